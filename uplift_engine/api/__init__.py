@@ -1,0 +1,1 @@
+"""The Python interface: the same expressions and learners that dbt runs."""

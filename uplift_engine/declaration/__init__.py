@@ -1,0 +1,1 @@
+"""The `vars: uplift:` block of dbt_project.yml, validated."""

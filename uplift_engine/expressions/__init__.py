@@ -1,0 +1,1 @@
+"""Statistics as Ibis expressions: table in, table out, no I/O."""

@@ -1,0 +1,55 @@
+"""Ibis expressions over inputs of fixed schema, compiled once and used both by dbt and by Python."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import ibis
+import sqlglot
+
+Schema = Mapping[str, str]
+
+_PLACEHOLDER = re.compile(r'(?:["`]\w+["`]\.)?["`]__(\w+)__["`]')
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """A function from tables to a table, or, as a formula, from columns to a column."""
+
+    build: Callable[..., Any]
+    inputs: Mapping[str, Any]
+    is_formula: bool
+
+    @property
+    def name(self) -> str:
+        return self.build.__name__
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.build(*args, **kwargs)
+
+    def sql(self, dialect: str = "duckdb", /, **inputs: str) -> str:
+        """The SQL, given a select statement for each input table or an expression for each input column."""
+        return _PLACEHOLDER.sub(lambda found: f"({inputs[found[1]]})", _compile(self, dialect))
+
+
+def query(**tables: Schema) -> Callable[[Callable[..., Any]], Query]:
+    """Publishes a table expression as the dbt macro `uplift.<name>_query`."""
+    return lambda build: Query(build, tables, is_formula=False)
+
+
+def formula(**columns: str) -> Callable[[Callable[..., Any]], Query]:
+    """Publishes a column expression as the dbt macro `uplift.<name>_formula`."""
+    return lambda build: Query(build, columns, is_formula=True)
+
+
+@cache
+def _compile(source: Query, dialect: str) -> str:
+    if not source.is_formula:
+        tables = {name: ibis.table(dict(schema), name=f"__{name}__") for name, schema in source.inputs.items()}
+        return str(ibis.to_sql(source.build(**tables), dialect=dialect, pretty=False))
+    row = ibis.table({f"__{name}__": kind for name, kind in source.inputs.items()}, name="row")
+    value = source.build(**{name: row[f"__{name}__"] for name in source.inputs})
+    select = sqlglot.parse_one(ibis.to_sql(row.select(value=value), dialect=dialect), read=dialect)
+    return f"({select.expressions[0].unalias().sql(dialect)})"

@@ -1,0 +1,1 @@
+"""Glue to dbt and the warehouse."""
