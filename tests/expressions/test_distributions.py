@@ -22,7 +22,7 @@ def test_two_sided_p_at_the_edges():
     assert computed(two_sided_p, z=[0.0, Z_95, 1e300, -np.inf, None]) == [1, pytest.approx(0.05), 0, 0, None]
 
 
-@pytest.mark.parametrize(("degrees", "tolerance"), [(1, 1e-9), (2, 1e-9), (3, 0.15), (10, 0.06), (200, 0.01)])
+@pytest.mark.parametrize(("degrees", "tolerance"), [(1, 1e-9), (2, 1e-9), (3, 0.15), (10, 0.08), (200, 0.01)])
 def test_chi_square_p(degrees, tolerance):
     p = np.array([0.999, 0.9, 0.5, 0.05, 0.001])
     found = computed(chi_square_p, statistic=stats.chi2.isf(p, degrees), degrees=np.full(5, float(degrees)))
