@@ -1,0 +1,209 @@
+"""Fitted functions of the features.
+
+Every learner hands back a graph of these nodes. They hold numbers and text only, so one
+piece of code scores, stores, explains and compiles all models.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+BLOCK_ROWS = 32_768  # keeps a graph's intermediate columns in the processor's cache
+
+
+class Rows:
+    """A block of encoded features, which computes each function once however many others use it."""
+
+    def __init__(self, x: np.ndarray) -> None:
+        self.x = x
+        self._known: dict[Function, np.ndarray] = {}
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, function: "Function") -> np.ndarray:
+        if function not in self._known:
+            self._known[function] = function.compute(self)
+        return self._known[function]
+
+    def matrix(self, functions: Sequence["Function"]) -> np.ndarray:
+        return np.array([self[function] for function in functions]).reshape(len(functions), len(self)).T
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    def compute(self, rows: Rows) -> np.ndarray:
+        raise NotImplementedError
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return evaluate([self], x)[:, 0]
+
+
+def evaluate(functions: Sequence[Function], x: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    """One column for each function."""
+    values: np.ndarray = np.empty((len(x), len(functions)), dtype, order="F")
+    for start in range(0, len(x), BLOCK_ROWS):
+        rows = Rows(x[start : start + BLOCK_ROWS])
+        for column, function in enumerate(functions):
+            values[start : start + BLOCK_ROWS, column] = rows[function]
+    return values
+
+
+@dataclass(frozen=True, eq=False)
+class Feature(Function):
+    """A number, or a category's code. NaN where it is missing."""
+
+    index: int
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        return np.ascontiguousarray(rows.x[:, self.index])
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Function):
+    value: float
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        return np.full(len(rows), float(self.value))
+
+
+@dataclass(frozen=True, eq=False)
+class Filled(Function):
+    source: Function
+    value: float
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        return np.where(np.isnan(rows[self.source]), self.value, rows[self.source])
+
+
+@dataclass(frozen=True, eq=False)
+class Sum(Function):
+    parts: Sequence[Function]
+    weights: Sequence[float]
+    offset: float = 0.0
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        total = np.full(len(rows), float(self.offset))
+        for part, weight in zip(self.parts, self.weights, strict=True):
+            total += rows[part] if weight == 1 else weight * rows[part]
+        return total
+
+
+@dataclass(frozen=True, eq=False)
+class Product(Function):
+    parts: Sequence[Function]
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        product = rows[self.parts[0]]
+        for part in self.parts[1:]:
+            product = product * rows[part]
+        return product
+
+
+@dataclass(frozen=True, eq=False)
+class Ratio(Function):
+    numerator: Function
+    denominator: Function
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        return rows[self.numerator] / rows[self.denominator]
+
+
+@dataclass(frozen=True, eq=False)
+class Clip(Function):
+    source: Function
+    low: float
+    high: float
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        return np.clip(rows[self.source], self.low, self.high)
+
+
+@dataclass(frozen=True, eq=False)
+class Sigmoid(Function):
+    source: Function
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        return sigmoid(rows[self.source])
+
+
+@dataclass(frozen=True, eq=False)
+class Logit(Function):
+    source: Function
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        return logit(rows[self.source])
+
+
+@dataclass(frozen=True, eq=False)
+class Bin(Function):
+    """0 for a missing value, otherwise one more than the number of edges below the value."""
+
+    source: Function
+    edges: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.edges) + 2
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        values = rows[self.source]
+        codes = (values == values).view(np.uint8)
+        for edge in self.edges:  # vectorised comparisons beat a branching binary search severalfold
+            codes += (values > edge).view(np.uint8)
+        return codes
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Function):
+    bin: Bin
+    values: np.ndarray
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        return self.values.take(rows[self.bin])
+
+
+@dataclass(frozen=True, eq=False)
+class QuadraticForm(Function):
+    inputs: Sequence[Function]
+    matrix: np.ndarray
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        design = rows.matrix(self.inputs)
+        return np.einsum("ij,ij->i", design @ self.matrix, design)
+
+
+def sigmoid(z: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-np.clip(z, -40, 40)))
+
+
+def logit(p: np.ndarray) -> np.ndarray:
+    p = np.clip(p, 1e-6, 1 - 1e-6)
+    return np.log(p / (1 - p))
+
+
+def combine(terms: Iterable[tuple[float, Function]], offset: float = 0.0) -> Function:
+    """A weighted sum, in which lookups on the same bins become one lookup and unused terms go."""
+    tables: dict[Bin, np.ndarray] = {}
+    weights: dict[Function, float] = {}
+    for weight, part in terms:
+        if isinstance(part, Constant):
+            offset += weight * part.value
+        elif weight and isinstance(part, Lookup):
+            tables[part.bin] = tables.get(part.bin, 0) + weight * part.values
+        elif weight:
+            weights[part] = weights.get(part, 0.0) + float(weight)
+    weights |= {Lookup(bins, values): 1.0 for bins, values in tables.items()}
+    return Sum(list(weights), list(weights.values()), float(offset)) if weights else Constant(float(offset))
+
+
+def average(functions: Sequence[Function]) -> Function:
+    """The mean, with sums opened up so that their lookups merge."""
+    sums = [each if isinstance(each, Sum) else Sum([each], [1.0]) for each in functions]
+    terms = [(weight / len(sums), part) for each in sums for weight, part in zip(each.weights, each.parts, strict=True)]
+    return combine(terms, sum(each.offset for each in sums) / len(sums))
+
+
+def difference(first: Function, second: Function) -> Function:
+    return combine([(1, first), (-1, second)])

@@ -1,0 +1,79 @@
+"""What every learner is, and how one is found by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Self
+
+from uplift_engine.errors import UpliftError
+from uplift_engine.learners.functions import Function
+from uplift_engine.learners.sample import Sample
+
+LEARNERS = {
+    "auto": "uplift_engine.learners.meta:TransformedOutcome",
+    "t": "uplift_engine.learners.meta:TLearner",
+    "transformed_outcome": "uplift_engine.learners.meta:TransformedOutcome",
+    "response": "uplift_engine.learners.meta:Response",
+}
+
+
+@dataclass
+class Fit:
+    """What a learner found. Training supplies the optional parts that it leaves out, except the variances."""
+
+    effects: list[Function]  # one for each treated arm
+    outcomes: list[Function] | None = None  # one for each arm, the control first
+    variances: list[Function] | None = None  # of the effects
+    fold_effects: dict[int, list[Function]] | None = None  # learned without each fold
+    details: list[dict[str, Any]] = field(default_factory=list)  # for each treated arm, what was chosen
+
+
+@dataclass
+class Learner:
+    """Options are dataclass fields, so scikit-learn's `clone` and parameter searches work on learners."""
+
+    max_rows: ClassVar[int | None] = None  # beyond this, training thins the rows and reweights those it keeps
+
+    def learn(self, sample: Sample) -> Fit:
+        raise NotImplementedError
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        own = {option.name: getattr(self, option.name) for option in fields(self)}
+        nested = {name: value for name, value in own.items() if deep and hasattr(value, "get_params")}
+        return own | {
+            f"{name}__{key}": item for name, each in nested.items() for key, item in each.get_params().items()
+        }
+
+    def set_params(self, **options: Any) -> Self:
+        self.require_options(key.partition("__")[0] for key in options)
+        for key, value in options.items():
+            name, _, inner = key.partition("__")
+            if inner:
+                getattr(self, name).set_params(**{inner: value})
+            else:
+                setattr(self, name, value)
+        return self
+
+    @classmethod
+    def require_options(cls, names: Any) -> None:
+        known = [option.name for option in fields(cls)]
+        if unknown := [name for name in names if name not in known]:
+            raise UpliftError(f"{cls.__name__} has no option {unknown[0]!r}. Its options are {known}.")
+
+    @property
+    def name(self) -> str:
+        path = f"{type(self).__module__}:{type(self).__name__}"
+        return next((name for name, home in LEARNERS.items() if home == path), type(self).__name__)
+
+
+def find_learner(choice: str | Mapping[str, Any] | Learner) -> Learner:
+    """From a name, a mapping of `name` and options, or a learner itself."""
+    if isinstance(choice, Learner):
+        return choice
+    options = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
+    name = options.pop("name", None)
+    if not isinstance(name, str) or name not in LEARNERS:
+        raise UpliftError(f"There is no learner {name!r}. Choose from {list(LEARNERS)}.")
+    kind = resolve_name(LEARNERS[name])
+    kind.require_options(options)
+    return kind(**options)

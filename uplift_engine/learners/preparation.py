@@ -1,0 +1,195 @@
+"""From a user's table to a checked training sample that does not depend on the order of its rows."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from uplift_engine.errors import UpliftError
+from uplift_engine.learners.features import Column, encode, numbers
+from uplift_engine.learners.sample import FOLDS, Sample, take_rows
+from uplift_engine.tables import arm_label, require_columns
+
+MAX_ARMS = 100
+MIN_UNITS_PER_ARM = 2 * FOLDS
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The column that plays each part."""
+
+    arm: str
+    outcome: str
+    probability: str | None = None
+    fold: str | None = None
+    cluster: str | None = None
+    weight: str | None = None
+    transformed_outcome: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in astuple(self) if name is not None]
+
+
+def prepare(
+    table: pa.Table,
+    features: Sequence[str],
+    roles: Roles,
+    control: object,
+    *,
+    observational: bool,
+    seed: int,
+    max_rows: int | None = None,
+) -> tuple[Sample, list[str]]:
+    """The sample and the labels of its arms, the control first. Units with no outcome yet are left out."""
+    require_columns(table.column_names, [*features, *roles.columns])
+    if clashing := [name for name in features if name in (roles.arm, roles.outcome, roles.transformed_outcome)]:
+        raise UpliftError(f"{clashing[0]!r} is the arm or the outcome, so it cannot be a feature too. Remove it.")
+    y = numbers(roles.outcome, table[roles.outcome])
+    if np.isnan(y).any():
+        table, y = table.filter(~np.isnan(y)), y[~np.isnan(y)]
+    labels, arm = _arms(roles.arm, table[roles.arm], arm_label(control))
+    columns = [Column.learn(name, table[name]) for name in features]
+    x = encode(columns, table, len(y))
+    weight = _bounded(table, roles.weight, "a weight above 0", np.inf)
+    probability = _bounded(table, None if observational else roles.probability, "a probability between 0 and 1", 1)
+    target = numbers("", table[roles.transformed_outcome]) if roles.transformed_outcome and not observational else None
+    cluster = _clusters(table, roles.cluster)
+    fold = _declared_folds(table, roles.fold)
+
+    rng = np.random.default_rng(seed)
+    outcomes = np.unique(y)
+    keys = [
+        arm,
+        np.searchsorted(outcomes, y),
+        *x.T,
+        *(k for k in (weight, probability, cluster, fold) if k is not None),
+    ]
+    weight = np.ones(len(y)) if weight is None else weight
+    rows = np.argsort(_row_hashes(keys))
+    rows, chance = _thinned(rows, arm[rows], y[rows] != 0, max_rows or len(y), rng)
+    arm, weight, cluster = arm[rows], weight[rows] / chance, None if cluster is None else cluster[rows]
+    propensity, weight = _design(arm, weight, None if probability is None else probability[rows])
+    sample = Sample(
+        columns=columns,
+        x=take_rows(x, rows),
+        y=y[rows],
+        arm=arm,
+        propensity=propensity,
+        weight=weight / weight.mean(),
+        fold=_drawn_folds(arm, cluster, rng) if fold is None else fold[rows],
+        cluster=cluster,
+        transformed_outcome=None if target is None else target[rows],
+        is_binary=bool(np.isin(outcomes, (0, 1)).all()),
+        is_observational=observational,
+        seed=seed,
+    )
+    _require_spread(sample, labels)
+    return sample, labels
+
+
+def _arms(name: str, values: pa.ChunkedArray, control: str) -> tuple[list[str], np.ndarray]:
+    if pa.types.is_dictionary(values.type):
+        values = values.cast(values.type.value_type)
+    if values.type == pa.string_view():
+        values = values.cast(pa.large_string())
+    if missing := pc.sum(values.is_null(nan_is_null=True)).as_py():
+        raise UpliftError(f"{missing:,} units have no arm in {name!r}. Give them one or leave them out.")
+    distinct = values.unique()
+    if len(distinct) > MAX_ARMS:
+        raise UpliftError(f"{name!r} has {len(distinct):,} values, and at most {MAX_ARMS} arms can be compared.")
+    found = [arm_label(value) for value in distinct.to_pylist()]
+    if control not in found:
+        raise UpliftError(f"No unit with an outcome is in the control {control!r}. {name!r} holds {sorted(found)}.")
+    labels = [control, *sorted(set(found) - {control})]
+    if len(labels) == 1:
+        raise UpliftError(f"Every unit is in the control {control!r}. Learning an effect needs treated units too.")
+    return labels, np.array([labels.index(label) for label in found])[pc.index_in(values, distinct).to_numpy()]
+
+
+def _bounded(table: pa.Table, name: str | None, meaning: str, limit: float) -> np.ndarray | None:
+    if name is None:
+        return None
+    values = numbers(name, table[name])
+    if outside := int((~((values > 0) & (values < limit))).sum()):
+        raise UpliftError(f"{name!r} must hold {meaning} for every unit, and {outside:,} have none. Leave them out.")
+    return values
+
+
+def _clusters(table: pa.Table, name: str | None) -> np.ndarray | None:
+    if name is None or table[name].null_count == len(table):
+        return None
+    if table[name].null_count:
+        raise UpliftError(f"{table[name].null_count:,} units have no cluster in {name!r}. Give each one of its own.")
+    ids = table[name].cast(pa.large_string()).combine_chunks()
+    return pc.rank(ids, tiebreaker="dense").to_numpy().astype(np.int64) - 1
+
+
+def _declared_folds(table: pa.Table, name: str | None) -> np.ndarray | None:
+    return None if name is None else fold_numbers(name, table[name])
+
+
+def fold_numbers(name: str, values: pa.ChunkedArray) -> np.ndarray:
+    folds = numbers(name, values)
+    if not np.isin(folds, range(FOLDS)).all():
+        raise UpliftError(f"{name!r} must hold a fold from 0 to {FOLDS - 1} for every unit.")
+    return folds.astype(np.int64)
+
+
+def _row_hashes(keys: Sequence[np.ndarray]) -> np.ndarray:
+    hashes = np.zeros(len(keys[0]), np.uint64)
+    for key in keys:
+        hashes ^= key.view(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= _MIXER
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def _thinned(
+    rows: np.ndarray, arm: np.ndarray, responded: np.ndarray, limit: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """About `limit` of the rows, shuffled, and their chances of being kept. Rare arms and responses stay whole."""
+    group = 2 * arm + responded
+    sizes = np.bincount(group)
+    ascending = np.sort(sizes)
+    cap = np.max((limit - ascending.cumsum() + ascending) / np.arange(len(sizes), 0, -1))
+    chance = np.minimum(1, cap / np.maximum(sizes, 1)) if len(rows) > limit else np.ones(len(sizes))
+    kept = rng.permutation(np.flatnonzero(rng.random(len(rows)) < chance[group]))
+    return rows[kept], chance[group[kept]]
+
+
+def _design(arm: np.ndarray, weight: np.ndarray, probability: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Every arm's probability for every unit, and the units' weights."""
+    if probability is not None and arm.max() == 1:
+        treated = np.where(arm == 1, probability, 1 - probability)
+        return np.column_stack([1 - treated, treated]), weight
+    shares = np.bincount(arm, weight) / weight.sum()
+    if probability is not None:
+        # The other arms' probabilities are unknown, so weights turn the design into one with fixed shares.
+        shares = np.bincount(arm, weight) / np.bincount(arm, weight / probability)
+        weight = weight * shares[arm] / probability
+    return np.tile(shares / shares.sum(), (len(arm), 1)), weight
+
+
+def _drawn_folds(arm: np.ndarray, cluster: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+    """Dealt in turn within each arm, to whole clusters where there are any."""
+    group = np.arange(len(arm)) if cluster is None else rng.permutation(cluster.max() + 1)[cluster]
+    arm_of_group = np.full(group.max() + 1, MAX_ARMS, np.int8)
+    arm_of_group[group] = arm
+    folds = np.empty(len(arm_of_group), np.int64)
+    folds[np.argsort(arm_of_group, kind="stable")] = np.arange(len(folds)) % FOLDS
+    return folds[group]
+
+
+def _require_spread(sample: Sample, labels: Sequence[str]) -> None:
+    for arm, label in enumerate(labels):
+        folds = sample.fold[sample.arm == arm]
+        if len(folds) < MIN_UNITS_PER_ARM or len(np.unique(folds)) < 3:
+            raise UpliftError(
+                f"Arm {label!r} has {len(folds)} training units in {len(np.unique(folds))} folds, and learning needs "
+                f"at least {MIN_UNITS_PER_ARM} in 3. Gather more units or clusters, or leave the arm out."
+            )

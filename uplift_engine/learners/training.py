@@ -1,0 +1,81 @@
+"""Trains any learner on a table."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from uplift_engine.errors import UpliftError
+from uplift_engine.learners.functions import Constant, Function, difference
+from uplift_engine.learners.learner import Fit, Learner, find_learner
+from uplift_engine.learners.model import UpliftModel
+from uplift_engine.learners.nuisance import fit_baseline, outcomes_around, with_propensities
+from uplift_engine.learners.preparation import Roles, prepare
+from uplift_engine.learners.sample import FOLDS, Sample
+
+
+def train(
+    table: pa.Table,
+    *,
+    features: Sequence[str],
+    arm: str,
+    control: object,
+    outcome: str,
+    learner: str | Mapping[str, Any] | Learner = "auto",
+    observational: bool = False,
+    seed: int = 0,
+    probability: str | None = None,
+    fold: str | None = None,
+    cluster: str | None = None,
+    weight: str | None = None,
+    transformed_outcome: str | None = None,
+    cross_fit: bool = False,
+) -> UpliftModel:
+    """Learns from every row that has an outcome. `uplift_engine.fit` describes the arguments."""
+    if cross_fit and fold is None:
+        raise UpliftError("cross_fit=True needs `fold`, a column of fold numbers, to know later which rows were where.")
+    chosen = find_learner(learner)
+    roles = Roles(arm, outcome, probability, fold, cluster, weight, transformed_outcome)
+    names = list(dict.fromkeys(features))
+    sample, labels = prepare(
+        table, names, roles, control, observational=observational, seed=seed, max_rows=chosen.max_rows
+    )
+    propensities = None
+    if observational:
+        sample, propensities = with_propensities(sample)
+    fit = _learn(chosen, sample)
+    return UpliftModel(
+        control=labels[0],
+        arms=labels[1:],
+        columns=sample.columns,
+        effects=fit.effects,
+        outcomes=fit.outcomes or outcomes_around(fit_baseline(sample).function, fit.effects, sample),
+        variances=fit.variances,
+        propensities=propensities,
+        fold_effects=_fold_effects(chosen, sample, fit) if cross_fit else None,
+        summary={
+            "learner": chosen.name,
+            "rows": len(table),
+            "rows_used": len(sample),
+            "outcome": "binary" if sample.is_binary else "continuous",
+            "observational": observational,
+            "seed": seed,
+            "arms": dict(zip(labels[1:], fit.details, strict=False)),
+        },
+    )
+
+
+def _learn(learner: Learner, sample: Sample) -> Fit:
+    if sample.columns and np.ptp(sample.y) > 0:
+        return learner.learn(sample)
+    weight = sample.balanced_weight
+    means = np.bincount(sample.arm, weight * sample.y) / np.bincount(sample.arm, weight)
+    outcomes: list[Function] = [Constant(float(mean)) for mean in means]
+    details = [{"chosen": "average effect"} for _ in means[1:]]
+    return Fit([difference(each, outcomes[0]) for each in outcomes[1:]], outcomes, details=details)
+
+
+def _fold_effects(learner: Learner, sample: Sample, fit: Fit) -> list[list[Function]]:
+    fitted = fit.fold_effects or {k: _learn(learner, sample.take(sample.fold != k)).effects for k in sample.folds}
+    return [fitted.get(fold, fit.effects) for fold in range(FOLDS)]
