@@ -1,0 +1,179 @@
+"""Passes over the units that blocks cannot stand in for: squared errors, and clustered and paired variances."""
+
+import ibis
+import ibis.expr.types as ir
+
+from uplift_engine.expressions.design import transformed_outcome
+from uplift_engine.expressions.evaluation.areas import AREAS, INFLUENCES, area_estimates
+from uplift_engine.expressions.evaluation.blocks import TOTALS
+from uplift_engine.expressions.evaluation.effects import EFFECTS, whole_range
+from uplift_engine.expressions.evaluation.inference import (
+    FEW_EVENTS,
+    Estimate,
+    joint_bessel,
+    with_intervals,
+    with_p_values,
+)
+from uplift_engine.expressions.evaluation.inputs import CONTROL, OTHER, TREATED, UNITS, Output, joined, null, ratio
+from uplift_engine.expressions.evaluation.moments import SIDES, applied, stored, unit_letters, unit_moments
+from uplift_engine.expressions.evaluation.ranges import ESTIMATES, in_blocks
+from uplift_engine.expressions.query import query
+
+LOSSES = ("transformed_outcome_mse", "doubly_robust_mse")
+PAIRED = ("autoc", "rate_qini", "auuc", *LOSSES)
+
+# One row per ranking and metric: the areas and the squared errors together.
+VARIANCES = Output(area_estimates)
+
+
+@query(units=UNITS, totals=TOTALS)
+def squared_errors(units: ir.Table, totals: ir.Table) -> ir.Table:
+    """The score's mean squared distance from two unbiased, noisy measures of each unit's effect."""
+    rows = _with_constants(units, totals)
+    return _mean_losses(rows.mutate(**unit_letters(rows)))
+
+
+@query(units=UNITS, totals=TOTALS)
+def plain_squared_errors(units: ir.Table, totals: ir.Table) -> ir.Table:
+    """The same, faster, for units without probabilities or predictions."""
+    rows = _with_constants(units, totals)
+    return _mean_losses(rows.mutate(w=1, d=0, r=rows.outcome - rows.origin))
+
+
+@query(units=UNITS, influences=INFLUENCES, totals=TOTALS, losses=VARIANCES)
+def cluster_influences(units: ir.Table, influences: ir.Table, totals: ir.Table, losses: ir.Table) -> ir.Table:
+    """Each cluster's influence on each metric. Independent units are clusters of one."""
+    forms = influences.select("ranking", "low", *(name for name in influences.columns if "__" in name))
+    means = losses.group_by("ranking").aggregate(
+        **{f"mean_{name}": losses.value.max(where=losses.metric == name) for name in LOSSES}
+    )
+    rows = in_blocks(units, forms, totals.select("ranking", "origin", "total_all_n"))
+    rows = joined(_with_constants(rows, totals), means)
+    rows = rows.mutate(**unit_moments(rows), **_losses(rows))
+    return rows.group_by("ranking", "cluster").aggregate(
+        **{name: applied(stored(rows, name), rows).sum() for name in AREAS},
+        **{name: ((rows[name] - rows[f"mean_{name}"]) / rows.total_all_n).sum() for name in LOSSES},
+    )
+
+
+CLUSTERS = Output(cluster_influences)
+
+
+@query(areas=VARIANCES, losses=VARIANCES)
+def independent_variances(areas: ir.Table, losses: ir.Table) -> ir.Table:
+    return ibis.union(areas, losses)
+
+
+@query(areas=VARIANCES, losses=VARIANCES, clusters=CLUSTERS, estimates=ESTIMATES)
+def clustered_variances(areas: ir.Table, losses: ir.Table, clusters: ir.Table, estimates: ir.Table) -> ir.Table:
+    variances = independent_variances(areas, losses)
+    names = AREAS + LOSSES
+    squares = clusters.group_by("ranking").aggregate(**{name: (clusters[name] ** 2).sum() for name in names})
+    t = joined(variances, squares, _corrections(estimates))
+    return t.mutate(variance=_of_metric(t, names) * t.correction).select(*variances.columns)
+
+
+@query(
+    pairs={"ranking": "int32", "rival": "int32"},
+    variances=VARIANCES,
+    clusters=CLUSTERS,
+    estimates=ESTIMATES,
+    effects=EFFECTS,
+)
+def paired_differences(
+    pairs: ir.Table, variances: ir.Table, clusters: ir.Table, estimates: ir.Table, effects: ir.Table
+) -> ir.Table:
+    """A ranking's metric less its rival's, for each pair in both orders. Units that both were judged on pair up."""
+    others = clusters.select("cluster", rival="ranking", **{f"rival_{name}": name for name in PAIRED})
+    t = joined(joined(clusters, pairs), others, on=["rival", "cluster"])
+    products = t.group_by("ranking", "rival").aggregate(
+        **{name: (t[name] * t[f"rival_{name}"]).sum() for name in PAIRED}
+    )
+
+    whole = whole_range(effects)
+    is_sparse = whole.is_binary & (whole.effect_se**2 < whole.jump * FEW_EVENTS)
+    sizes = whole.select("ranking", "n_units", "degrees", is_sparse=is_sparse)
+    own = joined(variances.filter(variances.metric.isin(PAIRED)), sizes)
+    own = own.select("ranking", "metric", "value", "variance", "n_units", "degrees", "is_sparse")
+    rivals = own.select("metric", rival="ranking", rival_value="value", rival_variance="variance", rival_n="n_units")
+    t = joined(joined(products, own, _corrections(estimates)), rivals, on=["rival", "metric"])
+    # Squared errors include their units' noise, so they compare only on the same units.
+    t = t.filter(~t.metric.isin(LOSSES) | (t.n_units == t.rival_n))
+    apart = t.variance + t.rival_variance
+    # The floor keeps rounding from making two equal rankings differ.
+    variance = ibis.greatest(apart - _of_metric(t, PAIRED) * t.correction * 2, apart * 1e-12)
+    gap = Estimate(t.value - t.rival_value, ibis.ifelse(t.is_sparse, null(), variance), null(), null())
+    t = with_intervals(t, {"gap": gap}, ["ranking", "rival", "metric"])
+    t = with_p_values(t, p_value=t.gap_z)
+    both = [
+        t.select(
+            ranking=a, rival=b, metric="metric", difference=gap, se="gap_se", low=low, high=high, p_value="p_value"
+        )
+        for a, b, gap, low, high in (
+            (t.ranking, t.rival, t.gap, t.gap_low, t.gap_high),
+            (t.rival, t.ranking, -t.gap, -t.gap_high, -t.gap_low),
+        )
+    ]
+    t = ibis.union(*both)
+    is_ahead = (t["difference"] > 0) != t.metric.isin(LOSSES)
+    verdict = ibis.cases(((t.low > 0) | (t.high < 0), ibis.ifelse(is_ahead, "better", "worse")), else_="unclear")
+    return t.mutate(verdict=verdict)
+
+
+def _with_constants(units: ir.Table, totals: ir.Table) -> ir.Table:
+    """Adds what turns a unit's letters into its transformed outcome and its doubly robust score."""
+    t = totals.mutate(side=ibis.literal([CONTROL, TREATED, OTHER]).unnest())
+
+    def per_side(values: dict[str, ir.Value]) -> ir.Value:
+        return t.side.cases(*((SIDES[side], value) for side, value in values.items()), else_=0.0)
+
+    def signed(shares: dict[str, ir.Value]) -> ir.Value:
+        return per_side(
+            {side: transformed_outcome(ibis.literal(1.0), shares[side], t.side == CONTROL) for side in SIDES}
+        )
+
+    level = {side: ratio(t[f"total_{side}_wr"], t[f"total_{side}_w"]) for side in SIDES}
+    shares = {side: (t[f"total_{side}_w"] / t.total_all_n).nullif(0) for side in SIDES}
+    has_design = t.total_control_w != t.total_control_n
+    constants = t.select(
+        "origin",
+        key=t.ranking * 3 + t.side,
+        by_design=signed({side: ibis.ifelse(has_design, 1.0, shares[side]) for side in SIDES}),
+        stretch=signed(shares),
+        level=per_side(level),
+        lift=level["treated"] - level["control"],
+    )
+    # One integer key lets the warehouse look rows up by position.
+    return joined(units.mutate(key=units.ranking * 3 + units.side), constants, on=["key"])
+
+
+def _losses(rows: ir.Table) -> dict[str, ir.Value]:
+    misses = (
+        rows.outcome * rows.w * rows.by_design - rows.score,
+        rows.d + rows.lift + rows.w * rows.stretch * (rows.r - rows.level) - rows.score,
+    )
+    return {name: miss * miss for name, miss in zip(LOSSES, misses, strict=True)}
+
+
+def _mean_losses(rows: ir.Table) -> ir.Table:
+    rows = rows.select("ranking", **_losses(rows))
+    t = rows.group_by("ranking").aggregate(
+        n=rows.count().cast("float64"),
+        **{name: rows[name].sum() for name in LOSSES},
+        **{f"squared_{name}": (rows[name] * rows[name]).sum() for name in LOSSES},
+    )
+    t = t.mutate(metric=ibis.literal(list(LOSSES)).unnest())
+    t = t.mutate(value=_of_metric(t, LOSSES) / t.n)
+    variance = (_of_metric(t, LOSSES, "squared_") / t.n - t.value * t.value) / t.n
+    return t.select("ranking", "metric", "value", variance=variance, jump=null(), skew=null())
+
+
+def _corrections(estimates: ir.Table) -> ir.Table:
+    t = whole_range(estimates)
+    return t.select(
+        "ranking", correction=ibis.ifelse(t.is_clustered, joint_bessel(t.treated_draws, t.control_draws), 1.0)
+    )
+
+
+def _of_metric(t: ir.Table, names: tuple[str, ...], prefix: str = "") -> ir.Value:
+    return t.metric.cases(*((name, t[prefix + name]) for name in names))
