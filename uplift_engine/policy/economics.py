@@ -1,0 +1,124 @@
+"""What treating a unit is expected to earn and cost, and, where its outcome is known, unbiased measures of both."""
+
+import ibis
+import ibis.expr.types as ir
+
+from uplift_engine.expressions.query import formula, query
+from uplift_engine.policy.allocation import LIMITS
+from uplift_engine.policy.calibration import ARM, NO_BOUND, PIECES, calibrated_uplift
+from uplift_engine.policy.steps import OPTIONS
+
+# One row an experiment. The limits are for one round on an audience of `audience_units`; NULL does not bind.
+TERMS = {
+    "experiment": "int64",
+    "lower_is_better": "boolean",
+    "has_value": "boolean",  # without a value, costs count against the budget only
+    "significant_only": "boolean",
+    **dict.fromkeys(("audience_units", "budget", "max_count", "max_share", "min_return"), "float64"),
+}
+# One row for each unit and treated arm.
+CANDIDATES = {
+    "experiment": "int64",
+    "unit": "int64",
+    "arm": "string",
+    "draw": "float64",
+    "is_eligible": "boolean",
+    # Predictions. NULL intervals and outcomes are taken from the score's piece.
+    **dict.fromkeys(("score", "score_low", "score_high", "predicted_control", "predicted_treated"), "float64"),
+    # Money. `value` and `revenue` are for one unit of outcome.
+    **dict.fromkeys(("value", "revenue", "fixed_cost", "conversion_cost", "revenue_share"), "float64"),
+    # Observations, NULL for an audience. `side` is 1 in this arm, -1 in the control and 0 in any other.
+    **dict.fromkeys(("side", "outcome", "conversions", "probability", "cluster_size"), "float64"),
+    "cluster": "string",  # NULL where units are independent
+}
+PRICED = {
+    **OPTIONS,
+    "arm": "string",
+    "cluster": "string",
+    **dict.fromkeys(("is_eligible", "is_priced", "is_scored", "is_significant"), "boolean"),
+    **dict.fromkeys(("uplift", "outcome_value", "fixed_cost", "conversion_cost", "cluster_size"), "float64"),
+    **dict.fromkeys(("effect", "paid", "profit", "effect_noise", "profit_noise"), "float64"),
+}
+
+
+@formula(outcome="float64", is_count="boolean")
+def conversions(outcome: ir.Value, is_count: ir.Value) -> ir.Value:
+    """How often a cost on conversion is paid: for each counted event, and otherwise once for any outcome above 0."""
+    return ibis.ifelse(is_count, outcome, ibis.ifelse(outcome > 0, 1.0, 0.0))
+
+
+@query(candidates=CANDIDATES, pieces=PIECES, terms=TERMS)
+def priced_options(candidates: ir.Table, pieces: ir.Table, terms: ir.Table) -> ir.Table:
+    """`uplift`, `cost` and `gain` are expected; `effect`, `paid` and `profit` are their doubly robust scores."""
+    pieces = _needed(pieces.join(terms, "experiment"))
+    score = candidates.score.fill_null(0.0)
+    t = candidates.join(pieces, [*ARM, score > pieces.score_from, score <= pieces.score_to])
+    t = t.mutate(
+        uplift=calibrated_uplift(t),
+        sign=ibis.ifelse(t.lower_is_better, -1.0, 1.0),
+        charge=ibis.ifelse(t.has_value, 1.0, 0.0),
+        control=t.predicted_control.fill_null(t.outcome_control),
+        treated=t.predicted_treated.fill_null(t.outcome_treated),
+        is_priced=((t.value + t.revenue).notnull() & (t.fixed_cost >= 0)).fill_null(False),
+    )
+    rate = t.revenue_share * t.revenue
+    cost_of_outcome = rate + t.conversion_cost * t.conversions_per_outcome
+    residual = (t.outcome - ibis.ifelse(t.side > 0, t.treated, t.control)) * t.side / t.probability
+    spending = rate * t.outcome + t.conversion_cost * t.conversions - cost_of_outcome * t.treated
+    overspent = ibis.ifelse(t.side > 0, spending / t.probability, 0.0)
+    is_significant = ibis.ifelse(
+        t.lower_is_better, t.score_high.fill_null(t.uplift_high) < 0, t.score_low.fill_null(t.uplift_low) > 0
+    )
+    t = t.select(
+        *("experiment", "unit", "option", "arm", "draw", "cluster", "cluster_size", "uplift", "is_priced", "charge"),
+        fixed_cost=t.fixed_cost,
+        conversion_cost=t.conversion_cost,
+        is_eligible=t.is_eligible.fill_null(False) & t.is_priced,
+        is_scored=t.score.notnull(),
+        is_significant=~t.significant_only | (t.score.notnull() & is_significant),
+        worth=t.sign * t.value,
+        outcome_value=t.sign * t.value - t.charge * rate,
+        cost=t.fixed_cost + cost_of_outcome * ibis.greatest(t.treated, 0.0),
+        effect=t.treated - t.control + residual,
+        paid=t.fixed_cost + cost_of_outcome * t.treated + overspent,
+        effect_noise=residual,
+    )
+    return t.mutate(
+        gain=t.worth * t.uplift - t.charge * t.cost,
+        profit=t.worth * t.effect - t.charge * t.paid,
+        profit_noise=t.worth * t.effect_noise,
+    ).select(*PRICED)
+
+
+@query(options=PRICED)
+def open_options(options: ir.Table) -> ir.Table:
+    """The options that targeting may choose from."""
+    return options.filter(options.is_eligible, options.is_scored, options.is_significant)
+
+
+@query(options=PRICED)
+def random_order(options: ir.Table) -> ir.Table:
+    """Makes the allocator take a fixed rule's picks in the order of their draws, given weights by count."""
+    return options.filter(options.is_eligible, options.is_significant).mutate(gain=1.0).select(*OPTIONS)
+
+
+@query(terms=TERMS, sizes={"experiment": "int64", "units": "float64", "by_count": "boolean"})
+def scaled_limits(terms: ir.Table, sizes: ir.Table) -> ir.Table:
+    """The audience's limits, scaled to a table of `units` units."""
+    t = terms.join(sizes, "experiment")
+    scale = t.units / t.audience_units.nullif(0)
+    by_number, by_share = t.max_count * scale, t.max_share * t.units
+    return t.mutate(
+        budget=t.budget * scale,
+        max_count=ibis.least(by_number.fill_null(by_share), by_share.fill_null(by_number)),
+        min_gain_per_cost=t.min_return - 1,
+        cost_weight=ibis.ifelse(t.by_count, 0.0, 1.0),
+        count_weight=ibis.ifelse(t.by_count, 1.0, 0.0),
+    ).select(*LIMITS)
+
+
+def _needed(pieces: ir.Table) -> ir.Table:
+    """A score that is taken at its word needs one piece only, which spares every unit a search."""
+    is_whole = pieces.keeps_score & ~pieces.significant_only
+    kept = pieces.mutate(score_to=ibis.ifelse(is_whole, NO_BOUND, pieces.score_to), is_whole=is_whole)
+    return kept.filter(~kept.is_whole | (kept.piece == 0))
