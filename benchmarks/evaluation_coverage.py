@@ -80,9 +80,6 @@ def truth(design: Design) -> pd.Series:
 def simulate(design: Design, experiments: int, rng: np.random.Generator) -> pd.DataFrame:
     columns = draw(design, design.units * experiments, rng)
     data = pa.table(columns | {"experiment": np.repeat(np.arange(experiments, dtype="int32"), design.units)})
-    database = duckdb.connect()
-    database.register("drawn", data)
-    database.execute("create table data as from drawn")
     units = [
         f"""select experiment * 3 + {number} as ranking, side, {name} as score, outcome, cluster,
             null::double as probability, null::double as outcome_control, null::double as outcome_treated from data"""
@@ -95,7 +92,7 @@ def simulate(design: Design, experiments: int, rng: np.random.Generator) -> pd.D
         "pairs": f"select range::int * 3 as ranking, ranking + 1 as rival from range({experiments})",
     }
     variants = {"blocks": "plain_score_blocks", "losses": "plain_squared_errors"}
-    stages = Stages(database.cursor, given, variants | (CLUSTERED if design.cluster_size > 1 else {}))
+    stages = Stages(duckdb.connect(), data, given, variants | (CLUSTERED if design.cluster_size > 1 else {}))
     selects = [f"select ranking, metric as quantity, 100 as percent, low, high, p_value from ({stages['metrics']})"]
     selects += [
         f"select ranking, '{name}', \"last\", {name}_low, {name}_high, null from ({stages['effects']})"
@@ -111,7 +108,7 @@ def simulate(design: Design, experiments: int, rng: np.random.Generator) -> pd.D
     results = (
         f"select ranking % 3 as score, * from ({' union all '.join(selects)}) join ({events}) using (ranking, percent)"
     )
-    return database.sql(results).df()
+    return stages.read(results).to_pandas()
 
 
 def study(design: Design, experiments: int) -> tuple[pd.DataFrame, pd.Series]:

@@ -93,7 +93,7 @@ class Evaluation:
                 blocks = "binary_score_blocks" if study.is_binary else "plain_score_blocks"
                 variants = {"blocks": blocks, "losses": "plain_squared_errors"}
             self._ranked = self._stages(self._ranked_units(), variants)
-            self._ranked["metrics"]
+            self._ranked.build("metrics", "gain_curve", "bucket_effects")
 
     @property
     def left_out(self) -> dict[str, int]:
@@ -106,7 +106,7 @@ class Evaluation:
             stages = self._ranked
         else:
             stages = self._grouped([study.units(*pair, study.control) for pair in enumerate(study.treated)])
-        return self._table(stages.query("overall_effects"), [{"arm": arm} for arm in study.treated])
+        return self._table(stages, "overall_effects", [{"arm": arm} for arm in study.treated])
 
     def bucket_effects(self, buckets: int | None = 10) -> pa.Table:
         """Predicted against measured effect in equal buckets; None gives every number of buckets."""
@@ -133,6 +133,7 @@ class Evaluation:
         """How the top and bottom fifths of the ranking differ in each of `features`."""
         self._require("features", self._study.roles.features)
         self._require("score", self._labels)
+        bands = self._ranked.shared("extreme_groups")
         labels: Labels = []
         units = []
         for index, ranked in enumerate(self._ranked_units()):
@@ -141,19 +142,20 @@ class Evaluation:
                     select u.* replace ({len(labels)} as ranking, band.side as side, 0::double as score,
                         ({value})::double as outcome, band.probability as probability,
                         null::double as outcome_control, null::double as outcome_treated)
-                    from ({ranked}) as u join ({self._ranked["extreme_groups"]}) as band
+                    from ({ranked}) as u join {bands} as band
                         on u.ranking = band.ranking and u.score between band.low and band.high
                     where ({value}) is not null""")
                 labels.append(self._labels[index] | {"feature": feature, "level": level})
         per_ranking = len(self._feature_values)
         families = [(index // per_ranking, index) for index in range(len(labels))]
         stages = self._grouped(units, families, rankings="0::double as origin, false as is_observational")
-        return self._table(stages.query("feature_contrasts"), labels)
+        return self._table(stages, "feature_contrasts", labels)
 
     def model_comparisons(self) -> pa.Table:
         """Each score's metrics less each other score's, paired on the units."""
         self._require("several columns as `score`", self._study.roles.scores[1:])
         self._study.number_units()
+        self._ranked.data = self._study.table()
         numbered = list(enumerate(self._labels))
         pairs = [(a, b) for (a, one), (b, other) in combinations(numbered, 2) if one["arm"] == other["arm"]]
         self._ranked.tables["units"] = " union all ".join(self._ranked_units())
@@ -175,7 +177,7 @@ class Evaluation:
                     units.append(study.units(len(labels), arm, study.control, where=condition))
                     labels.append({"arm": arm, "segment": segment, "level": level})
                     families.append((0, number * len(study.treated) + position))
-        return self._table(self._grouped(units, families)["groups"], labels)
+        return self._table(self._grouped(units, families), "groups", labels)
 
     def arm_comparisons(self) -> pa.Table:
         """Each treated arm against each other one, which takes the control's place in the effect columns."""
@@ -184,7 +186,7 @@ class Evaluation:
         self._require("data with two treated arms or more", pairs)
         units = [study.units(index, *pair) for index, pair in enumerate(pairs)]
         stages = self._grouped(units, [(0, index) for index in range(len(pairs))])
-        return self._table(stages.query("arm_contrasts"), [{"arm": arm, "rival": rival} for arm, rival in pairs])
+        return self._table(stages, "arm_contrasts", [{"arm": arm, "rival": rival} for arm, rival in pairs])
 
     def _ranked_units(self) -> list[str]:
         study = self._study
@@ -197,7 +199,7 @@ class Evaluation:
             "units": " union all ".join(units),
             "rankings": f"select range::int as ranking, {rankings} from range({len(units)})",
         }
-        return Stages(study.connect, given, queries | (CLUSTERED if study.roles.cluster else {}))
+        return Stages(study.database, study.table(), given, queries | (CLUSTERED if study.roles.cluster else {}))
 
     def _grouped(
         self, units: list[str], families: Sequence[tuple[int, int]] = (), rankings: str | None = None
@@ -235,12 +237,11 @@ class Evaluation:
 
     def _of_scores(self, name: str, *order: str) -> pa.Table:
         self._require("score", self._labels)
-        return self._table(self._ranked.tables.get(name) or self._ranked.query(name), self._labels, *order)
+        return self._table(self._ranked, name, self._labels, *order)
 
-    def _table(self, select: str, labels: Labels, *order: str) -> pa.Table:
+    def _table(self, stages: Stages, name: str, labels: Labels, *order: str) -> pa.Table:
         keys = ", ".join(("ranking", *order))
-        ordered = f"select * from ({select}) where ranking < {len(labels)} order by {keys}"
-        table = self._study.connect().sql(ordered).to_arrow_table()
+        table = stages.read(f"select * from ({stages[name]}) where ranking < {len(labels)} order by {keys}")
         names = pa.Table.from_pylist(
             [{"experiment": self._experiment, **label} for label in labels],
             pa.schema((name, pa.string()) for name in ("experiment", *labels[0])),

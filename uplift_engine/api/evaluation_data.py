@@ -1,4 +1,4 @@
-"""A user's table, checked and loaded into DuckDB under fixed column names, so that none of their text enters SQL."""
+"""A user's table, checked and handed to DuckDB under fixed column names, so that none of their text enters SQL."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from uplift_engine.api.evaluation_stages import generated
+from uplift_engine.api.evaluation_stages import generated, shared_database
 from uplift_engine.errors import UpliftError
 from uplift_engine.tables import arm_label, to_arrow
 
 MOST_ARMS = 100
+SMALL_TABLE = 200_000
 NO_NUMBER = "null::double"
 
 
@@ -40,24 +41,41 @@ class Roles:
 
 
 class Study:
-    """The table `data`, and SQL for the units of any comparison in it."""
+    """The units that have an arm and an outcome, and SQL for any comparison among them."""
 
     def __init__(self, data: Any, roles: Roles) -> None:
         if isinstance(data, duckdb.DuckDBPyRelation) and set(roles.columns) <= set(data.columns):
-            data = data.select(", ".join('"{}"'.format(name.replace('"', '""')) for name in set(roles.columns)))
+            data = data.select(*(duckdb.SQLExpression(_quoted(name)) for name in set(roles.columns)))
         self.roles = roles
-        self.source = to_arrow(data, roles.columns)
         self.control = arm_label(roles.control)
-        self._database = duckdb.connect()
-        self._columns, names = self._typed_columns()
-        self._survey(names)
-        self.treated = sorted(set(self._codes) - {self.control})
+        self.left_out: dict[str, int] = {}
+        self.source = to_arrow(data, roles.columns)
+        for name in (roles.outcome, roles.arm):
+            missing = pc.is_null(self.source[name], nan_is_null=True)
+            if self._leave_out(name, missing):
+                self.source = self.source.filter(pc.invert(missing))
+        if not self.source.num_rows:
+            raise UpliftError(f"No unit has both {roles.arm!r} and {roles.outcome!r}. There is nothing to evaluate.")
+        self.database = shared_database(is_small=self.source.num_rows <= SMALL_TABLE)
+        self._columns = {"arm": self._arm_numbers(), "outcome": self._outcomes()}
+        self._columns |= {f"score_{index}": self._scores(name) for index, name in enumerate(roles.scores)}
+        if roles.probability:
+            self._columns["probability"] = self._probabilities(roles.probability)
+        if roles.cluster:
+            self._columns["cluster"] = self._cluster_numbers(roles.cluster)
         self._predictions = self._predicted_outcomes()
 
-    def connect(self) -> duckdb.DuckDBPyConnection:
-        connection = self._database.cursor()
-        connection.register("data", pa.table(self._columns))
-        return connection
+    @property
+    def treated(self) -> list[str]:
+        return sorted(set(self._arms) - {self.control})
+
+    @property
+    def is_plain(self) -> bool:
+        return self.roles.probability is None and not self._predictions
+
+    def table(self) -> pa.Table:
+        """What the SQL reads as `data`."""
+        return pa.table(self._columns)
 
     def add_column(self, values: Any) -> str:
         name = f"column_{len(self._columns)}"
@@ -70,46 +88,82 @@ class Study:
             self._columns["cluster"] = pa.array(np.arange(self.source.num_rows))
 
     def units(self, ranking: int, arm: str, against: str, score: str | None = None, where: str = "true") -> str:
-        treated, control = self._is_in(arm), self._is_in(against)
-        side = treated if len(self._codes) == 2 else f"case when {treated} then 1 when {control} then 0 else 2 end"
+        treated, control = self._arms.index(arm), self._arms.index(against)
+        side = f"case arm when {treated} then 1 when {control} then 0 else 2 end"
+        if len(self._arms) == 2:
+            side = f"arm = {treated}"
         column = "0" if score is None else f"score_{self.roles.scores.index(score)}"
-        conditions = [where, self._observed] + ([f"isfinite({column})"] if score and self.left_out.get(score) else [])
         absent = "".join(f"{NO_NUMBER} as {name}, " for name in ("probability", "cluster") if name not in self._columns)
         return f"""
             select {ranking} as ranking, ({side})::tinyint as side, {column}::double as score,
-                outcome::double as outcome,
-                {self._predictions.get(against, NO_NUMBER)} as outcome_control,
+                outcome::double as outcome, {self._predictions.get(against, NO_NUMBER)} as outcome_control,
                 {self._predictions.get(arm, NO_NUMBER)} as outcome_treated, {absent} data.* exclude (outcome)
-            from data where {" and ".join(conditions)}"""
+            from data where {where} and {f"isfinite({column}::double)" if score in self.left_out else "true"}"""
 
-    @property
-    def is_plain(self) -> bool:
-        return self.roles.probability is None and not self._predictions
+    def _leave_out(self, name: str, missing: pa.ChunkedArray) -> int:
+        if units := pc.sum(missing, min_count=0).as_py():
+            self.left_out[name] = units
+        return units
 
-    def _is_in(self, arm: str) -> str:
-        return f"arm in ({', '.join(map(str, self._codes[arm]))})"
+    def _arm_numbers(self) -> pa.ChunkedArray:
+        name, column = self.roles.arm, self.source[self.roles.arm]
+        lowest, highest = _extremes(column) if pa.types.is_integer(column.type) else (0, 0)
+        if highest - lowest == 1:  # the commonest case needs no hash table
+            self._arms = [arm_label(lowest), arm_label(highest)]
+            numbers = pc.equal(column, highest).cast("int8")
+        else:
+            codes, values = encoded(column)
+            present = pc.unique(codes)
+            if len(present) > MOST_ARMS:
+                raise UpliftError(f"{name!r} has over {MOST_ARMS} values. Name the column that holds each unit's arm.")
+            self._arms = sorted({arm_label(values[code]) for code in present.to_pylist()})
+            positions = pc.index_in(pa.array(map(arm_label, values)), pa.array(self._arms))
+            numbers = pc.take(positions.cast("int8"), codes)
+        if self.control not in self._arms:
+            raise UpliftError(f"No unit with an outcome is in the control {self.control!r}. Choose from {self._arms}.")
+        if len(self._arms) == 1:
+            raise UpliftError(f"{name!r} holds only the control {self.control!r}. An effect needs a treated arm.")
+        return numbers
 
-    def _typed_columns(self) -> tuple[dict[str, Any], list[Any] | None]:
-        """The columns, and the values that the arm's codes stand for; integers and booleans stand for themselves."""
-        roles, arms = self.roles, self.source[self.roles.arm]
-        names = None
-        if not (pa.types.is_integer(arms.type) or pa.types.is_boolean(arms.type)):
-            arms, names = encoded(arms)
-        columns = {"arm": arms, "outcome": self._numbers(roles.outcome)}
-        columns |= {f"score_{index}": self._numbers(name) for index, name in enumerate(roles.scores)}
-        if roles.covariate:
-            columns["covariate"] = finite_or_null(self._numbers(roles.covariate))
-        if roles.probability:
-            columns["probability"] = chance = self._complete(roles.probability)
-            if len(chance) and not 0 < pc.min(chance).as_py() <= pc.max(chance).as_py() <= 1:
-                raise UpliftError(f"{roles.probability!r} is a probability, so it must lie above 0 and at most at 1.")
-        if roles.cluster:
-            clusters = self.source[roles.cluster]
-            if pc.any(pc.is_null(clusters, nan_is_null=True)).as_py():
-                raise UpliftError(f"Some units have no {roles.cluster!r}. Give a lone unit a cluster of its own.")
-            codes, values = encoded(clusters)
-            columns["cluster"] = pc.take(pc.rank(pa.array(values), tiebreaker="dense").cast("int64"), codes)
-        return columns, names
+    def _outcomes(self) -> pa.ChunkedArray:
+        column = self._numbers(self.roles.outcome)
+        lowest, highest = map(float, _extremes(column))
+        if not isfinite(highest - lowest):
+            raise UpliftError(f"The outcome {self.roles.outcome!r} has infinite values. Mend them or set them to NULL.")
+        self.origin = generated("outcome_origin", lowest=literal(lowest), highest=literal(highest))
+        self.is_binary = (lowest, highest) == (0, 1) and (
+            not pa.types.is_floating(column.type) or pc.all(pc.equal(column, pc.floor(column))).as_py()
+        )
+        return column
+
+    def _scores(self, name: str) -> pa.ChunkedArray:
+        column = self._numbers(name)
+        is_known = pc.is_finite(column) if pa.types.is_floating(column.type) else pc.is_valid(column)
+        if self._leave_out(name, pc.invert(pc.fill_null(is_known, False))) == len(column):
+            raise UpliftError(f"The score {name!r} is missing for every unit. Check the join that added it.")
+        return column
+
+    def _probabilities(self, name: str) -> pa.ChunkedArray:
+        column = self._complete(name)
+        lowest, highest = _extremes(column)
+        if lowest <= 0 or highest > 1:
+            raise UpliftError(f"{name!r} is a probability, so it must lie above 0 and at most at 1.")
+        # Weighted by the right probabilities, every arm stands for the same population.
+        arms, weights = self._columns["arm"].to_numpy(), 1 / column.to_numpy()
+        sizes, squares = np.bincount(arms, weights), np.bincount(arms, weights**2)
+        noise = sqrt(squares[sizes.argmin()] + squares[sizes.argmax()])
+        if np.ptp(sizes) > max(6 * noise, sizes.max() / 5) and not self.roles.observational:
+            raise UpliftError(
+                f"{name!r} does not fit the arms' sizes. It must be each unit's chance of the arm that it received: "
+                "for a control unit of a two-arm test, 1 less its chance of treatment."
+            )
+        return column
+
+    def _cluster_numbers(self, name: str) -> pa.ChunkedArray:
+        if pc.any(pc.is_null(self.source[name], nan_is_null=True)).as_py():
+            raise UpliftError(f"Some units have no {name!r}. Give a lone unit a cluster of its own.")
+        codes, values = encoded(self.source[name])
+        return pc.take(pc.rank(pa.array(values), tiebreaker="dense").cast("int64"), codes)
 
     def _numbers(self, name: str) -> pa.ChunkedArray:
         column = self.source[name]
@@ -123,92 +177,38 @@ class Study:
             raise UpliftError(f"{name!r} is missing or infinite for {column.null_count:,} units. Give each a value.")
         return column
 
-    def _survey(self, names: list[Any] | None) -> None:
-        """One scan finds the arms, the outcome's range and what is missing."""
-        roles = self.roles
-        is_float = pa.types.is_floating(self._columns["outcome"].type)
-        outcome = "nullif(outcome::double, 'nan'::double)" if is_float else "outcome::double"
-        measures = {"units": "count(*)", "observed": "count(y)", "lowest": "min(y)", "highest": "max(y)"}
-        measures["inside"] = "max(y * (1 - y))" if is_float else "0"
-        measures |= {
-            f"scored_{index}": f"coalesce(sum(isfinite(score_{index}::double)::int), 0)"
-            for index in range(len(roles.scores))
-        }
-        if roles.probability:
-            measures |= {"weight": "sum(1 / probability)", "squares": "sum(1 / probability ** 2)"}
-        listed = ", ".join(f"({sql})::double as {name}" for name, sql in measures.items())
-        select = f"select arm, {listed} from (select *, {outcome} as y from data) group by arm limit {MOST_ARMS + 2}"
-        rows = self.connect().sql(select).to_arrow_table().to_pylist()
-        if len(rows) > MOST_ARMS + 1:
-            raise UpliftError(f"{roles.arm!r} has over {MOST_ARMS} values. Name the column that holds each unit's arm.")
-
-        self._codes: dict[str, list[int]] = {}
-        arms = []
-        for row in rows:
-            value = row["arm"] if names is None or row["arm"] is None else names[row["arm"]]
-            if value is not None and value == value and row["observed"]:
-                self._codes.setdefault(arm_label(value), []).append(row["arm"])
-                arms.append(row)
-        self._check_arms(arms)
-        total, observed = self.source.num_rows, int(sum(row["observed"] for row in arms))
-        no_outcome = total - int(sum(row["observed"] for row in rows))
-        missing = {roles.outcome: no_outcome, roles.arm: total - observed - no_outcome}
-        for index, name in enumerate(roles.scores):
-            missing[name] = total - int(sum(row[f"scored_{index}"] for row in rows))
-            if missing[name] == total:
-                raise UpliftError(f"The score {name!r} is missing for every unit. Check the join that added it.")
-        self.left_out = {name: units for name, units in missing.items() if units}
-        known = ", ".join(str(row["arm"]) for row in arms)
-        self._observed = "true" if observed == total else f"isfinite(outcome::double) and arm in ({known})"
-
-        lowest, highest = min(row["lowest"] for row in arms), max(row["highest"] for row in arms)
-        if not isfinite(highest - lowest):
-            raise UpliftError(f"The outcome {roles.outcome!r} has infinite values. Mend them, or set them to NULL.")
-        self.origin = generated("outcome_origin", lowest=literal(lowest), highest=literal(highest))
-        self.is_binary = (lowest, highest) == (0, 1) and not any(row["inside"] for row in arms)
-
-    def _check_arms(self, arms: list[dict[str, Any]]) -> None:
-        roles, found = self.roles, sorted(self._codes)
-        if not found:
-            raise UpliftError(f"No unit has both {roles.arm!r} and {roles.outcome!r}. There is nothing to evaluate.")
-        if self.control not in found:
-            raise UpliftError(f"No unit with an outcome is in the control {self.control!r}. Choose from {found}.")
-        if len(found) == 1:
-            raise UpliftError(f"{roles.arm!r} holds only the control {self.control!r}. An effect needs a treated arm.")
-        if roles.probability and not roles.observational:
-            # Weighted by the right probabilities, every arm stands for the same population.
-            light, heavy = min(arms, key=lambda row: row["weight"]), max(arms, key=lambda row: row["weight"])
-            gap = heavy["weight"] - light["weight"]
-            if gap > max(6 * sqrt(heavy["squares"] + light["squares"]), heavy["weight"] / 5):
-                raise UpliftError(
-                    f"{roles.probability!r} does not fit the arms' sizes. It must be each unit's chance of the arm "
-                    "that it received: for a control unit of a two-arm test, 1 less its chance of treatment."
-                )
-
     def _predicted_outcomes(self) -> dict[str, str]:
         roles = self.roles
         if roles.predictions:
             given = {arm_label(arm): name for arm, name in roles.predictions.items()}
-            if absent := sorted(set(self._codes) - set(given)):
+            if absent := sorted(set(self._arms) - set(given)):
                 raise UpliftError(f"`predictions` needs a column of predicted outcomes for every arm. Add {absent}.")
             return {arm: self.add_column(self._complete(name)) for arm, name in given.items()}
         if not roles.covariate:
             return {}
-        labels = list(self._codes)
-        numbered = " ".join(f"when {self._is_in(arm)} then {index}" for index, arm in enumerate(labels))
-        rows = f"""select 0 as study, case {numbered} end as arm, outcome::double as outcome, covariate
-            from data where {self._observed}"""
-        lines = self.connect().sql(generated("covariate_lines", rows=rows)).to_arrow_table().to_pylist()
-        if len(lines) < len(labels):
+        covariate = self.add_column(finite_or_null(self._numbers(roles.covariate)))
+        rows = f"select 0 as study, arm, outcome::double as outcome, {covariate} as covariate from data"
+        connection = self.database.cursor().register("data", self.table())
+        lines = connection.sql(generated("covariate_lines", rows=rows)).to_arrow_table().to_pylist()
+        if len(lines) < len(self._arms):
             raise UpliftError(f"The covariate {roles.covariate!r} is missing for a whole arm. Choose another.")
         return {
-            labels[line["arm"]]: generated(
+            self._arms[line["arm"]]: generated(
                 "covariate_prediction",
-                covariate="covariate",
+                covariate=covariate,
                 **{name: literal(line[name]) for name in ("centre", "level", "slope")},
             )
             for line in lines
         }
+
+
+def _quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
+
+
+def _extremes(column: pa.ChunkedArray) -> tuple[Any, Any]:
+    found = pc.min_max(column).as_py()
+    return found["min"], found["max"]
 
 
 def literal(value: float) -> str:

@@ -1,13 +1,16 @@
 """Runs the evaluation's queries on DuckDB, each at most once, and side by side where they do not wait on each other."""
 
+import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from threading import Lock
+from weakref import finalize
 
 import duckdb
+import pyarrow as pa
 
 from uplift_engine.warehouse.paths import PACKAGE
 
@@ -47,32 +50,69 @@ def generated(name: str, **inputs: str) -> str:
     return _SLOT.sub(lambda slot: inputs[slot[1]], _generated()[name])
 
 
+def shared_database(is_small: bool) -> duckdb.DuckDBPyConnection:
+    """Starting DuckDB takes longer than a small query, and so does splitting such a query between threads."""
+    return _database(is_small, os.getpid())
+
+
+@cache
+def _database(is_small: bool, process: int) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1} if is_small else {})
+
+
 class Stages:
-    """The tables that follow from the `given` ones, each as a select statement. `queries` swaps in variants."""
+    """The tables that follow from the `given` select statements, which may read `data`. `queries` swaps in variants."""
 
     def __init__(
         self,
-        connect: Callable[[], duckdb.DuckDBPyConnection],
+        database: duckdb.DuckDBPyConnection,
+        data: pa.Table,
         given: Mapping[str, str],
         queries: Mapping[str, str] | None = None,
     ) -> None:
-        self._connect = connect
+        self.data = data
+        self.tables = dict(given)
+        self._database = database
         self._queries = {**_QUERIES, **(queries or {})}
         self._locks: dict[str, Lock] = {}
-        self.tables = dict(given)
+        self._schema = f"stages_{next(_numbers)}"
+        database.cursor().execute(f"create schema {self._schema}")
+        finalize(self, database.cursor().execute, f"drop schema {self._schema} cascade")
 
     def __getitem__(self, name: str) -> str:
+        """A select statement for a stage's table, which is built if need be."""
         with self._locks.setdefault(name, Lock()):
             if name not in self.tables:
-                table, select = f"stage_{next(_numbers)}", self.query(self._queries.get(name, name))
-                with self._connect() as connection:
-                    connection.execute(f"create table {table} as {select}")
-                self.tables[name] = f"select * from {table}"
+                statement = f'create table "{name}" as {self._query(self._queries.get(name, name))}'
+                with self._connect(statement) as connection:
+                    connection.execute(_parsed(statement))
+                self.tables[name] = f'select * from "{name}"'
         return self.tables[name]
 
-    def query(self, name: str) -> str:
-        """A query's SQL, once the tables that it reads are built."""
-        slots = set(_SLOT.findall(_generated()[name]))
+    def build(self, *names: str) -> None:
         with ThreadPoolExecutor() as pool:
-            list(pool.map(self.__getitem__, slots - set(self.tables)))
+            list(pool.map(self.__getitem__, set(names) - set(self.tables)))
+
+    def shared(self, name: str) -> str:
+        """The name by which other stages can read one of these tables."""
+        self.build(name)
+        return f"{self._schema}.{name}"
+
+    def read(self, select: str) -> pa.Table:
+        with self._connect(select) as connection:
+            return connection.sql(select).to_arrow_table()
+
+    def _query(self, name: str) -> str:
+        slots = _SLOT.findall(_generated()[name])
+        self.build(*slots)
         return generated(name, **{slot: self.tables[slot] for slot in slots})
+
+    def _connect(self, statement: str) -> duckdb.DuckDBPyConnection:
+        connection = self._database.cursor()
+        connection.execute(f"use {self._schema}")
+        return connection.register("data", self.data) if "from data" in statement else connection
+
+
+@lru_cache(maxsize=128)
+def _parsed(statement: str) -> duckdb.Statement:
+    return shared_database(is_small=True).cursor().extract_statements(statement)[0]

@@ -10,6 +10,7 @@ from uplift_engine.expressions.evaluation.inputs import at_least_zero, ratio
 
 FEW_EVENTS = 10
 SKEWED_BELOW_EVENTS = 50
+SKEW_SHARE = 0.5  # of Wilson's shift; the short side is not narrowed, so all of it would cover too often
 NORMAL_FROM_DEGREES = 100
 
 
@@ -24,7 +25,7 @@ def with_intervals(table: ir.Table, estimates: dict[str, Estimate], keep: list[s
     """Gives each estimate with `_se`, `_low`, `_high` and `_z`. The table's `degrees` are NULL for a normal law.
 
     With enough events the interval is the usual one. A sample that lacks its rare events understates the variance, so
-    under FEW_EVENTS up to z^2 unseen events are added, and a skewed estimate gets Wilson's bound on its long side.
+    under FEW_EVENTS up to z^2 unseen events are added, and a skewed estimate is widened on its long side.
     """
     degrees = table.degrees
     student = (degrees * ((Z_95**2 / (degrees - 0.5)).exp() - 1)).sqrt()
@@ -41,8 +42,8 @@ def with_intervals(table: ir.Table, estimates: dict[str, Estimate], keep: list[s
             name: t[f"{name}_value"],
             f"{name}_se": variance.abs().sqrt(),  # rounding can leave a zero variance just below zero
             f"{name}_safe": variance.abs() + ibis.greatest(jump - variance / FEW_EVENTS, 0.0) * Z_95**2,
-            f"{name}_up": ibis.ifelse(skew * skew.abs() * SKEWED_BELOW_EVENTS > variance, skew, 0.0),
-            f"{name}_down": ibis.ifelse(skew * skew.abs() * -SKEWED_BELOW_EVENTS > variance, -skew, 0.0),
+            f"{name}_up": ibis.ifelse(skew * skew.abs() * SKEWED_BELOW_EVENTS > variance, skew * SKEW_SHARE, 0.0),
+            f"{name}_down": ibis.ifelse(skew * skew.abs() * -SKEWED_BELOW_EVENTS > variance, skew * -SKEW_SHARE, 0.0),
         }
     t = t.select(*keep, "degrees", "critical", **columns)
     columns = {}
