@@ -110,7 +110,9 @@ class Study:
         lowest, highest = _extremes(column) if pa.types.is_integer(column.type) else (0, 0)
         if highest - lowest == 1:  # the commonest case needs no hash table
             self._arms = [arm_label(lowest), arm_label(highest)]
-            numbers = pc.equal(column, highest).cast("int8")
+            numbers = (pc.subtract(column, pa.scalar(lowest, column.type)) if lowest else column).cast(
+                "int8", safe=False
+            )
         else:
             codes, values = encoded(column)
             present = pc.unique(codes)

@@ -24,7 +24,7 @@ from uplift_engine.expressions.query import query
 
 SAMPLE_ONE_IN = 256
 EXACT_SAMPLE = 160  # about 41,000 distinct scores; 20,000 are nine standard deviations below it
-CELLS = 4_500  # in each of three stretches: below the centre, above it, and the top
+CELLS = 2_500  # on each side of the centre, and as many again on each side of a point near the top
 COARSEST_GRID = 1_000  # a cell may be as wide as one step of a grid with this many steps
 GRID = 2_000
 EXACT_CUTS_UP_TO = 2_000_000  # units; beyond, a whole percent may fall inside a cell
@@ -43,8 +43,8 @@ def score_scales(units: ir.Table, rankings: ir.Table) -> ir.Table:
         sampled=sample.count(),
         centre=sample.score.quantile(0.6),
         width=sample.score.quantile(0.9) - sample.score.quantile(0.3),
-        top=sample.score.quantile(0.96),
-        top_width=sample.score.quantile(0.995) - sample.score.quantile(0.96),
+        top=sample.score.quantile(0.99),
+        top_width=sample.score.quantile(0.99) - sample.score.quantile(0.95),
     )
     t = joined(rankings, found, how="left")
     return t.select("ranking", "origin", *found.columns[2:], is_exact=t.sampled.fill_null(0) < EXACT_SAMPLE)
@@ -149,7 +149,7 @@ def _in_cells(units: ir.Table, scales: ir.Table, only: ir.Table | None = None) -
         # Coarse cells are mostly at the top, so one bound for all rankings skips most units as they are read.
         rows = joined(units.filter(units.score >= only.low.min().as_scalar()), scales)
     offset, height = rows.score - rows.centre, rows.score - rows.top
-    squashed = ibis.ifelse(height > 0, height / (height + rows.top_width) + 1.5, offset / (offset.abs() + rows.width))
+    squashed = offset / (offset.abs() + rows.width) + height / (height.abs() + rows.top_width)
     cell = ibis.ifelse(rows.is_exact, rows.score, _floor(squashed * CELLS))
     rows = rows.select("ranking", "side", cell=cell, **unit_letters(rows))
     return rows if only is None else joined(rows, only, on=["ranking", "cell"], how="semi")

@@ -30,14 +30,16 @@ VARIANCES = Output(area_estimates)
 def squared_errors(units: ir.Table, totals: ir.Table) -> ir.Table:
     """The score's mean squared distance from two unbiased, noisy measures of each unit's effect."""
     rows = _with_constants(units, totals)
-    return _mean_losses(rows.mutate(**unit_letters(rows)))
+    rows = rows.mutate(**unit_letters(rows))
+    return _mean_losses(rows, _misses(rows))
 
 
 @query(units=UNITS, totals=TOTALS)
 def plain_squared_errors(units: ir.Table, totals: ir.Table) -> ir.Table:
     """The same, faster, for units without probabilities or predictions."""
     rows = _with_constants(units, totals)
-    return _mean_losses(rows.mutate(w=1, d=0, r=rows.outcome - rows.origin))
+    rows = rows.select("ranking", "plain_shift", miss=rows.outcome * rows.stretch - rows.score)
+    return _mean_losses(rows, (rows.miss, rows.miss + rows.plain_shift))
 
 
 @query(units=UNITS, influences=INFLUENCES, totals=TOTALS, losses=VARIANCES)
@@ -49,7 +51,7 @@ def cluster_influences(units: ir.Table, influences: ir.Table, totals: ir.Table, 
     )
     rows = in_blocks(units, forms, totals.select("ranking", "origin", "total_all_n"))
     rows = joined(_with_constants(rows, totals), means)
-    rows = rows.mutate(**unit_moments(rows), **_losses(rows))
+    rows = rows.mutate(**unit_moments(rows), **_losses(_misses(rows)))
     return rows.group_by("ranking", "cluster").aggregate(
         **{name: applied(stored(rows, name), rows).sum() for name in AREAS},
         **{name: ((rows[name] - rows[f"mean_{name}"]) / rows.total_all_n).sum() for name in LOSSES},
@@ -142,21 +144,25 @@ def _with_constants(units: ir.Table, totals: ir.Table) -> ir.Table:
         stretch=signed(shares),
         level=per_side(level),
         lift=level["treated"] - level["control"],
+        plain_shift=level["treated"] - level["control"] - signed(shares) * (per_side(level) + t.origin),
     )
     # One integer key lets the warehouse look rows up by position.
     return joined(units.mutate(key=units.ranking * 3 + units.side), constants, on=["key"])
 
 
-def _losses(rows: ir.Table) -> dict[str, ir.Value]:
-    misses = (
+def _misses(rows: ir.Table) -> tuple[ir.Value, ir.Value]:
+    return (
         rows.outcome * rows.w * rows.by_design - rows.score,
         rows.d + rows.lift + rows.w * rows.stretch * (rows.r - rows.level) - rows.score,
     )
+
+
+def _losses(misses: tuple[ir.Value, ir.Value]) -> dict[str, ir.Value]:
     return {name: miss * miss for name, miss in zip(LOSSES, misses, strict=True)}
 
 
-def _mean_losses(rows: ir.Table) -> ir.Table:
-    rows = rows.select("ranking", **_losses(rows))
+def _mean_losses(rows: ir.Table, misses: tuple[ir.Value, ir.Value]) -> ir.Table:
+    rows = rows.select("ranking", **_losses(misses))
     t = rows.group_by("ranking").aggregate(
         n=rows.count().cast("float64"),
         **{name: rows[name].sum() for name in LOSSES},
