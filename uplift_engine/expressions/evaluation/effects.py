@@ -5,7 +5,7 @@ import ibis.expr.types as ir
 
 from uplift_engine.expressions.distributions import Z_95
 from uplift_engine.expressions.evaluation.blocks import TOTALS
-from uplift_engine.expressions.evaluation.inference import Estimate, with_intervals, with_p_values
+from uplift_engine.expressions.evaluation.inference import Estimate, joint_bessel, with_intervals, with_p_values
 from uplift_engine.expressions.evaluation.inputs import Output, at_least_zero, joined, null, ratio
 from uplift_engine.expressions.evaluation.ranges import BUCKET_COUNTS, ESTIMATES, KEYS
 from uplift_engine.expressions.query import query
@@ -42,6 +42,7 @@ def range_effects(estimates: ir.Table, totals: ir.Table) -> ir.Table:
         jump=t.treated_step**2 + t.control_step**2,
         skew=t.treated_step - t.control_step,
         share=t["last"] / 100,
+        correction=ibis.ifelse(t.is_clustered, joint_bessel(t.treated_draws, t.control_draws), 1.0),
     )
     lean = {x: ibis.ifelse(t.is_binary, 1 - t.pooled * 2, t[f"{x}_lean"]) for x in "yr"}
     size = {x: ibis.ifelse(t.is_binary, 1.0, t[f"{x}_size"]) for x in "yr"}
@@ -56,7 +57,7 @@ def range_effects(estimates: ir.Table, totals: ir.Table) -> ir.Table:
         "fixed": Estimate(t.fixed + t.skew * 0, t.fixed_variance, plain.jump * t.share**2, plain.skew * t.share),
     }
     keep = [*KEYS, *COUNT_COLUMNS, "n_units", "mean_score", "score_threshold", "weighted_treated", "independence"]
-    keep += ["is_binary", "draws", "jump"]
+    keep += ["is_binary", "draws", "jump", "correction"]
     t = _tested(with_intervals(t, found, keep + _TEST_INPUTS))
     has_predictions = totals.select(
         "ranking", is_adjusted=(totals.total_control_wwrr != totals.total_control_wwyy) | (totals.total_all_dd > 0)
@@ -108,7 +109,7 @@ def count_effects(counts: ir.Table) -> ir.Table:
 
 @query(effects=EFFECTS)
 def overall_effects(effects: ir.Table) -> ir.Table:
-    return whole_range(effects).select("ranking", *EFFECT_COLUMNS)
+    return with_whole_counts(whole_range(effects).select("ranking", *EFFECT_COLUMNS))
 
 
 @query(effects=EFFECTS)
@@ -162,6 +163,10 @@ def gain_curve(effects: ir.Table) -> ir.Table:
         ceiling_practical=ceiling(t.share, t.rate, t.average + 1 - t.share),
         ceiling_no_sleeping_dogs=ibis.ifelse(t.average >= 0, ceiling(t.share, t.average), ibis.null()),
     )
+
+
+def with_whole_counts(table: ir.Table) -> ir.Table:
+    return table.cast({"n_treated": "int64", "n_control": "int64"})
 
 
 def whole_range(table: ir.Table) -> ir.Table:

@@ -5,7 +5,7 @@ import ibis.expr.types as ir
 
 from uplift_engine.expressions.evaluation.areas import GROUP_PERCENT
 from uplift_engine.expressions.evaluation.blocks import BLOCKS, TOTALS
-from uplift_engine.expressions.evaluation.effects import EFFECT_COLUMNS, EFFECTS
+from uplift_engine.expressions.evaluation.effects import EFFECT_COLUMNS, EFFECTS, with_whole_counts
 from uplift_engine.expressions.evaluation.inference import with_p_values
 from uplift_engine.expressions.evaluation.inputs import CONTROL, TREATED, Output, joined, ratio
 from uplift_engine.expressions.evaluation.ranges import overlap
@@ -18,7 +18,7 @@ FAMILIES = {"ranking": "int32", "family": "int32", "split": "int32"}
 @query(effects=EFFECTS, families=FAMILIES)
 def group_effects(effects: ir.Table, families: ir.Table) -> ir.Table:
     """Effect columns, each group's gap to the rest of its split, and p-values corrected by Holm's method."""
-    t = joined(effects, families)
+    t = joined(with_whole_counts(effects), families)
     size = ibis.ifelse(t.effect_adjusted_se.notnull(), t.n_units, 0.0)
     # The interval's width stands in for the standard error, which sparse groups understate.
     noise = ((t.effect_adjusted_high - t.effect_adjusted_low) / 2 / t.critical) ** 2

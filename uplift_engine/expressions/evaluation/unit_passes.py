@@ -10,13 +10,12 @@ from uplift_engine.expressions.evaluation.effects import EFFECTS, whole_range
 from uplift_engine.expressions.evaluation.inference import (
     FEW_EVENTS,
     Estimate,
-    joint_bessel,
     with_intervals,
     with_p_values,
 )
 from uplift_engine.expressions.evaluation.inputs import CONTROL, OTHER, TREATED, UNITS, Output, joined, null, ratio
 from uplift_engine.expressions.evaluation.moments import SIDES, applied, stored, unit_letters, unit_moments
-from uplift_engine.expressions.evaluation.ranges import ESTIMATES, in_blocks
+from uplift_engine.expressions.evaluation.ranges import in_blocks
 from uplift_engine.expressions.query import query
 
 LOSSES = ("transformed_outcome_mse", "doubly_robust_mse")
@@ -66,12 +65,12 @@ def independent_variances(areas: ir.Table, losses: ir.Table) -> ir.Table:
     return ibis.union(areas, losses)
 
 
-@query(areas=VARIANCES, losses=VARIANCES, clusters=CLUSTERS, estimates=ESTIMATES)
-def clustered_variances(areas: ir.Table, losses: ir.Table, clusters: ir.Table, estimates: ir.Table) -> ir.Table:
+@query(areas=VARIANCES, losses=VARIANCES, clusters=CLUSTERS, effects=EFFECTS)
+def clustered_variances(areas: ir.Table, losses: ir.Table, clusters: ir.Table, effects: ir.Table) -> ir.Table:
     variances = independent_variances(areas, losses)
     names = AREAS + LOSSES
     squares = clusters.group_by("ranking").aggregate(**{name: (clusters[name] ** 2).sum() for name in names})
-    t = joined(variances, squares, _corrections(estimates))
+    t = joined(variances, squares, whole_range(effects).select("ranking", "correction"))
     return t.mutate(variance=_of_metric(t, names) * t.correction).select(*variances.columns)
 
 
@@ -79,12 +78,9 @@ def clustered_variances(areas: ir.Table, losses: ir.Table, clusters: ir.Table, e
     pairs={"ranking": "int32", "rival": "int32"},
     variances=VARIANCES,
     clusters=CLUSTERS,
-    estimates=ESTIMATES,
     effects=EFFECTS,
 )
-def paired_differences(
-    pairs: ir.Table, variances: ir.Table, clusters: ir.Table, estimates: ir.Table, effects: ir.Table
-) -> ir.Table:
+def paired_differences(pairs: ir.Table, variances: ir.Table, clusters: ir.Table, effects: ir.Table) -> ir.Table:
     """A ranking's metric less its rival's, for each pair in both orders. Units that both were judged on pair up."""
     others = clusters.select("cluster", rival="ranking", **{f"rival_{name}": name for name in PAIRED})
     t = joined(joined(clusters, pairs), others, on=["rival", "cluster"])
@@ -94,11 +90,11 @@ def paired_differences(
 
     whole = whole_range(effects)
     is_sparse = whole.is_binary & (whole.effect_se**2 < whole.jump * FEW_EVENTS)
-    sizes = whole.select("ranking", "n_units", "degrees", is_sparse=is_sparse)
+    sizes = whole.select("ranking", "n_units", "degrees", "correction", is_sparse=is_sparse)
     own = joined(variances.filter(variances.metric.isin(PAIRED)), sizes)
-    own = own.select("ranking", "metric", "value", "variance", "n_units", "degrees", "is_sparse")
+    own = own.select("ranking", "metric", "value", "variance", "n_units", "degrees", "correction", "is_sparse")
     rivals = own.select("metric", rival="ranking", rival_value="value", rival_variance="variance", rival_n="n_units")
-    t = joined(joined(products, own, _corrections(estimates)), rivals, on=["rival", "metric"])
+    t = joined(joined(products, own), rivals, on=["rival", "metric"])
     # Squared errors include their units' noise, so they compare only on the same units.
     t = t.filter(~t.metric.isin(LOSSES) | (t.n_units == t.rival_n))
     apart = t.variance + t.rival_variance
@@ -172,13 +168,6 @@ def _mean_losses(rows: ir.Table, misses: tuple[ir.Value, ir.Value]) -> ir.Table:
     t = t.mutate(value=_of_metric(t, LOSSES) / t.n)
     variance = (_of_metric(t, LOSSES, "squared_") / t.n - t.value * t.value) / t.n
     return t.select("ranking", "metric", "value", variance=variance, jump=null(), skew=null())
-
-
-def _corrections(estimates: ir.Table) -> ir.Table:
-    t = whole_range(estimates)
-    return t.select(
-        "ranking", correction=ibis.ifelse(t.is_clustered, joint_bessel(t.treated_draws, t.control_draws), 1.0)
-    )
 
 
 def _of_metric(t: ir.Table, names: tuple[str, ...], prefix: str = "") -> ir.Value:
