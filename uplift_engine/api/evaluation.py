@@ -248,7 +248,7 @@ class Evaluation:
         ).take(table["ranking"])
         columns = {name: part[name] for part in (names, table) for name in part.column_names if name != "ranking"}
         if "model" in columns:
-            columns["model_version"] = pa.nulls(len(table), pa.string())
+            columns["model_version"] = pa.nulls(len(table), pa.int32())
         return pa.table(columns | {"built_at": pa.repeat(self._built_at, len(table))})
 
     @staticmethod

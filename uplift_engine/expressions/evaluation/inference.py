@@ -10,7 +10,8 @@ from uplift_engine.expressions.evaluation.inputs import at_least_zero, ratio
 
 FEW_EVENTS = 10
 SKEWED_BELOW_EVENTS = 50
-SKEW_SHARE = 0.5  # of Wilson's shift; the short side is not narrowed, so all of it would cover too often
+# The short side is not narrowed, so Wilson's whole shift would cover too often. A third of it covers about 95%.
+SKEW_SHARE = 1 / 3
 NORMAL_FROM_DEGREES = 100
 
 
@@ -38,12 +39,13 @@ def with_intervals(table: ir.Table, estimates: dict[str, Estimate], keep: list[s
     columns: dict[str, ir.Value] = {}
     for name in estimates:
         variance, jump, skew = (t[f"{name}_{part}"] for part in Estimate._fields[1:])
+        shift = ibis.least(skew.abs(), (variance.abs() + jump).sqrt()) * SKEW_SHARE
         columns |= {
             name: t[f"{name}_value"],
             f"{name}_se": variance.abs().sqrt(),  # rounding can leave a zero variance just below zero
             f"{name}_safe": variance.abs() + ibis.greatest(jump - variance / FEW_EVENTS, 0.0) * Z_95**2,
-            f"{name}_up": ibis.ifelse(skew * skew.abs() * SKEWED_BELOW_EVENTS > variance, skew * SKEW_SHARE, 0.0),
-            f"{name}_down": ibis.ifelse(skew * skew.abs() * -SKEWED_BELOW_EVENTS > variance, skew * -SKEW_SHARE, 0.0),
+            f"{name}_up": ibis.ifelse(skew * skew.abs() * SKEWED_BELOW_EVENTS > variance, shift, 0.0),
+            f"{name}_down": ibis.ifelse(skew * skew.abs() * -SKEWED_BELOW_EVENTS > variance, shift, 0.0),
         }
     t = t.select(*keep, "degrees", "critical", **columns)
     columns = {}

@@ -59,11 +59,13 @@ def range_estimates(blocks: ir.Table, totals: ir.Table, ranges: ir.Table) -> ir.
         **{name: (t[name] * part[name]).sum() for name in MOMENTS},
         **{f"twice_{name}": (t[name] * part[name] * part[name]).sum() for name in MOMENTS},
     )
-    t = joined(t, totals)
+    t = joined(t, totals.mutate(**as_columns({"score": adjusted_form(totals, "total_")})))
+    score, stretch = stored(t, "score"), ratio(t.total_all_n, t.all_n)
     t = t.mutate(
         **{f"{side}_y": ratio(t[f"{side}_wy"], t[f"{side}_w"]) for side in SIDES},
         **{f"{side}_draws": ratio(t[f"{side}_w"] ** 2, t[f"twice_{side}_ww"]) for side in SIDES},
-        excess=ratio(applied(adjusted_form(t, "total_"), t) * t.total_all_n, t.all_n),
+        **{f"{side}_excess": applied(on_side(score, side), t) * stretch for side in SIDES},
+        excess=applied(score, t) * stretch,
     )
     t = t.mutate(**as_columns(_forms(t)))
     exact = {side: ibis.ifelse(t.is_binary, 1.0, bessel(t[f"{side}_draws"])) for side in SIDES}
@@ -196,8 +198,11 @@ def _forms(t: ir.Table) -> dict[str, Form]:
         lift |= {f"{side}_wy": share, f"{side}_w": -share * t[f"{side}_y"]}
         fixed |= {f"{side}_wy": overall, f"{side}_w": overall * t.origin}
         fixed_all[f"{side}_w"] = -overall * overall.abs() * (t[f"{side}_wy"] + t[f"{side}_w"] * t.origin)
-    toc = scaled(adjusted_form(t, "total_"), ratio(t.total_all_n, t.all_n))
+    toc, toc_all = scaled(stored(t, "score"), ratio(t.total_all_n, t.all_n)), scaled(stored(t, "score"), -1)
     toc["all_n"] -= ratio(t.excess, t.all_n)
-    toc_all = scaled(adjusted_form(t, "total_"), -1)
+    for side in SIDES:
+        # An arm's weights are scaled to a fixed total, so a further unit in it shrinks that arm's part.
+        toc_all[f"{side}_w"] -= ratio(t[f"{side}_excess"], t[f"total_{side}_w"])
+        toc_all["all_n"] += t[f"{side}_excess"] / t.total_all_n
     adjusted = adjusted_form(t)
     return {"lift": lift, "adjusted": adjusted, "toc": toc, "toc_all": toc_all, "fixed": fixed, "fixed_all": fixed_all}
