@@ -1,12 +1,88 @@
-"""What the design of an experiment says about one unit."""
+"""The design of an experiment: each unit's probability, and whether the arms have the sizes that it promises."""
 
 import ibis
 import ibis.expr.types as ir
+from ibis import _
 
-from uplift_engine.expressions.query import formula
+from uplift_engine.expressions.distributions import chi_square_p, two_sided_p
+from uplift_engine.expressions.query import formula, query
+
+CELLS = {
+    "round": "string",
+    "stratum": "string",
+    "arm": "string",
+    "units": "float64",
+    "clusters": "float64",
+    "group_clusters": "float64",  # distinct clusters in the round and stratum, over all arms
+    "planned_share": "float64",
+}
+
+_MISMATCH_P = 0.001
+_LEAST_EXPECTED = 20
+_MOSTLY_ONE_ARM = 1.1
 
 
 @formula(outcome="float64", probability="float64", is_control="boolean")
 def transformed_outcome(outcome: ir.Value, probability: ir.Value, is_control: ir.Value) -> ir.Value:
     """Counting other arms' units as zero, its mean is an arm's effect. `probability` is of the arm received."""
     return ibis.ifelse(is_control, -outcome, outcome) / probability
+
+
+@query(cells=CELLS)
+def design_probabilities(cells: ir.Table) -> ir.Table:
+    """The planned share of each arm or, with no plan, its observed share in the round and stratum."""
+    observed = cells.units / cells.units.sum().over(group_by=["round", "stratum"])
+    return cells.select("round", "stratum", "arm", probability=cells.planned_share.coalesce(observed))
+
+
+@query(cells=CELLS)
+def sample_ratio(cells: ir.Table) -> ir.Table:
+    """Chi-square tests of the planned shares in each stratum and over all strata of a round, corrected together."""
+    group = ["round", "stratum"]
+    # Where whole clusters were randomised they, not their units, are the draws.
+    is_clustered = cells.clusters.sum().over(group_by=group) < _MOSTLY_ONE_ARM * cells.group_clusters
+    draws = cells.select(*group, "arm", "planned_share", seen=ibis.ifelse(is_clustered, cells.clusters, cells.units))
+    strata = draws.select(*group, "arm", "seen", expected=_.planned_share * _.seen.sum().over(group_by=group))
+    rounds = strata.group_by("round", "arm").aggregate(seen=_.seen.sum(), expected=_.expected.sum())
+    tested = ibis.union(
+        # A chi-square test raises false alarms in small strata; those count in their round's test.
+        strata.mutate(least=_.expected.min().over(group_by=group))
+        .filter(_.stratum != "", _.least >= _LEAST_EXPECTED)
+        .drop("least"),
+        rounds.select("round", stratum=ibis.literal(""), arm=_.arm, seen=_.seen, expected=_.expected),
+    )
+    tests = tested.mutate(
+        total=_.seen.sum().over(group_by=group),
+        statistic=((_.seen - _.expected) ** 2 / _.expected).sum().over(group_by=group),
+        arms=_.seen.count().over(group_by=group).cast("float64"),
+        rows=_.seen.count().over().cast("float64"),
+    )
+    return tests.select(
+        *group,
+        "arm",
+        share=tests.seen / tests.total,
+        planned_share=tests.expected / tests.total,
+        p_value=ibis.least(chi_square_p(tests.statistic, tests.arms - 1) * tests.rows / tests.arms, 1.0),
+    ).mutate(is_mismatch=_.p_value < _MISMATCH_P)
+
+
+@query(units={"round": "string", "arm": "string", "probability": "float64", "cluster_id": "string"})
+def probability_fit(units: ir.Table) -> ir.Table:
+    """Where logged probabilities are right, each arm's units, weighted by their inverse, stand for all units."""
+    weight = 1 / units.probability
+    clusters = units.group_by("round", "arm", "cluster_id").aggregate(
+        units=units.count().cast("float64"),
+        weight=weight.sum(),
+        variance=(weight * (weight - 1)).sum(),
+    )
+    together = ibis.ifelse(clusters.cluster_id.isnull(), 1.0, clusters.units)
+    arms = clusters.group_by("round", "arm").aggregate(
+        units=_.units.sum(), weight=_.weight.sum(), variance=(clusters.variance * together).sum()
+    )
+    sized = arms.mutate(everyone=_.units.sum().over(group_by="round"), tests=_.units.count().over().cast("float64"))
+    # An arm that by chance drew few units would otherwise also understate its variance.
+    variance = sized.variance * ibis.greatest(sized.everyone / sized.weight, 1.0)
+    scored = sized.mutate(coverage=_.weight / _.everyone, z=(sized.weight - sized.everyone) / variance.sqrt())
+    return scored.select(
+        "round", "arm", "coverage", p_value=ibis.least(two_sided_p(scored.z) * scored.tests, 1.0)
+    ).mutate(is_mismatch=_.p_value < _MISMATCH_P)

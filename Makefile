@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-slow lint macros
+
+demo: $(VENV)/installed
+	$(BIN)/uplift demo
+
+test: $(VENV)/installed-test
+	$(BIN)/pytest -n 2 --dist loadfile
+
+test-slow: $(VENV)/installed-test
+	$(BIN)/pytest -n 2 --dist loadfile -m slow
+
+lint: $(VENV)/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Writes all that is generated: the Ibis expressions as macros, and the demo's stubs.
+macros: $(VENV)/installed
+	$(BIN)/python -m uplift_engine.warehouse.macros
+	$(BIN)/uplift sync dbt_project
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-test: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[test]'
+	touch $@ $(VENV)/installed

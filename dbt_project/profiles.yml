@@ -1,0 +1,6 @@
+uplift_project:
+  target: dev
+  outputs:
+    dev:
+      type: duckdb
+      path: warehouse.duckdb

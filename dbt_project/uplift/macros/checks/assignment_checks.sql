@@ -1,0 +1,85 @@
+{% macro assignment_checks(plan) %}
+    {% set tally %}
+        select coalesce(exclusion, 'kept') as fate, count(*) as units, sum(log_rows) as log_rows
+        from ({{ uplift.step(plan, 'logged') }}) as log
+        group by 1
+    {% endset %}
+    {% set rows = uplift.fetch(tally) %}
+    {% set units, total = {}, rows | sum(attribute='units') %}
+    {% for row in rows %}
+        {% do units.update({row.fate: row.units}) %}
+    {% endfor %}
+    {% set results = [uplift.result(
+        'logged_units', 'pass' if total else ('pending' if plan.assignments.at else 'fail'),
+        uplift.counted(rows | sum(attribute='log_rows'), 'row') ~ ' of ' ~ uplift.input_name(plan.assignments) ~ ' give '
+            ~ uplift.counted(total) ~ ('; the first assignment counts.' if total else '. Add rows, or mend its `where`.'),
+        total
+    )] %}
+    {% if not total %}
+        {{ return(results) }}
+    {% endif %}
+
+    {% do results.append(uplift.conflict_check(plan)) %}
+    {% for fate, check_name, status, cause in [
+        ('rows_disagree', 'one_row_per_unit', 'fail' if units.get('rows_disagree', 0) * 100 > total else 'warn',
+            'their rows differ and no time says which came first. Give each unit one row, or declare `assignments.at`'),
+        ('incomplete', 'complete_assignments', 'warn', 'an id, arm, time, round, stratum or cluster is missing'),
+        ('bad_probability', 'valid_probability', 'fail', 'the probability is missing or outside 0 to 1. Mend that column'),
+        ('not_randomised', 'randomised_units', 'warn', 'a probability of 0 or 1 leaves nothing to compare them with'),
+    ] if fate in units %}
+        {% do results.append(uplift.result(check_name, status, 'Left out ' ~ uplift.counted(units[fate]) ~ ': ' ~ cause ~ '.', units[fate])) %}
+    {% endfor %}
+
+    {% set arms = uplift.arms_check(plan) %}
+    {{ return(results + [arms] + (uplift.design_checks(plan) if arms.status == 'pass' else [])) }}
+{% endmacro %}
+
+
+{% macro conflict_check(plan) %}
+    {% set tally %}
+        select round, count(*) as units, count(*) filter (where exclusion = 'two_arms') as conflicts
+        from ({{ uplift.step(plan, 'logged') }}) as log
+        group by round
+        order by round
+    {% endset %}
+    {% set rounds, excesses = uplift.fetch(tally), [] %}
+    {% for each in rounds if each.conflicts * 100 > each.units %}
+        {% do excesses.append(uplift.percent(each.conflicts, each.units) ~ (' of round ' ~ each.round if each.round else '')) %}
+    {% endfor %}
+    {% set conflicts = rounds | sum(attribute='conflicts') %}
+    {% set detail = 'Left out ' ~ uplift.counted(conflicts) ~ ' seen in two arms' %}
+    {% if excesses %}
+        {% set mend = 'Mend the log' ~ ('.' if plan.assignments.round else ' or, if units are randomised anew each time, declare `assignments.round`.') %}
+        {{ return(uplift.result('one_arm_per_unit', 'fail', detail ~ ': ' ~ excesses[:5] | join(', ') ~ ', above the limit of 1%. ' ~ mend, conflicts)) }}
+    {% endif %}
+    {{ return(uplift.result('one_arm_per_unit', 'warn' if conflicts else 'pass', detail ~ '.' if conflicts else 'No unit was seen in two arms.', conflicts)) }}
+{% endmacro %}
+
+
+{% macro arms_check(plan) %}
+    {% set declared = plan.assignments %}
+    {% set tally %}
+        select arm from ({{ uplift.step(plan, 'logged') }}) as log
+        where exclusion is null
+        group by arm
+        order by arm
+        limit {{ plan.max_arms + 1 }}
+    {% endset %}
+    {% set arms = uplift.fetch(tally) | map(attribute='arm') | list %}
+    {% set unknown = arms | reject('in', declared.arms or arms) | list %}
+    {% set problem %}
+        {% if not arms %}
+            No unit is left in any arm. Mend what leaves them out.
+        {% elif arms | length > plan.max_arms %}
+            "{{ declared.arm }}" has more than {{ plan.max_arms }} values, the limit on arms. Name the column that holds the arm.
+        {% elif declared.control not in arms %}
+            No unit is in the control "{{ declared.control }}"; the arms are {{ uplift.listed(arms) }}. Name one of them as the control.
+            {{- ' In YAML, put quotes round yes, no, on and off.' if declared.control in ('true', 'false') }}
+        {% elif unknown %}
+            Unknown arm {{ uplift.listed(unknown) }}. Add it to the shares, or leave it out with `where`.
+        {% elif arms | length < 2 %}
+            Every unit is in the control "{{ declared.control }}". An experiment needs a treated arm too.
+        {% endif %}
+    {% endset %}
+    {{ return(uplift.result('known_arms', 'fail' if problem | trim else 'pass', problem | trim or 'The arms are ' ~ uplift.listed(arms) ~ '.')) }}
+{% endmacro %}

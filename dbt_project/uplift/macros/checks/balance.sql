@@ -1,0 +1,31 @@
+{# Compares each feature between each arm and the control. #}
+{% macro balance(plan) %}
+    {% set kinds = uplift.columns_of(uplift.step_relation(plan, 'features')) %}
+    {% set draws = 'count(distinct cluster_id)' if plan.assignments.cluster or plan.assignments.round else 'count(*)' %}
+    {% set values %}
+        with sampled as (
+            {#- More than this many units an arm cannot show a difference that is large enough to matter. #}
+            select units.*, sum(1 / units.probability) over (partition by units.arm, units.cluster_id) as uplift_cluster_weight
+            from ({{ uplift.featured_assignments(plan) }}) as units
+            inner join (
+                select arm, {{ draws }} as draws from ({{ uplift.step(plan, 'logged') }}) as log group by arm
+            ) as arms on arms.arm = units.arm
+            where units.split_hash < 4294967296e0 * 200000 / arms.draws
+        )
+        {%- for name in plan.columns %}
+        {%- set is_category = uplift.column(kinds, name).kind == 'text' %}
+        {{ 'union all' if not loop.first }}
+        select
+            {{ uplift.text(name) }} as feature,
+            {{ uplift.quote(name) if is_category else uplift.literal(none, 'text') }} as level,
+            {{ uplift.as_double('null' if is_category else uplift.quote(name)) }} as number,
+            arm,
+            arm = {{ uplift.text(plan.assignments.control) }} as is_control,
+            probability,
+            cluster_id,
+            uplift_cluster_weight as cluster_weight
+        from sampled
+        {%- endfor %}
+    {% endset %}
+    {{ uplift.feature_balance_query(values) }}
+{% endmacro %}

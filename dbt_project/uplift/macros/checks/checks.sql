@@ -1,0 +1,53 @@
+{# Runs every check. It never fails itself, so that a dashboard sees what stops the frame. #}
+{% macro checks(plan) %}
+    {% for name in ('logged', 'assignments', 'features', 'outcomes', 'balance') if name in plan.steps %}
+        {% do uplift.step_relation(plan, name) %}
+    {% endfor %}
+    {% do uplift.step_relation(plan, 'spec') %}
+    {#- dbt wants to know at parse time of each input that the checks will read. #}
+    {% for input in [plan.assignments, plan.outcome, plan.observed_until] + plan.inputs if input is mapping and uplift.is_table(input) %}
+        {% do uplift.input_relation(input) %}
+    {% endfor %}
+
+    {% set results = [] %}
+    {% if uplift.is_building() %}
+        {% set found = uplift.assignment_checks(plan) + uplift.feature_checks(plan) + uplift.outcome_checks(plan) %}
+        {% set is_pending = 'pending' in found | map(attribute='status') %}
+        {% for result in found %}
+            {% if result.status == 'fail' and result.check_name in plan.waive %}
+                {% do result.update(status='warn', detail='Waived (' ~ plan.waive[result.check_name] ~ '). ' ~ result.detail) %}
+            {% elif result.status == 'fail' and is_pending and result.check_name != 'observed_until' %}
+                {% do result.update(status='warn', detail='This will stop the run once outcomes are in. ' ~ result.detail) %}
+            {% endif %}
+            {% do results.append(result) %}
+        {% endfor %}
+    {% endif %}
+    select *, {{ uplift.built_at() }} as built_at
+    from ({{ uplift.literal_rows(results, {'check_name': 'text', 'status': 'text', 'detail': 'text', 'units': 'bigint'}) }}) as results
+{% endmacro %}
+
+
+{# `units` is the number that the check is about: those in the log, those left out, those that offend. #}
+{% macro result(check_name, status, detail, units=none) %}
+    {{ return({'check_name': check_name, 'status': status, 'detail': detail, 'units': none if units is none else units | int}) }}
+{% endmacro %}
+
+
+{% macro counted(number, noun='unit') -%}
+    {{ '{:,}'.format(number | int) }} {{ noun }}{{ 's' if number != 1 }}
+{%- endmacro %}
+
+
+{% macro percent(part, whole) -%}
+    {{ '%.3g' | format(100 * (part | float) / (whole | float or 1)) }}%
+{%- endmacro %}
+
+
+{% macro listed(names, most=10) -%}
+    "{{ names[:most] | join('", "') }}"{{ ' and ' ~ (names | length - most) ~ ' more' if names | length > most }}
+{%- endmacro %}
+
+
+{% macro count_rows(select) %}
+    {{ return(uplift.fetch('select count(*) as n from (' ~ select ~ ') as counted')[0].n | int) }}
+{% endmacro %}

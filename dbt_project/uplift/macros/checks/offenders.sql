@@ -1,0 +1,28 @@
+{# The units behind an experiment's checks. #}
+{% macro offenders(plan) %}
+    {%- set log, arms = uplift.step(plan, 'logged'), plan.assignments.arms %}
+    select
+        case exclusion
+            when 'two_arms' then 'one_arm_per_unit'
+            when 'rows_disagree' then 'one_row_per_unit'
+            when 'incomplete' then 'complete_assignments'
+            when 'bad_probability' then 'valid_probability'
+            when 'not_randomised' then 'randomised_units'
+            else 'known_arms'
+        end as check_name,
+        unit_id,
+        round
+    from ({{ log }}) as log
+    where exclusion is not null
+        {%- if arms %} or arm not in ({% for arm in arms %}{{ uplift.text(arm) }}{{ ', ' if not loop.last }}{% endfor %}){% endif %}
+    union all
+    select 'outcome_observed', unit_id, round
+    from ({{ log }}) as log
+    where exclusion is null and not exists (
+        select 1 from ({{ uplift.step(plan, 'outcomes') }}) as outcomes where outcomes.unit_id = log.unit_id and outcomes.round = log.round
+    )
+    {%- if plan.outcome.at and plan.assignments.round %}
+    union all
+    select 'separate_windows', unit_id, round from ({{ uplift.overlapping_windows(plan) }}) as overlapping
+    {%- endif %}
+{% endmacro %}

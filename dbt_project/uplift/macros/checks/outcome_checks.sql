@@ -1,0 +1,117 @@
+{% macro outcome_checks(plan) %}
+    {% set declared, assignments = plan.outcome, uplift.step(plan, 'assignments') %}
+    {% set tally %}
+        select
+            units.arm,
+            count(*) as assigned,
+            count(outcome) as observed,
+            count(outcome) filter (where split = 'train') as training,
+            min(outcome) as lowest,
+            max(outcome) as highest
+        {%- if declared.unit %}
+        from ({{ assignments }}) as units
+        left join ({{ uplift.step(plan, 'outcomes') }}) as outcomes on outcomes.unit_id = units.unit_id and outcomes.round = units.round
+        {%- else %}
+        from (select arm, split, {{ uplift.finished_outcome(plan) }} as outcome from ({{ assignments }}) as units) as units
+        {%- endif %}
+        group by units.arm
+        order by units.arm
+        limit {{ plan.max_arms }}
+    {% endset %}
+    {% set arms = uplift.fetch(tally) %}
+    {% set results = [uplift.observed_until_check(plan)] if declared.at else [] %}
+    {% if not arms %}
+        {{ return(results) }}
+    {% endif %}
+
+    {% set observed = uplift.observed_check(plan, arms) %}
+    {% do results.append(observed) %}
+    {% if declared.at and plan.assignments.round %}
+        {% do results.append(uplift.window_overlap_check(plan)) %}
+    {% elif declared.column and declared.unit %}
+        {% do results.extend(uplift.static_table_checks(declared, [declared.column])) %}
+    {% endif %}
+    {% if observed.status in ('pass', 'warn') %}
+        {% do results.append(uplift.variation_check(plan, arms)) %}
+        {% do results.extend([uplift.training_check(plan, arms)] if plan.trains else []) %}
+    {% endif %}
+    {{ return(results) }}
+{% endmacro %}
+
+
+{% macro observed_until_check(plan) %}
+    {% set comparison %}
+        select {{ uplift.as_text('until') }} as until, until > {{ uplift.plus_days(uplift.built_at(), 60 / 86400) }} as is_future
+        from (select {{ uplift.observed_until(plan).sql }} as until) as watermark
+    {% endset %}
+    {% set found = uplift.fetch(comparison)[0] %}
+    {% if found.is_future %}
+        {{ return(uplift.result('observed_until', 'fail', '`observed_until` is ' ~ found.until
+            ~ ' UTC, in the future, so events that have yet to happen would count as none. Set it to a time up to which the data is complete.')) }}
+    {% endif %}
+    {{ return(uplift.result('observed_until', 'pass', 'Outcomes are complete until ' ~ found.until ~ ' UTC.' if found.until else 'No event has been loaded yet.')) }}
+{% endmacro %}
+
+
+{% macro observed_check(plan, arms) %}
+    {% set missing = arms | sum(attribute='assigned') - arms | sum(attribute='observed') %}
+    {% set unobserved = arms | rejectattr('observed') | map(attribute='arm') | list %}
+    {% if unobserved and plan.outcome.at %}
+        {{ return(uplift.result('outcome_observed', 'pending', 'No outcome window has closed yet in ' ~ uplift.listed(unobserved) ~ '.', missing)) }}
+    {% elif unobserved %}
+        {{ return(uplift.result('outcome_observed', 'fail', 'No unit in ' ~ uplift.listed(unobserved) ~ ' has a value of "'
+            ~ plan.outcome.column ~ '". Write 0 where there was no event, and see that the ids match.', missing)) }}
+    {% elif missing %}
+        {% set cause = 'whose window has not closed.' if plan.outcome.at else 'with no finite outcome. If that means no event, write 0.' %}
+        {{ return(uplift.result('outcome_observed', 'warn', 'Left out ' ~ uplift.counted(missing) ~ ' ' ~ cause, missing)) }}
+    {% endif %}
+    {{ return(uplift.result('outcome_observed', 'pass', "Every unit's outcome is known.", 0)) }}
+{% endmacro %}
+
+
+{% macro window_overlap_check(plan) %}
+    {% set units = uplift.count_rows(uplift.overlapping_windows(plan)) %}
+    {% set detail = uplift.counted(units, 'assignment') ~ " came before the same unit's last outcome window had closed, so one event"
+        ~ ' would count twice. Shorten `window_days`, or space the rounds further apart.' %}
+    {{ return(uplift.result('separate_windows', 'fail' if units else 'pass', detail if units else "No unit's outcome windows overlap.", units)) }}
+{% endmacro %}
+
+
+{% macro overlapping_windows(plan) %}
+    {%- set window = uplift.outcome_window(plan) %}
+    select unit_id, round
+    from (
+        select
+            unit_id,
+            round,
+            {{ window.start }} < lag({{ window.end }}) over (partition by unit_id order by assigned_at, round) as is_early
+        from ({{ uplift.step(plan, 'assignments') }}) as units
+    ) as windows
+    where is_early
+{% endmacro %}
+
+
+{% macro variation_check(plan, arms) %}
+    {% set lowest, highest = arms | map(attribute='lowest') | min, arms | map(attribute='highest') | max %}
+    {% set observed = arms | sum(attribute='observed') %}
+    {% if lowest < highest %}
+        {{ return(uplift.result('outcome_varies', 'pass', uplift.counted(observed) ~ ' are analysed, with outcomes from %g to %g.' | format(lowest, highest), observed)) }}
+    {% endif %}
+    {% if plan.outcome.at and uplift.count_rows('select 1 as found from ' ~ uplift.input_rows(plan.outcome) ~ ' limit 1')
+        and not uplift.shares_ids(plan.assignments, uplift.step(plan, 'assignments'), plan.outcome) %}
+        {{ return(uplift.result('outcome_varies', 'fail', uplift.id_mismatch(plan.assignments, plan.outcome), observed)) }}
+    {% endif %}
+    {{ return(uplift.result('outcome_varies', 'warn', 'Every outcome is %g, so no effect can be seen. Check the outcome, or wait for more data.' | format(lowest), observed)) }}
+{% endmacro %}
+
+
+{% macro training_check(plan, arms) %}
+    {% set smallest, training = arms | min(attribute='training'), arms | sum(attribute='training') %}
+    {% set holdout = arms | sum(attribute='observed') - training %}
+    {% if smallest.training < plan.min_training_units %}
+        {{ return(uplift.result('training_units', 'warn', 'No model is trained: "' ~ smallest.arm ~ '" has ' ~ uplift.counted(smallest.training, 'training unit')
+            ~ ' and each arm needs ' ~ plan.min_training_units ~ '. Collect more units.', training)) }}
+    {% endif %}
+    {{ return(uplift.result('training_units', 'pass' if holdout else 'warn', uplift.counted(training) ~ ' train and ' ~ '{:,}'.format(holdout | int)
+        ~ ' are held out' ~ ('.' if holdout else ', so no model can be judged yet. Check `split`.'), training)) }}
+{% endmacro %}

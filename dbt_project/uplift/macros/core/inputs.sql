@@ -1,0 +1,109 @@
+{# Reads the tables that a declaration names. A column is a mapping of its `sql` and its `kind`. #}
+
+{% macro input_relation(input) %}
+    {{ return(ref(input.model) if input.model else source(input.source[0], input.source[1])) }}
+{% endmacro %}
+
+
+{% macro input_name(input) -%}
+    {{ input.model or input.source | join('.') }}
+{%- endmacro %}
+
+
+{% macro is_table(input) %}
+    {{ return(true if input.model or input.source else false) }}
+{% endmacro %}
+
+
+{# What follows `from`: the input's rows that pass its `where`. #}
+{% macro input_rows(input) -%}
+    (select * from {{ uplift.input_relation(input) }}{% if input.where %} where {{ input.where }}
+    {% endif %}) as input_rows
+{%- endmacro %}
+
+
+{# A relation's columns by lower-case name. One that is not built yet has none, so that `dbt compile` works. #}
+{% macro columns_of(relation) %}
+    {% set columns = {} %}
+    {% if execute and not relation.is_cte and (flags.WHICH in ('run', 'build', 'retry') or load_relation(relation)) %}
+        {% for column in adapter.get_columns_in_relation(relation) %}
+            {% do columns.update({column.name | lower: {
+                'name': column.name, 'sql': uplift.quote(column.name), 'type': column.dtype | lower, 'kind': uplift.kind(column.dtype | lower)
+            }}) %}
+        {% endfor %}
+    {% endif %}
+    {{ return(columns) }}
+{% endmacro %}
+
+
+{% macro input_columns(input) %}
+    {{ return(uplift.columns_of(uplift.input_relation(input))) }}
+{% endmacro %}
+
+
+{% macro column(columns, name) %}
+    {{ return(columns.get(name | lower) or {'name': name, 'sql': uplift.quote(name), 'kind': 'unknown'}) }}
+{% endmacro %}
+
+
+{% macro kind(type) %}
+    {% set patterns = {
+        'other': '.*\]$|struct|map|union|interval',
+        'zoned time': 'timestamp with time zone|timestamptz',
+        'time': 'timestamp|datetime',
+        'date': 'date',
+        'boolean': 'bool',
+        'integer': 'u?(tiny|small|big|huge)?int',
+        'number': 'double|float|real|decimal|numeric',
+        'text': 'varchar|text|string|char|enum|uuid',
+    } %}
+    {% for kind, pattern in patterns.items() if modules.re.match(pattern, type) %}
+        {{ return(kind) }}
+    {% endfor %}
+    {{ return('other') }}
+{% endmacro %}
+
+
+{# A unit's id as the engine keeps it: whole numbers as they are, and anything else as text. #}
+{% macro unit_id(column) -%}
+    {{ column.sql if column.kind == 'integer' else uplift.label(column) }}
+{%- endmacro %}
+
+
+{# The condition that joins two such ids, each from a column of the given kind. #}
+{% macro same_unit(left, left_kind, right, right_kind) -%}
+    {%- if (left_kind == 'integer') == (right_kind == 'integer') -%}
+        {{ left }} = {{ right }}
+    {%- else -%}
+        {{ uplift.as_text(left) }} = {{ uplift.as_text(right) }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{# Columns that are read from the assignment's own row, mapped to the names they are carried under. #}
+{% macro carried_columns(plan, with_outcome=true) %}
+    {% set names = [] %}
+    {% for input in plan.inputs if not uplift.is_table(input) %}
+        {% for output in input.outputs %}
+            {% do names.extend([output.column] + ([output.until] if output.until else [])) %}
+        {% endfor %}
+    {% endfor %}
+    {% if with_outcome and not uplift.is_table(plan.outcome) %}
+        {% do names.append(plan.outcome.column) %}
+    {% endif %}
+    {% set carried = {} %}
+    {% for name in names | map('lower') | unique %}
+        {% do carried.update({name: 'row_' ~ loop.index}) %}
+    {% endfor %}
+    {{ return(carried) }}
+{% endmacro %}
+
+
+{# The same columns as a query on the carrying table sees them. `columns` are those of the original table. #}
+{% macro carried_as(alias, plan, columns) %}
+    {% set carried = {} %}
+    {% for name, carried_name in uplift.carried_columns(plan).items() %}
+        {% do carried.update({name: dict(uplift.column(columns, name), sql=alias ~ '.' ~ carried_name)}) %}
+    {% endfor %}
+    {{ return(carried) }}
+{% endmacro %}

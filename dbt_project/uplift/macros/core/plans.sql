@@ -1,0 +1,100 @@
+{# A plan is an experiment's declaration as `uplift sync` resolved it, in the project's macros/uplift_plans.sql. #}
+
+{% macro version() %}
+    {{ return('0.1.0') }}
+{% endmacro %}
+
+
+{# Passes a plan on, unless the declaration or the package has changed since it was written. #}
+{% macro synced(plan) %}
+    {% if execute and plan.engine_version != uplift.version() %}
+        {{ uplift.stop('The uplift dbt package is version ' ~ uplift.version() ~ ' but the engine that wrote the stubs is '
+            ~ plan.engine_version ~ '. Run `uplift init`.') }}
+    {% endif %}
+    {% if execute and local_md5(uplift.declarations().get(plan.name) | string) != plan.declaration_hash %}
+        {{ uplift.stop('The declaration of ' ~ plan.name ~ ' has changed since its stubs were written. Run `uplift sync`.') }}
+    {% endif %}
+    {{ return(plan) }}
+{% endmacro %}
+
+
+{% macro declarations() %}
+    {{ return((var('uplift', none) or {}).get('experiments') or {}) }}
+{% endmacro %}
+
+
+{# The plans of all enabled experiments, or of those that have a step. #}
+{% macro plans(step=none) %}
+    {% set all_plans = uplift_plans() if uplift_plans is defined else [] %}
+    {% for name, declared in uplift.declarations().items() if execute and name not in all_plans | map(attribute='name') %}
+        {% if declared is not mapping or declared.get('enabled') is not false %}
+            {{ uplift.stop('The experiment ' ~ name ~ ' has no stubs yet. Run `uplift sync`.') }}
+        {% endif %}
+    {% endfor %}
+    {% set chosen = [] %}
+    {% for plan in all_plans if step is none or step in plan.steps %}
+        {% do chosen.append(plan) %}
+    {% endfor %}
+    {{ return(chosen) }}
+{% endmacro %}
+
+
+{# A select of all rows of one of the experiment's models. #}
+{% macro step(plan, name) %}
+    {{ return('select * from ' ~ uplift.step_relation(plan, name)) }}
+{% endmacro %}
+
+
+{% macro step_relation(plan, name) %}
+    {{ return(ref(project_name, plan.name ~ '_' ~ name)) }}
+{% endmacro %}
+
+
+{# One step of all experiments that have it. `columns` maps names to types; `experiment` is put before them. #}
+{% macro union_step(name, columns) %}
+    {% set selects = {} %}
+    {% for plan in uplift.plans(name) %}
+        {% do selects.update({plan.name: uplift.step(plan, name)}) %}
+    {% endfor %}
+    {{ return(uplift.union_experiments(selects, columns)) }}
+{% endmacro %}
+
+
+{# The same for a select given by experiment. With no experiment there are no rows, but the columns remain. #}
+{% macro union_experiments(selects, columns) %}
+    {%- for experiment, select in selects.items() or [('', uplift.literal_rows([], columns))] %}
+    {{ 'union all' if not loop.first }}
+    select
+        {{ uplift.text(experiment) }} as experiment
+        {%- for name, type in columns.items() %},
+        cast({{ uplift.quote(name) }} as {{ uplift.type(type) }}) as {{ uplift.quote(name) }}
+        {%- endfor %}
+    from ({{ select }}) as experiment_rows
+    {%- endfor %}
+{% endmacro %}
+
+
+{# Whether guards act: `dbt compile`, `dbt docs generate` and `--empty` look at no data. #}
+{% macro is_building() %}
+    {{ return(execute and flags.WHICH in ('run', 'build', 'retry') and not flags.EMPTY) }}
+{% endmacro %}
+
+
+{% macro stop(message, causes=[]) %}
+    {{ exceptions.raise_compiler_error(('[uplift] ' ~ message ~ ('\n  - ' if causes else '')) ~ causes | join('\n  - ')) }}
+{% endmacro %}
+
+
+{# A query's rows, as mappings. #}
+{% macro fetch(select) %}
+    {% set rows = [] %}
+    {% for row in run_query(select).rows %}
+        {% do rows.append(row.dict()) %}
+    {% endfor %}
+    {{ return(rows) }}
+{% endmacro %}
+
+
+{% macro built_at() -%}
+    cast('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S") }}' as timestamp)
+{%- endmacro %}

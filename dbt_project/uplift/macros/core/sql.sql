@@ -1,0 +1,72 @@
+{# Writes names and values into SQL, so that users' text stays text. #}
+
+{% macro quote(name) -%}
+    "{{ name | replace('"', '""') }}"
+{%- endmacro %}
+
+
+{% macro text(value) -%}
+    '{{ value | replace("'", "''") }}'
+{%- endmacro %}
+
+
+{# The warehouse's name for text, double, bigint, integer, boolean or timestamp. #}
+{% macro type(name) -%}
+    {{ {'text': dbt.type_string(), 'double': 'double precision'}.get(name, name) }}
+{%- endmacro %}
+
+
+{% macro as_text(expression) -%}
+    cast({{ expression }} as {{ uplift.type('text') }})
+{%- endmacro %}
+
+
+{% macro as_double(expression) -%}
+    cast({{ expression }} as {{ uplift.type('double') }})
+{%- endmacro %}
+
+
+{% macro literal(value, type) -%}
+    cast({{ 'null' if value is none else uplift.text(value) }} as {{ uplift.type(type) }})
+{%- endmacro %}
+
+
+{# A select of the given mappings. `columns` maps names to types. #}
+{% macro literal_rows(rows, columns) -%}
+    select * from (values
+    {%- for row in rows or [{}] %}
+        ({% for name, type in columns.items() %}{{ uplift.literal(row.get(name), type) }}{{ ', ' if not loop.last }}{% endfor %})
+        {{- ',' if not loop.last }}
+    {%- endfor %}
+    ) as given ({% for name in columns %}{{ uplift.quote(name) }}{{ ', ' if not loop.last }}{% endfor %})
+    {{- ' where 1 = 0' if not rows }}
+{%- endmacro %}
+
+
+{# An id, an arm or a round as text. 17850.0 and 17850 are the same one. #}
+{% macro label(column) -%}
+    {%- if column.kind == 'number' -%}
+        case when {{ column.sql }} = floor({{ column.sql }}) and abs({{ column.sql }}) < 9e18
+            then {{ uplift.as_text('cast(' ~ column.sql ~ ' as bigint)') }} else {{ uplift.as_text(uplift.as_double(column.sql)) }} end
+    {%- else -%}
+        {{ uplift.as_text(column.sql) }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{# The number, or NULL for NaN and infinities. NaN sorts above every number in SQL. #}
+{% macro finite(expression) -%}
+    case when abs({{ expression }}) < 1e150 then {{ expression }} end
+{%- endmacro %}
+
+
+{# A number from 0 to 2^32 - 1 that depends only on the salt and the text of the id, on every warehouse. #}
+{% macro unit_hash(salt, id) -%}
+    cast('0x' || substr(md5({{ uplift.text(salt) }} || {{ uplift.as_text(id) }}), 1, 8) as bigint)
+{%- endmacro %}
+
+
+{# The same, spread over [0, 1). #}
+{% macro unit_draw(salt, id) -%}
+    ({{ uplift.unit_hash(salt, id) }} / 4294967296e0)
+{%- endmacro %}

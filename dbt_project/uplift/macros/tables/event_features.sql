@@ -1,0 +1,58 @@
+{# Aggregates of each unit's events in [assignment - window, assignment). #}
+{% macro event_features(plan, input, subject) %}
+    {%- set columns, zone = uplift.aliased_columns(input, 'events'), plan.time_zone %}
+    {%- set unit, at = uplift.column(columns, input.unit), uplift.column(columns, input.at) %}
+    {%- set happened_at, cutoff = uplift.comparable(at, subject.time, zone), uplift.comparable(subject.time, at, zone) %}
+    select
+        units.unit_id,
+        units.round
+        {%- for output in input.outputs %}
+            {%- set conditions = (['events.uplift_passes_' ~ loop.index] if output.where else [])
+                + ([happened_at ~ ' >= ' ~ uplift.plus_days(cutoff, -output.days)] if output.days else []) %}
+            {%- set condition = conditions | join(' and ') or 'true' %},
+        {% if output.function == 'days_since_last' -%}
+            min({{ uplift.days_between(happened_at, cutoff) }}) filter (where {{ condition }})
+        {%- else -%}
+            {{ uplift.aggregate(output, columns, condition) }}
+        {%- endif %} as value_{{ loop.index }}
+        {%- endfor %}
+    from ({{ subject.sql }}) as units
+    inner join (
+        select
+            *
+            {%- for output in input.outputs %}{% if output.where %},
+            ({{ output.where }}
+            ) as uplift_passes_{{ loop.index }}
+            {%- endif %}{% endfor %}
+        from {{ uplift.input_rows(input) }}
+    ) as events
+        on {{ uplift.same_unit('units.unit_id', subject.id_kind, uplift.unit_id(unit), unit.kind) }}
+        and {{ uplift.is_before(at, subject.time, zone) }}
+        {%- if input.windows_days %}
+        and {{ happened_at }} >= {{ uplift.plus_days(cutoff, -(input.windows_days | max)) }}
+        {%- endif %}
+        {%- if input.loaded_at %}
+        and {{ uplift.is_before(uplift.column(columns, input.loaded_at), subject.time, zone) }}
+        {%- endif %}
+    group by units.unit_id, units.round
+{% endmacro %}
+
+
+{# One measure over the rows that meet a condition. #}
+{% macro aggregate(measure, columns, condition='true') -%}
+    {%- set only = 'filter (where ' ~ condition ~ ')' -%}
+    {%- set column = uplift.column(columns, measure.column or '') -%}
+    {%- set value = uplift.finite(uplift.as_double(column.sql)) -%}
+    {#- A sum of floats depends on the order in which threads add them up, and would retrain on unchanged data. -#}
+    {%- set is_exact = column.kind == 'integer' or (column.type or '').startswith(('decimal', 'numeric')) -%}
+    {%- set total = uplift.as_double('sum(' ~ (column.sql if is_exact else 'cast(' ~ value ~ ' as decimal(38, 12))') ~ ') ' ~ only) -%}
+    {{ {
+        'any': 'least(count(*) ' ~ only ~ ', 1)',
+        'count': 'count(*) ' ~ only,
+        'count_distinct': 'count(distinct ' ~ column.sql ~ ') ' ~ only,
+        'sum': total,
+        'mean': total ~ ' / nullif(count(' ~ value ~ ') ' ~ only ~ ', 0)',
+        'min': 'min(' ~ value ~ ') ' ~ only,
+        'max': 'max(' ~ value ~ ') ' ~ only,
+    }[measure.function] }}
+{%- endmacro %}

@@ -1,0 +1,92 @@
+{# Features of the experiment's units and of the audience, from the same macros. #}
+
+{% macro features(plan) %}
+    {{ uplift.features_of(plan, plan.assignments, uplift.step(plan, 'assignments'), ['units.unit_id', 'units.round'], with_coverage=true) }}
+{% endmacro %}
+
+
+{% macro audience(plan) %}
+    {% do uplift.step_relation(plan, 'spec') %}
+    {% set columns = uplift.input_columns(plan.audience) %}
+    {% set unit = uplift.column(columns, plan.audience.unit) %}
+    {% set units %}
+        select distinct
+            {{ uplift.unit_id(unit) }} as unit_id,
+            '' as round,
+            {{ uplift.literal(plan.audience.as_of, 'timestamp') if plan.audience.as_of else uplift.built_at() }} as assigned_at
+            {%- for name, carried in uplift.carried_columns(plan, with_outcome=false).items() %},
+            {{ uplift.column(columns, name).sql }} as {{ carried }}
+            {%- endfor %}
+        from {{ uplift.input_rows(plan.audience) }}
+        where {{ unit.sql }} is not null
+    {% endset %}
+    {% if uplift.is_building() %}
+        {% do uplift.guard_audience(plan, units, unit) %}
+    {% endif %}
+    {{ uplift.features_of(plan, plan.audience, units, ['units.unit_id', 'units.assigned_at as as_of']) }}
+{% endmacro %}
+
+
+{# The assignments with their features beside them. Features that are on the assignment's own row need no join. #}
+{% macro featured_assignments(plan) %}
+    {%- set assignments, features = uplift.step(plan, 'assignments'), uplift.step(plan, 'features') %}
+    {%- if plan.inputs | selectattr('unit') | list %}
+    select units.*{% for name in plan.columns %}, features.{{ uplift.quote(name) }}{% endfor %}
+    from ({{ assignments }}) as units
+    inner join ({{ features }}) as features on features.unit_id = units.unit_id and features.round = units.round
+    {%- else %}
+    {{ uplift.features_of(plan, plan.assignments, assignments, ['units.*']) }}
+    {%- endif %}
+{% endmacro %}
+
+
+{# `units` selects unit_id, round, assigned_at and the carried columns of the table `origin`. #}
+{% macro features_of(plan, origin, units, leading_columns, with_coverage=false) %}
+    {%- set origin_columns = uplift.input_columns(origin) %}
+    {%- set subject = {
+        'sql': units,
+        'id_kind': uplift.column(origin_columns, origin.unit).kind,
+        'time': uplift.assignment_time(plan, 'units.assigned_at'),
+    } %}
+    select
+        {{ leading_columns | join(', ') }}
+        {%- for input in plan.inputs %}
+            {%- set alias = 'input_' ~ loop.index %}
+            {%- set own_row = none if input.unit else uplift.carried_as('units', plan, origin_columns) %}
+            {%- for output in input.outputs %},
+                {%- set joined = alias ~ '.value_' ~ loop.index %}
+        {% if not input.unit -%}
+            {{ uplift.row_feature(plan, input, output, own_row, subject.time) }}
+        {%- elif output.function in ('count', 'count_distinct', 'sum') -%}
+            coalesce({{ joined }}, 0)
+        {%- else -%}
+            {{ joined }}
+        {%- endif %} as {{ uplift.quote(output.name) }}
+            {%- endfor %}
+        {%- endfor %}
+        {%- for input in plan.inputs %}{% if with_coverage and input.unit %},
+        input_{{ loop.index }}.unit_id is not null as uplift_has_input_{{ loop.index }}
+        {%- endif %}{% endfor %}
+    from ({{ units }}) as units
+    {%- for input in plan.inputs %}{% if input.unit %}
+    left join (
+        {{- uplift.event_features(plan, input, subject) if input.at else uplift.row_features(plan, input, subject) }}
+    ) as input_{{ loop.index }} on input_{{ loop.index }}.unit_id = units.unit_id and input_{{ loop.index }}.round = units.round
+    {%- endif %}{% endfor %}
+{% endmacro %}
+
+
+{# The time guard: true only where the column's time is strictly before the unit's. #}
+{% macro is_before(column, time, zone) -%}
+    {{ uplift.comparable(column, time, zone) }} < {{ uplift.comparable(time, column, zone) }}
+{%- endmacro %}
+
+
+{# An input's columns as a query sees them under an alias. #}
+{% macro aliased_columns(input, alias) %}
+    {% set columns = {} %}
+    {% for name, column in uplift.input_columns(input).items() %}
+        {% do columns.update({name: dict(column, sql=alias ~ '.' ~ column.sql)}) %}
+    {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}

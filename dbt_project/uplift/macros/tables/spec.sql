@@ -1,0 +1,85 @@
+{# The plan as a row, for Python models. Everything else of the experiment waits for it, so bad columns stop here. #}
+{% macro spec(plan) %}
+    {% set problems = plan.problems + uplift.column_problems(plan) %}
+    {% if problems and execute and flags.WHICH in ('run', 'build', 'retry') %}
+        {{ uplift.stop('Mend the declaration of ' ~ plan.name ~ ' in dbt_project.yml:', problems) }}
+    {% endif %}
+    {% set retrain = var('uplift_retrain', false) %}
+    select
+        {{ uplift.text(tojson(plan)) }} as plan,
+        {{ 'true' if retrain is true or plan.name in ([retrain] if retrain is string else retrain or []) else 'false' }} as is_retrain_requested,
+        {{ 'true' if flags.EMPTY else 'false' }} as is_empty_run,
+        {{ uplift.built_at() }} as built_at
+{% endmacro %}
+
+
+{% macro column_problems(plan) %}
+    {% set assignments, outcome = plan.assignments, plan.outcome %}
+    {% set uses = [
+        (assignments, 'assignments', [(assignments.unit, 'an id'), (assignments.arm, 'a plain value'), (assignments.at, 'a time'),
+            (assignments.strata, 'a name'), (assignments.cluster, 'a name'), (assignments.round, 'a name'),
+            (assignments.probability, 'a number'), (plan.split.by, 'an id')]),
+        (outcome if uplift.is_table(outcome) else assignments, 'outcome', [(outcome.unit, 'an id'), (outcome.at, 'a time'),
+            (outcome.column or outcome.aggregate.column, 'a number')]),
+    ] %}
+    {% if plan.observed_until is mapping %}
+        {% do uses.append((plan.observed_until, 'observed_until', [(plan.observed_until.column, 'a time')])) %}
+    {% endif %}
+    {% if plan.audience %}
+        {% do uses.append((plan.audience, 'audience', [(plan.audience.unit, 'an id')])) %}
+    {% endif %}
+    {% for input in plan.inputs %}
+        {% set needs = uplift.feature_needs(plan, input) %}
+        {% do uses.append((input if uplift.is_table(input) else assignments, 'features', needs)) %}
+        {% if plan.audience and not uplift.is_table(input) %}
+            {% do uses.append((plan.audience, 'audience', needs)) %}
+        {% endif %}
+    {% endfor %}
+
+    {% set problems = [] %}
+    {% for input, section, needs in uses %}
+        {% for problem in uplift.unmet_needs(input, needs) %}
+            {% do problems.append(section ~ ': ' ~ problem) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(problems | unique | list) }}
+{% endmacro %}
+
+
+{% macro feature_needs(plan, input) %}
+    {% set needs = [(input.unit, 'an id')] %}
+    {% for time in (input.at, input.valid_from, input.valid_to, input.loaded_at) %}
+        {% do needs.append((time, 'a time')) %}
+    {% endfor %}
+    {% for output in input.outputs %}
+        {% set value = 'a number' if output.name in plan.scores or output.name == plan.covariate else 'a plain value' %}
+        {% set need = {'value': value, 'count_distinct': 'a name', 'age': 'a time', 'gap': 'a time'} %}
+        {% do needs.extend([(output.column, need.get(output.function, 'a number')), (output.until, 'a time')]) %}
+    {% endfor %}
+    {{ return(needs) }}
+{% endmacro %}
+
+
+{% macro unmet_needs(input, needs) %}
+    {% set table, columns = uplift.input_name(input), uplift.input_columns(input) %}
+    {% if execute and uplift.input_relation(input).is_cte %}
+        {{ return([table ~ ' is ephemeral, so its columns cannot be read; make it a view']) }}
+    {% endif %}
+    {% set times, numbers = ['date', 'time', 'zoned time'], ['integer', 'number', 'boolean'] %}
+    {% set kinds = {
+        'an id': ['integer', 'number', 'text'], 'a time': times, 'a number': numbers,
+        'a plain value': numbers + ['text'], 'a name': numbers + times + ['text'],
+    } %}
+    {% set problems = [] %}
+    {% for name, need in needs if name %}
+        {% set column = columns.get(name | lower) %}
+        {% if not column %}
+            {% set present = columns.values() | map(attribute='name') | join(', ') | truncate(300) %}
+            {% do problems.append(table ~ ' has no column "' ~ name ~ '"; it has ' ~ present) %}
+        {% elif column.kind not in kinds[need] %}
+            {% set mend = 'use a date through `ages` or `gaps`' if need == 'a plain value' and column.kind in times else 'cast it in a model' %}
+            {% do problems.append('"' ~ name ~ '" of ' ~ table ~ ' is ' ~ column.type ~ ' but must be ' ~ need ~ '; ' ~ mend) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(problems) }}
+{% endmacro %}

@@ -1,0 +1,3 @@
+{{ uplift.union_step('checks', {
+    'check_name': 'text', 'status': 'text', 'detail': 'text', 'units': 'bigint', 'built_at': 'timestamp',
+}) }}

@@ -1,0 +1,3 @@
+from uplift_engine.cli.main import run
+
+run()

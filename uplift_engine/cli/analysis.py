@@ -1,0 +1,113 @@
+"""`uplift analyze`: declares one file as an experiment of a small dbt project, and builds it."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from uplift_engine.cli.options import OutputFolder
+from uplift_engine.errors import UpliftError
+
+
+def _column(meaning: str) -> Any:
+    return typer.Option(metavar="COL", help=meaning)
+
+
+def _names(meaning: str) -> Any:
+    return typer.Option(metavar="A,B", help=meaning)
+
+
+def analyze(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, Parquet or xlsx; a row per unit.")],
+    outcome: Annotated[str, _column("The outcome: a number, or yes and no.")],
+    arm: Annotated[str, _column("The arm that each unit received.")],
+    control: Annotated[str, typer.Option(metavar="VALUE", help="The arm that the others are compared with.")],
+    features: Annotated[list[str] | None, _names("Columns known before assignment, to learn from.")] = None,
+    folder: OutputFolder = Path("uplift_analysis"),
+    name: Annotated[str, typer.Option(help="The experiment's name.")] = "analysis",
+    unit: Annotated[str | None, _column("The unit's id. By default, the row's number, from 1.")] = None,
+    score: Annotated[
+        list[str] | None, _names("Scores to judge. Nothing is trained unless --learners is given.")
+    ] = None,
+    learners: Annotated[list[str] | None, _names("The models to train; the first decides. By default, auto.")] = None,
+    segments: Annotated[list[str] | None, _names("Columns by whose values effects are reported.")] = None,
+    covariate: Annotated[str | None, _column("A number from before assignment that predicts the outcome.")] = None,
+    cluster: Annotated[str | None, _column("The group that was randomised together.")] = None,
+    strata: Annotated[str | None, _column("The stratum within which units were randomised.")] = None,
+    probability: Annotated[str | None, _column("The probability of the arm that the unit received.")] = None,
+    value: Annotated[float | None, typer.Option(help="What one unit of the outcome is worth.")] = None,
+    cost: Annotated[list[str] | None, typer.Option(metavar="ARM=X", help="What treating one unit costs.")] = None,
+    budget: Annotated[float | None, typer.Option(help="The most that treating may be expected to cost.")] = None,
+    holdout: Annotated[
+        float | None, typer.Option(help="The share of units kept from training. By default, 0.3.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Another seed gives another split.")] = None,
+    categories: Annotated[
+        list[str] | None, _names("Features that are categories, though they look like numbers.")
+    ] = None,
+    decimal_comma: Annotated[bool, typer.Option("--decimal-comma", help="The file writes 1.5 as 1,5.")] = False,
+) -> None:
+    """Analyse an experiment in one file, and say whom to treat."""
+    from uplift_engine.cli.building import build_project
+    from uplift_engine.warehouse import flat_file
+    from uplift_engine.warehouse.file_project import create_file_project
+
+    feature_names, score_names, segment_names = _split(features), _split(score), _split(segments)
+    attributes = [*score_names, *segment_names, *filter(None, [covariate])]
+    declared = {
+        "assignments": {
+            "source": [flat_file.SCHEMA, name],
+            "unit": unit or flat_file.ROW_NUMBER,
+            "arm": arm,
+            "control": control,
+            "cluster": cluster,
+            "strata": strata,
+            "probability": probability,
+        },
+        "outcome": {"column": outcome},
+        "features": _static(feature_names),
+        "attributes": _static([column for column in dict.fromkeys(attributes) if column not in feature_names]),
+        "scores": score_names,
+        "segments": segment_names,
+        "covariate": covariate,
+        "split": {"holdout": holdout, "seed": seed, "by": None if unit or cluster else flat_file.SPLIT_KEY},
+        "economics": {"value": value, "cost": dict(map(_cost, cost or [])), "budget": budget},
+    }
+    declared = _without_blanks(declared)
+    if learners or score_names:
+        declared["learners"] = _split(learners)
+    if learners and not feature_names:
+        raise UpliftError("--learners needs columns to learn from. Name them with --features.")
+
+    # The order is that in which rows without an id are ranked for the split; the outcome only breaks ties.
+    roles: list[tuple[list[str | None] | list[str], flat_file.Role]] = [
+        ([*feature_names, *segment_names], "feature"),
+        ([column for column in _split(categories) if column in (*feature_names, *segment_names)], "category"),
+        ([*score_names, covariate, probability], "number"),
+        ([arm, cluster, strata], "name"),
+        ([outcome], "number"),
+        ([unit], "id"),
+    ]
+    role_of = {column: role for columns, role in roles for column in columns if column}
+    build_project(create_file_project(folder, name, declared, file, role_of, decimal_comma))
+
+
+def _split(values: list[str] | None) -> list[str]:
+    return list(dict.fromkeys(name.strip() for value in values or [] for name in value.split(",") if name.strip()))
+
+
+def _static(columns: list[str]) -> list[dict[str, Any]]:
+    return [{"static": True, "columns": columns}] if columns else []
+
+
+def _cost(pair: str) -> tuple[str, float]:
+    try:
+        arm, amount = pair.rsplit("=", 1)
+        return arm, float(amount)
+    except ValueError:
+        raise UpliftError(f"--cost {pair!r} is not ARM=AMOUNT. Write it as --cost email=0.05.") from None
+
+
+def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:
+    cleaned = {key: _without_blanks(value) if isinstance(value, dict) else value for key, value in settings.items()}
+    return {key: value for key, value in cleaned.items() if value not in (None, [], {})}

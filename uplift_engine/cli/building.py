@@ -1,0 +1,45 @@
+"""Sync, dbt and the closing summary in one go, with progress."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from uplift_engine.cli.summary import summarise
+from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.install import require_package
+from uplift_engine.warehouse.project import Project
+from uplift_engine.warehouse.sync import read_declarations, write_stubs
+
+_STAGES = {"logged": "Reading the assignments", "checks": "Checking", "model": "Training", "scores": "Scoring"}
+
+
+def build_project(project: Project, retrain: bool = False) -> None:
+    declarations = read_declarations(project.declared)
+    if not declarations.is_buildable:
+        raise declarations.error()
+    if not declarations.plans:
+        raise UpliftError("No experiment is declared. Add one under `vars: uplift: experiments:` in dbt_project.yml.")
+    require_package(project)
+    write_stubs(project, declarations)
+    with progress(project):
+        project.run("--select", "+tag:uplift", *(["--vars", "uplift_retrain: true"] if retrain else []))
+    typer.echo(summarise(project, declarations.plans))
+
+
+@contextmanager
+def progress(project: Project) -> Iterator[None]:
+    """A line for each long stage and, in a terminal, the model that is running."""
+    console = Console(stderr=True, highlight=False, markup=False)
+    with console.status("Reading the project") as status:
+
+        def announce(model: str) -> None:
+            experiment, _, step = model.rpartition("_")
+            if step in _STAGES and experiment in project.declared["experiments"]:
+                console.print(f"{_STAGES[step]}: {experiment}")
+            status.update(Text(model))
+
+        project.on_model = announce
+        yield

@@ -1,0 +1,31 @@
+"""The commands, and the one place where a failure becomes a message and an exit code."""
+
+import sys
+
+import typer
+
+from uplift_engine import __version__
+from uplift_engine.cli import analysis, projects
+from uplift_engine.errors import UpliftError
+
+app = typer.Typer(
+    help=f"Uplift engine {__version__}: whom to treat, with what, and how sure that is.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (projects.demo, analysis.analyze, projects.init, projects.sync, projects.build):
+    app.command()(command)
+
+
+def run() -> None:
+    try:
+        app()
+    except Exception as error:
+        is_warehouse_error = "duckdb" in type(error).__module__
+        if not (is_warehouse_error or isinstance(error, UpliftError | OSError)):
+            raise
+        from uplift_engine.warehouse.project import explain
+
+        sys.exit(f"Error: {explain(str(error))}")

@@ -1,0 +1,67 @@
+"""Commands that set up and build a dbt project. Each imports what it needs, so that `--help` is instant."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from uplift_engine.cli.options import OutputFolder, ProjectFolder, Target
+from uplift_engine.errors import UpliftError
+
+
+def demo(folder: OutputFolder = Path("uplift_demo")) -> None:
+    """Build a shop's cart reminder campaign from raw events, and print the decision."""
+    from uplift_engine.cli.building import build_project
+    from uplift_engine.warehouse.install import create_demo, install_package
+    from uplift_engine.warehouse.project import Project
+
+    create_demo(folder)
+    project = Project(folder)
+    install_package(project)
+    build_project(project)
+
+
+def init(folder: ProjectFolder = Path()) -> None:
+    """Add the uplift package to a dbt project, or create a project on DuckDB."""
+    from uplift_engine.warehouse.install import create_project, install_package
+    from uplift_engine.warehouse.project import Project
+
+    if not (folder / "dbt_project.yml").exists():
+        create_project(folder, {}, mend="")
+    install_package(Project(folder))
+    sync(folder)
+    typer.echo("The package is in uplift/; commit it. Declare experiments in dbt_project.yml, then run `uplift build`.")
+
+
+def sync(
+    folder: ProjectFolder = Path(),
+    check: Annotated[bool, typer.Option("--check", help="Write nothing, and fail if anything is out of date.")] = False,
+) -> None:
+    """Validate the declarations and write each experiment's model stubs."""
+    from uplift_engine.warehouse.install import require_package
+    from uplift_engine.warehouse.project import Project
+    from uplift_engine.warehouse.sync import pending_changes, read_declarations, write_stubs
+
+    project = Project(folder)
+    declarations = read_declarations(project.declared)
+    if declarations.problems:
+        raise declarations.error()
+    require_package(project)
+    if check and (stale := pending_changes(project, declarations)):
+        names = ", ".join(path.name for path in stale[:5])
+        raise UpliftError(f"{len(stale)} generated files are out of date, such as {names}. Run `uplift sync`.")
+    changed = [] if check else write_stubs(project, declarations)
+    names = ", ".join(declarations.plans) or "none yet"
+    typer.echo(f"Experiments in sync: {names}. Files changed: {len(changed)}.")
+
+
+def build(
+    folder: ProjectFolder = Path(),
+    target: Target = None,
+    retrain: Annotated[bool, typer.Option("--retrain", help="Train anew even if nothing has changed.")] = False,
+) -> None:
+    """Sync, run dbt on the experiments and all that they read, and report."""
+    from uplift_engine.cli.building import build_project
+    from uplift_engine.warehouse.project import Project
+
+    build_project(Project(folder, target), retrain=retrain)

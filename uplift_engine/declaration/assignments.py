@@ -1,0 +1,75 @@
+"""Who got which arm, with what probability, and which units are held out."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from uplift_engine.declaration.base import Column, Label, Section, Table
+
+MAX_ARMS = 50
+_ROUNDING = 0.011  # lets three arms be declared as 0.33 each
+
+
+def _arm_shares(shares: dict[str, float]) -> dict[str, float]:
+    total = sum(shares.values())
+    if abs(total - 1) > _ROUNDING:
+        raise ValueError(f"the shares add up to {total:g}; make them add up to 1")
+    if len({arm.lower() for arm in shares}) < len(shares):
+        raise ValueError("two arms differ only in letter case, so they are one arm; rename one")
+    return {arm: share / total for arm, share in shares.items()}
+
+
+Shares = Annotated[
+    dict[Label, Annotated[float, Field(gt=0, lt=1)]], Field(max_length=MAX_ARMS), AfterValidator(_arm_shares)
+]
+
+
+class Assignments(Table):
+    unit: Column = Field(description="The column with the unit's id.")
+    arm: Column = Field(description="The column with the arm received: words, numbers or booleans.")
+    control: Label = Field(description="The arm that the others are compared with.")
+    at: Column | None = Field(None, description="The time of assignment. Needed by anything with a time guard.")
+    shares: Shares | None = Field(None, description="Each arm's planned share. By default, the observed ones.")
+    strata: Column | None = Field(None, description="The column within whose values units were randomised.")
+    stratum_shares: dict[Label, Shares] | None = Field(None, description="Planned shares, stratum by stratum.")
+    probability: Column | None = Field(None, description="The column with the probability of the arm received.")
+    cluster: Column | None = Field(None, description="The column with the id of the group randomised together.")
+    round: Column | None = Field(None, description="The column that names the round of a recurring campaign.")
+
+    @model_validator(mode="after")
+    def _one_design(self) -> Self:
+        if sum(design is not None for design in (self.shares, self.stratum_shares, self.probability)) > 1:
+            raise ValueError("give only one of `shares`, `stratum_shares` and `probability`")
+        if self.stratum_shares and not self.strata:
+            raise ValueError("`stratum_shares` needs the column in `strata`")
+        if self.round and not self.at:
+            raise ValueError("a recurring campaign needs the time of assignment in `at`")
+        for shares in self._shares_by_stratum().values():
+            if self.control not in shares:
+                raise ValueError(f"the control {self.control!r} is not among the shares {list(shares)}; add it")
+            if set(shares) != set(self.arms):
+                raise ValueError("give every stratum a share of every arm")
+        return self
+
+    def _shares_by_stratum(self) -> dict[str | None, dict[str, float]]:
+        return {None: self.shares} if self.shares else dict((self.stratum_shares or {}).items())
+
+    @property
+    def arms(self) -> list[str]:
+        """The declared arms; empty where the data says which there are."""
+        return list(next(iter(self._shares_by_stratum().values()), {}))
+
+    @property
+    def planned_shares(self) -> list[dict[str, Any]]:
+        return [
+            {"stratum": stratum, "arm": arm, "share": share}
+            for stratum, shares in self._shares_by_stratum().items()
+            for arm, share in shares.items()
+        ]
+
+
+class Split(Section):
+    holdout: float = Field(0.3, gt=0, lt=1, description="The share of units kept from training, to judge models on.")
+    seed: int = Field(0, description="Another seed gives another split and other folds.")
+    by: Column | None = Field(None, description="A column of the assignments to hash in place of the unit's id.")
+    holdout_from_round: Label | None = Field(None, description="Hold out this round and later ones instead.")

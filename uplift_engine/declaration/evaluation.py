@@ -1,0 +1,7 @@
+"""How scores are judged."""
+
+from uplift_engine.declaration.base import Section
+
+
+class EvaluationSettings(Section):
+    pass

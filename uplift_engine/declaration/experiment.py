@@ -1,0 +1,65 @@
+"""One experiment's whole declaration, and the problems that keep it from being one."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from uplift_engine.declaration.base import Section
+from uplift_engine.declaration.decisions import DecisionSettings
+from uplift_engine.declaration.evaluation import EvaluationSettings
+from uplift_engine.declaration.learning import LearningSettings
+from uplift_engine.declaration.tables import TableSettings
+
+
+class Experiment(DecisionSettings, EvaluationSettings, LearningSettings, TableSettings):
+    enabled: bool = Field(True, description="`false` retires the experiment. What it has stored is kept.")
+
+    @property
+    def trains(self) -> bool:
+        return bool(self.features and self.learners)
+
+
+def validate(declared: Any) -> tuple[Experiment | None, list[str]]:
+    """The experiment and its problems. Where it stands without the offending keys, its columns can still be checked."""
+    try:
+        return Experiment.model_validate(declared), []
+    except ValidationError as invalid:
+        errors = invalid.errors()
+    problems = [_describe(error) for error in errors]
+    remainder = deepcopy(declared)
+    try:
+        for error in errors:
+            *path, key = _path(error)
+            holder = remainder
+            for step in path:
+                holder = holder[step]
+            holder.pop(key)
+        return Experiment.model_validate(remainder), problems
+    except (LookupError, TypeError, ValueError):
+        return None, problems
+
+
+def _path(error: Mapping[str, Any]) -> list[Any]:
+    return [step for step in error["loc"] if step not in ("<value>", "<mapping>", "[key]")]
+
+
+def _describe(error: Mapping[str, Any]) -> str:
+    path = _path(error)
+    where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")
+    if error["type"] == "extra_forbidden":
+        near = get_close_matches(str(path[-1]), _keys(Section) - {path[-1]}, n=1)
+        problem = f"unknown key; did you mean `{near[0]}`?" if near else "unknown key; remove it"
+    elif error["type"] == "missing":
+        problem = "missing; add it"
+    elif error["type"] == "value_error":
+        problem = error["msg"].removeprefix("Value error, ")
+    else:
+        problem = f"{error['msg']}, not {error['input']!r}"
+    return f"{where}: {problem}" if where else problem
+
+
+def _keys(section: type[Section]) -> set[str]:
+    return set(section.model_fields).union(*map(_keys, section.__subclasses__()))

@@ -1,0 +1,101 @@
+"""A dbt project on disk, and running dbt in it."""
+
+import re
+from collections.abc import Callable
+from contextlib import chdir
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from uplift_engine.errors import UpliftError
+
+
+@dataclass
+class Project:
+    folder: Path
+    target: str | None = None
+    on_model: Callable[[str], None] = lambda name: None  # told of each model as dbt starts it
+    manifest: Any = None  # dbt's parse of the project, kept so that a second call skips it
+
+    def __post_init__(self) -> None:
+        self.folder = self.folder.resolve()
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The contents of dbt_project.yml."""
+        path = self.folder / "dbt_project.yml"
+        if not path.exists():
+            raise UpliftError(f"{self.folder} has no dbt_project.yml. Name a dbt project, or run `uplift init` there.")
+        return read_yaml(path)
+
+    @property
+    def declared(self) -> Any:
+        return (self.settings.get("vars") or {}).get("uplift") or {}
+
+    def path_setting(self, key: str, default: str) -> Path:
+        value = self.settings.get(key) or default
+        return self.folder / (value[0] if isinstance(value, list) else value)
+
+    def parse(self) -> Any:
+        self.manifest = self.manifest or self._invoke("parse")
+        return self.manifest
+
+    def run(self, *arguments: str) -> None:
+        """`dbt run`. Its failures become one error that holds their causes and nothing else."""
+        self.parse()
+        self._invoke("run", *arguments)
+
+    def _invoke(self, *arguments: str) -> Any:
+        from dbt.cli.main import dbtRunner
+
+        options = ["--log-level", "none", "--no-send-anonymous-usage-stats", "--project-dir", str(self.folder)]
+        options += ["--profiles-dir", str(self.folder)] if (self.folder / "profiles.yml").exists() else []
+        options += ["--target", self.target] if self.target else []
+        with chdir(self.folder):  # a profile's path to its DuckDB file is relative to the working folder
+            try:
+                outcome = dbtRunner(self.manifest, callbacks=[self._on_event]).invoke([*arguments, *options])
+            finally:
+                _release_duckdb()
+        if outcome.exception:
+            raise UpliftError(explain(str(outcome.exception)))
+        if not outcome.success:
+            failures = (explain(result.message) for result in outcome.result if result.status == "error")
+            raise UpliftError("\n\n".join(dict.fromkeys(failures)))
+        return outcome.result
+
+    def _on_event(self, event: Any) -> None:
+        if event.info.name == "NodeStart":
+            self.on_model(event.data.node_info.node_name)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise UpliftError(f"{path} is not valid YAML. Mend it at:\n{error}") from None
+    if not isinstance(content, dict):
+        raise UpliftError(f"{path} must hold a YAML mapping of settings.")
+    return content
+
+
+def explain(message: str) -> str:
+    """The cause in one of dbt's or DuckDB's messages, without its call stack."""
+    if "Could not set lock" in message:
+        holder = re.search(r"Conflicting lock is held in (.*?\(PID \d+\))", message)
+        by = holder[1] if holder else "another process"
+        return f"The warehouse file is held open by {by}. Close it or let it finish, then run this again."
+    if ours := re.search(r"(?:UpliftError:|\[uplift\]) (.*?)(?:\n\s*> in macro|\Z)", message, re.DOTALL):
+        return re.sub(r"\n +(?=- )", "\n  ", ours[1].strip())
+    return re.sub(r"\n\s*> (in macro|called by).*", "", message).strip()
+
+
+def _release_duckdb() -> None:
+    """dbt-duckdb keeps its file open after a run, which would lock other processes out."""
+    from dbt.adapters.duckdb.connections import DuckDBConnectionManager
+
+    if DuckDBConnectionManager._ENV is not None:
+        DuckDBConnectionManager._ENV.close()
+    DuckDBConnectionManager.close_all_connections()

@@ -1,0 +1,1 @@
+"""The dbt models that each experiment gets, listed by topic."""

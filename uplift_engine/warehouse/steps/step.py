@@ -1,0 +1,53 @@
+"""One model of an experiment, and the text of its stub."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Step:
+    """The model `<experiment>_<name>`: the macro `uplift.<name>(plan)`, or a Python function.
+
+    The function, given as `module:name`, is called with the DuckDB session, dbt's own object and each step in `reads`
+    as a keyword. It returns the model's rows.
+    """
+
+    name: str
+    description: str
+    config: Mapping[str, Any] = field(default_factory=lambda: {"materialized": "table"})
+    function: str | None = None
+    reads: tuple[str, ...] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    grain: tuple[str, ...] = ()
+
+    def file_name(self, experiment: str) -> str:
+        return f"{experiment}_{self.name}.{'py' if self.function else 'sql'}"
+
+    def stub(self, experiment: str) -> str:
+        settings = {**self.config, "tags": ["uplift", experiment]}
+        config = ", ".join(f"{key}={value!r}" for key, value in settings.items())
+        if not self.function:
+            return f"{{{{ config({config}) }}}}{{{{ uplift.{self.name}(uplift_plan_{experiment}()) }}}}\n"
+        module, function = self.function.split(":")
+        inputs = "".join(f", {step}=dbt.ref('{experiment}_{step}')" for step in self.reads)
+        return (
+            f"def model(dbt, session):\n    dbt.config({config})\n"
+            f"    from {module} import {function}\n    return {function}(session, dbt{inputs})\n"
+        )
+
+    def properties(self, experiment: str) -> dict[str, Any]:
+        """Its entry in the experiment's schema file: docs, and a test of its grain."""
+        tests = [{"uplift.has_grain": {"arguments": {"columns": list(self.grain)}}}] if self.grain else []
+        return {
+            "name": f"{experiment}_{self.name}",
+            "description": self.description,
+            "columns": [{"name": name, "description": text} for name, text in self.columns.items()],
+            "data_tests": tests,
+        }
+
+
+VIEW = {"materialized": "view"}
+TABLE = {"materialized": "table"}
+# What users have stored: rows are only ever added, even under --full-refresh.
+STORE = {"materialized": "incremental", "incremental_strategy": "append", "full_refresh": False}
