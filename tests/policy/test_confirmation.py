@@ -23,6 +23,7 @@ def draw_round(size, arms=("a", "b", "none"), comparator="a", **design):
         policy_action=rng.choice(arms, size), comparator_action=pd.array([comparator] * size, "string")
     )
     design = {"control": "none", "exploration": 0.0, "enrolment": 1.0, "only_picked": False, **design}
+    design |= {"compares": comparator is not None, "compares_with_none": comparator == "none"}
     shares = pd.DataFrame({"arm": arms, "share": np.arange(1.0, len(arms) + 1)})
     return run(round_actions, units=units, arms=shares, design=pd.DataFrame([design]))
 
@@ -56,7 +57,7 @@ def test_the_readout_equals_a_regression_clustered_by_unit():
     rows = pd.DataFrame({"comparison": 7, "cluster": unit.astype(str), "is_policy": rng.random(6000) < 0.5})
     rows["differs"] = unit % 3 == 0
     rows["outcome"] = rng.normal(size=3000)[unit] + rng.normal(size=6000) + 0.3 * (rows.differs & rows.is_policy)
-    rows = rows.assign(conversions=0.0, outcome_value=2.0, fixed_cost=0.1 * rows.is_policy, conversion_cost=0.0)
+    rows = rows.assign(conversions=0.0, outcome_value=2.0, fixed_charge=0.1 * rows.is_policy, conversion_charge=0.0)
     readout = run(confirmation_readout, observed=rows).set_index("scope")
     differing = rows[rows.differs]
     fit = sm.OLS(differing.outcome, sm.add_constant(differing.is_policy * 1.0)).fit(

@@ -6,6 +6,8 @@ import ibis.expr.types as ir
 from uplift_engine.expressions.distributions import Z_95
 from uplift_engine.expressions.evaluation.inference import with_intervals, with_p_values
 from uplift_engine.expressions.query import formula, query
+from uplift_engine.policy.allocation import LIMITS
+from uplift_engine.policy.economics import PRICED
 from uplift_engine.policy.intervals import AMOUNTS, per_unit, population
 
 DRAWS = ("enrolment_draw", "exploration_draw", "cohort_draw", "arm_draw")
@@ -20,6 +22,24 @@ UNITS = {
 ARMS = {"arm": "string", "share": "float64"}  # what exploration draws from, the control included
 # One row. A pilot is a round with an `exploration` of 1.
 DESIGN = {"control": "string", "exploration": "float64", "enrolment": "float64", "only_picked": "boolean"}
+DESIGN |= {"compares": "boolean", "compares_with_none": "boolean"}
+DRAW_SIGMAS = 4.0
+
+
+@query(options=PRICED, limits=LIMITS, arms=ARMS, design=DESIGN)
+def limits_after_exploration(options: ir.Table, limits: ir.Table, arms: ir.Table, design: ir.Table) -> ir.Table:
+    """What a rule may use on the whole audience, so that the round fits the limits whichever way its draws fall."""
+    t = options.filter(options.is_eligible).join(arms.mutate(share=arms.share / arms.share.sum().over()), "arm")
+    explored = t.aggregate(cost=(t.cost * t.share).sum(), treated=t.share.sum(), dearest=t.cost.max())
+    t = limits.cross_join(explored).cross_join(design)
+
+    def left(limit: ir.Value, explored: ir.Value, largest: ir.Value | float) -> ir.Value:
+        variance = largest * (t.exploration * explored + (t.exploration + ibis.ifelse(t.compares, 0.5, 0.0)) * limit)
+        rest = limit - t.exploration * explored - DRAW_SIGMAS * variance.sqrt()
+        allowed = rest / ((1 - t.exploration) * ibis.ifelse(t.compares_with_none, 0.5, 1.0)).nullif(0)
+        return ibis.cases((allowed < 0, 0.0), (allowed < limit, allowed), else_=limit)
+
+    return t.mutate(budget=left(t.budget, t.cost, t.dearest), max_count=left(t.max_count, t.treated, 1.0)).select(*LIMITS)
 
 
 @query(units=UNITS, arms=ARMS, design=DESIGN)
@@ -74,15 +94,15 @@ OBSERVED = {
     "cluster": "string",
     "is_policy": "boolean",
     "differs": "boolean",
-    **dict.fromkeys(("outcome", "conversions", "outcome_value", "fixed_cost", "conversion_cost"), "float64"),
+    **dict.fromkeys(("outcome", "conversions", "outcome_value", "fixed_charge", "conversion_charge"), "float64"),
 }
 
 
 @query(observed=OBSERVED)
 def confirmation_readout(observed: ir.Table) -> ir.Table:
     """Policy less comparator, per unit. Units that get the same action either way add an exact zero and no noise."""
-    profit = observed.outcome_value * observed.outcome - observed.fixed_cost
-    rows = observed.mutate(effect=observed.outcome, profit=profit - observed.conversion_cost * observed.conversions)
+    profit = observed.outcome_value * observed.outcome - observed.fixed_charge
+    rows = observed.mutate(effect=observed.outcome, profit=profit - observed.conversion_charge * observed.conversions)
     rows = _scores(rows)
     rows = ibis.union(rows.mutate(is_overall=True), rows.filter(rows.differs).mutate(is_overall=False))
     rows = rows.mutate(experiment=rows.comparison * 2 + ibis.ifelse(rows.is_overall, 1, 0), option=0)

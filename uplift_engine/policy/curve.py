@@ -64,6 +64,17 @@ def spend_curve(steps: ir.Table, options: ir.Table) -> ir.Table:
     )
 
 
+_PER_UNIT = {"spend": "cost_per_unit"} | {x + bound: f"{x}_per_unit{bound}" for x in AMOUNTS for bound in BOUNDS}
+_LABELS = {"point": "int64", "share_treated": "float64", "is_expected_to_gain": "boolean", "is_peak": "boolean"}
+_LABELS |= {"audience_units": "float64", "model": "string", "model_version": "int32", "built_at": "timestamp"}
+
+
+@query(curve=_LABELS | dict.fromkeys(_PER_UNIT.values(), "float64"))
+def round_totals(curve: ir.Table) -> ir.Table:
+    """The curve for one round on the whole audience."""
+    return curve.select(*_LABELS, **{name: curve[source] * curve.audience_units for name, source in _PER_UNIT.items()})
+
+
 def _weighed(options: ir.Table, limits: ir.Table) -> ir.Table:
     t = open_options(options).join(limits, "experiment")
     return t.select(

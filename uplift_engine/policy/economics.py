@@ -36,7 +36,9 @@ PRICED = {
     "arm": "string",
     "cluster": "string",
     **dict.fromkeys(("is_eligible", "is_priced", "is_scored", "is_significant"), "boolean"),
-    **dict.fromkeys(("uplift", "outcome_value", "fixed_cost", "conversion_cost", "cluster_size"), "float64"),
+    **dict.fromkeys(("uplift", "cluster_size"), "float64"),
+    # Profit is `outcome_value` * outcome less the charges in this arm, and `worth` * outcome in the control.
+    **dict.fromkeys(("worth", "outcome_value", "fixed_charge", "conversion_charge"), "float64"),
     **dict.fromkeys(("effect", "paid", "profit", "effect_noise", "profit_noise"), "float64"),
 }
 
@@ -59,7 +61,7 @@ def priced_options(candidates: ir.Table, pieces: ir.Table, terms: ir.Table) -> i
         charge=ibis.ifelse(t.has_value, 1.0, 0.0),
         control=t.predicted_control.fill_null(t.outcome_control),
         treated=t.predicted_treated.fill_null(t.outcome_treated),
-        is_priced=((t.value + t.revenue).notnull() & (t.fixed_cost >= 0)).fill_null(False),
+        is_priced=((t.value + t.revenue).notnull() & (t.fixed_cost >= 0) & (t.conversion_cost >= 0)).fill_null(False),
     )
     rate = t.revenue_share * t.revenue
     cost_of_outcome = rate + t.conversion_cost * t.conversions_per_outcome
@@ -71,8 +73,8 @@ def priced_options(candidates: ir.Table, pieces: ir.Table, terms: ir.Table) -> i
     )
     t = t.select(
         *("experiment", "unit", "option", "arm", "draw", "cluster", "cluster_size", "uplift", "is_priced", "charge"),
-        fixed_cost=t.fixed_cost,
-        conversion_cost=t.conversion_cost,
+        fixed_charge=t.charge * t.fixed_cost,
+        conversion_charge=t.charge * t.conversion_cost,
         is_eligible=t.is_eligible.fill_null(False) & t.is_priced,
         is_scored=t.score.notnull(),
         is_significant=~t.significant_only | (t.score.notnull() & is_significant),
@@ -98,8 +100,13 @@ def open_options(options: ir.Table) -> ir.Table:
 
 @query(options=PRICED)
 def random_order(options: ir.Table) -> ir.Table:
-    """Makes the allocator take a fixed rule's picks in the order of their draws, given weights by count."""
+    """With `limits_in_random_order`, makes the allocator take a fixed rule's picks in the order of their draws."""
     return options.filter(options.is_eligible, options.is_significant).mutate(gain=1.0).select(*OPTIONS)
+
+
+@query(limits=LIMITS)
+def limits_in_random_order(limits: ir.Table) -> ir.Table:
+    return limits.mutate(cost_weight=0.0, count_weight=1.0, min_gain_per_cost=ibis.null().cast("float64"))
 
 
 @query(terms=TERMS, sizes={"experiment": "int64", "units": "float64", "by_count": "boolean"})

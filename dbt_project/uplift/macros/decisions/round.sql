@@ -1,0 +1,91 @@
+{# The rows that `uplift assign` adds to the history, in its own session. It supplies the tables uplift_round_design,
+   uplift_round_arms and uplift_round_scores, and for a pilot uplift_round_pieces.
+   `comparator` is a position in the frozen policy's list of policies. #}
+{% macro round_rows(experiment, frozen_name=none, comparator=none) %}
+    {% set plan = uplift.plans() | selectattr('name', 'eq', experiment) | first %}
+    {% set units = uplift.decided_units(plan) %}
+    {% set stored = 'select name, settings from (' ~ uplift.frozen_row(plan, frozen_name or '') ~ ') as frozen' %}
+    {% set rules = {'policy': {'kind': 'none'}} %}
+    {% set basis = {'economics': plan.economics, 'pieces': 'select * from uplift_round_pieces'} %}
+    {% if execute and frozen_name %}
+        {% set row = uplift.fetch(stored)[0] %}
+        {% set rule, basis = uplift.thawed(plan, row, 'select * from uplift_round_scores') %}
+        {% do rules.update(policy=rule) %}
+        {% do rules.update({} if comparator is none else {'comparator': fromjson(row.settings).policies[comparator]}) %}
+    {% endif %}
+    {% set options, limits = 'select * from options', 'select * from round_limits' %}
+    {% set design, arms = 'select * from uplift_round_design', 'select * from uplift_round_arms' %}
+    {{ uplift.options_and_limits(plan, basis, units) }},
+
+    round_limits as ({{ uplift.limits_after_exploration_query(options, 'select * from limits', arms, design) }}),
+
+    {%- for name, rule in rules.items() %}
+
+    {{ name }}_picks as (
+        select picks.unit, options.arm
+        from (
+            {#- Treating everybody means everybody. Whether the round then fits the limits is checked on its rows. #}
+            {%- if name == 'comparator' and rule.kind == 'all' %}
+            select unit, option from ({{ uplift.wanted_options(rule, basis, units, options) }}) as wanted where is_eligible
+            {%- else %}
+            {{ uplift.limited_picks(rule, basis, units, options, limits) }}
+            {%- endif %}
+        ) as picks
+        inner join options on options.unit = picks.unit and options.option = picks.option
+    ),
+    {%- endfor %}
+
+    people as (
+        select unit, bool_and(is_eligible) as is_eligible, max(worth) as worth from options group by unit
+    ),
+
+    drawn_units as (
+        select
+            people.unit,
+            units.uplift_is_held_out as is_held_out,
+            people.is_eligible,
+            coalesce(policy_picks.arm, design.control) as policy_action,
+            {{ 'coalesce(comparator_picks.arm, design.control)' if 'comparator' in rules else uplift.literal(none, 'text') }} as comparator_action
+            {%- for name in ('enrolment', 'exploration', 'cohort', 'arm') %},
+            {{ uplift.unit_draw(name ~ ':' ~ plan.name ~ ':', "design.round || ':' || " ~ uplift.as_text('people.unit')) }} as {{ name }}_draw
+            {%- endfor %}
+        from people
+        inner join ({{ units.sql }}) as units on units.uplift_unit = people.unit
+        cross join ({{ design }}) as design
+        {%- for name in rules %}
+        left join {{ name }}_picks on {{ name }}_picks.unit = people.unit
+        {%- endfor %}
+    ),
+
+    actions as ({{ uplift.round_actions_query('select * from drawn_units', arms, design) }})
+
+    select
+        design.round,
+        {{ uplift.as_text('actions.unit') }} as unit_id,
+        design.assigned_at,
+        actions.action,
+        actions.probability,
+        actions.cohort,
+        actions.is_trainable,
+        {{ uplift.literal(frozen_name, 'text') }} as policy_version,
+        {{ 'actions.policy_action' if frozen_name else uplift.literal(none, 'text') }} as policy_action,
+        {{ uplift.literal(rules.comparator.policy if 'comparator' in rules else none, 'text') }} as comparator,
+        actions.comparator_action,
+        coalesce(options.cost, 0) as expected_cost,
+        coalesce(options.outcome_value, people.worth) as outcome_value,
+        coalesce(options.fixed_charge, 0) as fixed_charge,
+        coalesce(options.conversion_charge, 0) as conversion_charge,
+        units.as_of,
+        design.format_version,
+        limits.budget as uplift_budget,
+        limits.max_count as uplift_max_count
+        {%- for name in plan.columns %},
+        units.{{ uplift.quote(name) }} as {{ uplift.quote(name ~ '_feature' if name | lower in uplift.history_columns() else name) }}
+        {%- endfor %}
+    from actions
+    inner join people on people.unit = actions.unit
+    inner join ({{ units.sql }}) as units on units.uplift_unit = actions.unit
+    left join options on options.unit = actions.unit and options.arm = actions.action
+    cross join ({{ design }}) as design
+    cross join limits
+{% endmacro %}

@@ -1,0 +1,32 @@
+"""The dbt Python model that grows an experiment's policy tree."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from uplift_engine.policy.tree import policy_tree
+from uplift_engine.warehouse.spec import read_spec
+
+
+def grow_tree(session: Any, dbt: Any, spec: Any, tree_sample: Any) -> pa.Table:
+    plan = read_spec(spec).plan
+    rows = tree_sample.order("uplift_unit, uplift_arm").to_arrow_table()
+    return pa.table({"rule_sql": pa.array([_rule(plan, rows)] if len(rows) else [], pa.string())})
+
+
+def _rule(plan: dict[str, Any], rows: pa.Table) -> str:
+    _, first_rows, unit = np.unique(rows["uplift_unit"].to_numpy(), return_index=True, return_inverse=True)
+    arms, arm = np.unique(rows["uplift_arm"].to_numpy(), return_inverse=True)
+
+    def by_action(amount: Any) -> np.ndarray:
+        matrix = np.zeros((len(first_rows), len(arms) + 1))
+        matrix[unit, arm + 1] = amount
+        return matrix
+
+    gain = by_action(rows["uplift_gain"].to_numpy())
+    limits = [(rows["uplift_budget"][0].as_py(), rows["uplift_cost"].to_numpy()), (rows["uplift_max_count"][0].as_py(), 1)]
+    usage = np.array([by_action(amount) / limit for limit, amount in limits if limit]).reshape(-1, *gain.shape)
+    features = rows.select(plan["features"]).take(first_rows)
+    actions = [plan["assignments"]["control"], *arms]
+    return policy_tree(features, actions, gain, usage, plan["policy"]["tree_depth"], "duckdb")
