@@ -32,7 +32,9 @@ def freeze(
     plan = _plan(project, experiment)
     with open_warehouse(project) as warehouse:
         rule = freeze_policy(warehouse, plan, name, policy).settings["rule"]
-    promise = "{profit_per_unit:.4g} a unit (95%: {profit_per_unit_low:.4g} to {profit_per_unit_high:.4g})".format(**rule)
+    promise = "{profit_per_unit:.4g} a unit (95%: {profit_per_unit_low:.4g} to {profit_per_unit_high:.4g})".format(
+        **rule
+    )
     typer.echo(f"Froze {name}: {rule['policy']}, which treats {rule['share_treated']:.0%} and promises {promise}.")
     typer.echo(f"To prove it: uplift assign --round NAME --policy {name} --confirm")
     typer.echo(f"To have it decide in every run, declare `policy: {{frozen: {name}}}`.")
@@ -46,10 +48,14 @@ def assign(
     policy: Annotated[str | None, typer.Option(help="The frozen policy. By default, the declared one.")] = None,
     confirm: Annotated[bool, typer.Option("--confirm", help="Test the policy against the best blanket rule.")] = False,
     against: Annotated[str | None, typer.Option(help="Test it against none, all or all:ARM instead.")] = None,
-    only_picked: Annotated[bool, typer.Option("--only-picked", help="Enrol only units that the policy treats.")] = False,
+    only_picked: Annotated[
+        bool, typer.Option("--only-picked", help="Enrol only units that the policy treats.")
+    ] = False,
     size: Annotated[int | None, typer.Option(min=1, help="Enrol about this many units, and leave the rest.")] = None,
     power: Annotated[float, typer.Option(min=0.5, max=0.999, help="The power to give the sample size for.")] = 0.8,
-    at: Annotated[str | None, typer.Option(metavar="TIME", help="When the round began, in UTC. By default, now.")] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When the round began, in UTC. By default, now.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the round, and record nothing.")] = False,
     target: Target = None,
 ) -> None:
@@ -62,7 +68,9 @@ def assign(
     if not round_name.strip():
         raise UpliftError("The round has no name. Give one with --round.")
     if pilot and (policy or confirm or against or only_picked):
-        raise UpliftError("A pilot follows no policy. Drop --pilot, or --policy, --confirm, --against and --only-picked.")
+        raise UpliftError(
+            "A pilot follows no policy. Drop --pilot, or --policy, --confirm, --against and --only-picked."
+        )
     policy = None if pilot else policy or plan["policy"]["frozen"]
     if not (pilot or policy):
         raise UpliftError("Say what to draw: --pilot, or --policy with a name that `uplift freeze` has stored.")

@@ -39,7 +39,9 @@ def limits_after_exploration(options: ir.Table, limits: ir.Table, arms: ir.Table
         allowed = rest / ((1 - t.exploration) * ibis.ifelse(t.compares_with_none, 0.5, 1.0)).nullif(0)
         return ibis.cases((allowed < 0, 0.0), (allowed < limit, allowed), else_=limit)
 
-    return t.mutate(budget=left(t.budget, t.cost, t.dearest), max_count=left(t.max_count, t.treated, 1.0)).select(*LIMITS)
+    return t.mutate(budget=left(t.budget, t.cost, t.dearest), max_count=left(t.max_count, t.treated, 1.0)).select(
+        *LIMITS
+    )
 
 
 @query(units=UNITS, arms=ARMS, design=DESIGN)

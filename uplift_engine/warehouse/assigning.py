@@ -89,7 +89,9 @@ def _checked_time(warehouse: Warehouse, plan: Plan, wanted: Round) -> datetime:
     if not plan["audience"]:
         raise UpliftError(f"{name} has nobody to assign. Declare its `audience`, then run `uplift build`.")
     if plan["assignments"]["cluster"]:
-        raise UpliftError(f"{name} is randomised by cluster, but this draws units. Declare one whose unit is the cluster.")
+        raise UpliftError(
+            f"{name} is randomised by cluster, but this draws units. Declare one whose unit is the cluster."
+        )
     require_current(warehouse, plan)
     _require_new(warehouse, plan, wanted)
     as_of = _one(warehouse, f"select max(as_of) from {warehouse.relation(f'{name}_audience')}")
@@ -104,7 +106,9 @@ def _checked_time(warehouse: Warehouse, plan: Plan, wanted: Round) -> datetime:
 def _require_new(warehouse: Warehouse, plan: Plan, wanted: Round) -> None:
     history = warehouse.relation(f"{plan['name']}_history")
     if _one(warehouse, f"select count(*) from {history} where round = ?", wanted.name):
-        raise UpliftError(f"The round {wanted.name!r} is already in {plan['name']}_history. Read it, or name a new one.")
+        raise UpliftError(
+            f"The round {wanted.name!r} is already in {plan['name']}_history. Read it, or name a new one."
+        )
 
 
 def _comparator(frozen: FrozenPolicy, against: str) -> dict[str, Any]:
@@ -118,7 +122,9 @@ def _comparator(frozen: FrozenPolicy, against: str) -> dict[str, Any]:
     name = short.get(against, against)
     if name not in blankets or name == rule["policy"]:
         others = ", ".join(other for other in blankets if other != rule["policy"])
-        raise UpliftError(f"{frozen.name} is {rule['policy']}, and cannot be compared with {name!r}. Choose --against {others}.")
+        raise UpliftError(
+            f"{frozen.name} is {rule['policy']}, and cannot be compared with {name!r}. Choose --against {others}."
+        )
     return blankets[name]
 
 
@@ -146,7 +152,9 @@ def _pilot_shares(warehouse: Warehouse, plan: Plan) -> dict[str, float]:
     named = [assignments["control"], *assignments["arms"], *logged.to_pylist(), *plan["economics"]["cost"]]
     arms = {arm.lower(): arm for arm in reversed(named) if arm != "*"}
     if len(arms) < 2:
-        raise UpliftError("A pilot needs the arms' names. Declare `assignments.shares`, or each arm's `economics.cost`.")
+        raise UpliftError(
+            "A pilot needs the arms' names. Declare `assignments.shares`, or each arm's `economics.cost`."
+        )
     return dict.fromkeys(arms.values(), 1.0)
 
 
@@ -166,11 +174,17 @@ def _needed(warehouse: Warehouse, frozen: FrozenPolicy, comparator: dict[str, An
             count(*) filter ({_ENROLLED}) as enrolled, count(*) filter ({is_compared}) as compared
         from uplift_round""").to_pylist()
     if not counts["compared"]:
-        raise UpliftError(f"{frozen.name} and {comparator['policy']} treat this audience alike. Choose another --against.")
+        raise UpliftError(
+            f"{frozen.name} and {comparator['policy']} treat this audience alike. Choose another --against."
+        )
     advantage = frozen.settings["rule"]["profit_per_unit"] - comparator["profit_per_unit"]
     if advantage <= 0:
         return None
-    given = {"advantage": advantage, "variance": frozen.settings["profit_variance"], "power_z": NormalDist().inv_cdf(power)}
+    given = {
+        "advantage": advantage,
+        "variance": frozen.settings["profit_variance"],
+        "power_z": NormalDist().inv_cdf(power),
+    }
     given["differing_share"] = counts["differing_share"]
     size = _one(warehouse, "select " + confirmation_size.sql(**{key: f"{x}::double" for key, x in given.items()}))
     return round(size * counts["differing_share"] * counts["enrolled"] / counts["compared"])
@@ -179,7 +193,11 @@ def _needed(warehouse: Warehouse, frozen: FrozenPolicy, comparator: dict[str, An
 def _require_within_limits(warehouse: Warehouse, enrolled: int) -> None:
     uses = {
         "be expected to cost": ("sum(expected_cost)", "uplift_budget", "the budget"),
-        "treat": ("count(*) filter (action <> (select control from uplift_round_design))", "uplift_max_count", "the limit"),
+        "treat": (
+            "count(*) filter (action <> (select control from uplift_round_design))",
+            "uplift_max_count",
+            "the limit",
+        ),
     }
     for verb, (total, limit_column, noun) in uses.items():
         used, limit = (_one(warehouse, f"select {each} from uplift_round") for each in (total, f"max({limit_column})"))

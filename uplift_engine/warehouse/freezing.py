@@ -57,7 +57,9 @@ class FrozenPolicy:
         return pa.concat_tables(parts)
 
 
-def frozen_scores(session: Any, dbt: Any, frozen: duckdb.DuckDBPyRelation, **units: duckdb.DuckDBPyRelation) -> pa.Table:
+def frozen_scores(
+    session: Any, dbt: Any, frozen: duckdb.DuckDBPyRelation, **units: duckdb.DuckDBPyRelation
+) -> pa.Table:
     """The Python model `<experiment>_frozen_scores`. `units` is the audience or, without one, the frame."""
     stored = [FrozenPolicy.from_row(row) for row in frozen.to_arrow_table().to_pylist()]
     [relation] = units.values()
@@ -66,7 +68,9 @@ def frozen_scores(session: Any, dbt: Any, frozen: duckdb.DuckDBPyRelation, **uni
 
 def read_frozen(warehouse: Warehouse, experiment: str, name: str) -> FrozenPolicy:
     table = warehouse.relation("uplift_frozen_policies")
-    for row in warehouse.query(f"select * from {table} where experiment = ? and name = ?", experiment, name).to_pylist():
+    for row in warehouse.query(
+        f"select * from {table} where experiment = ? and name = ?", experiment, name
+    ).to_pylist():
         return FrozenPolicy.from_row(row)
     names = warehouse.query(f"select name from {table} where experiment = ? order by frozen_at", experiment)["name"]
     mend = f"Choose from {', '.join(names.to_pylist())}." if len(names) else "Run `uplift freeze` first."
@@ -119,7 +123,9 @@ def require_current(warehouse: Warehouse, plan: Plan) -> datetime:
     """When the experiment's last run began, provided that it ran today's declaration."""
     spec = warehouse.query(f"select plan, built_at from {warehouse.relation(plan['name'] + '_spec')}").to_pylist()
     if not spec or json.loads(spec[0]["plan"])["declaration_hash"] != plan["declaration_hash"]:
-        raise UpliftError(f"The declaration of {plan['name']} has changed since it was built. Run `uplift build` first.")
+        raise UpliftError(
+            f"The declaration of {plan['name']} has changed since it was built. Run `uplift build` first."
+        )
     return spec[0]["built_at"]
 
 

@@ -25,7 +25,10 @@ def _rule(plan: dict[str, Any], rows: pa.Table) -> str:
         return matrix
 
     gain = by_action(rows["uplift_gain"].to_numpy())
-    limits = [(rows["uplift_budget"][0].as_py(), rows["uplift_cost"].to_numpy()), (rows["uplift_max_count"][0].as_py(), 1)]
+    limits = [
+        (rows["uplift_budget"][0].as_py(), rows["uplift_cost"].to_numpy()),
+        (rows["uplift_max_count"][0].as_py(), 1),
+    ]
     usage = np.array([by_action(amount) / limit for limit, amount in limits if limit]).reshape(-1, *gain.shape)
     features = rows.select(plan["features"]).take(first_rows)
     actions = [plan["assignments"]["control"], *arms]

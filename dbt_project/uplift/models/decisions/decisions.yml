@@ -1,0 +1,125 @@
+version: 2
+
+models:
+  - name: uplift_policy
+    description: "One row per experiment and policy. Amounts are per unit of the whole population, against treating nobody, on holdout units (all units where there is no score)."
+    columns:
+      - {name: experiment, description: The experiment's name.}
+      - {name: policy, description: "`none`, `all:<arm>`, `random:<arm>`, `targeted`, `tree` or `rule:<name>`."}
+      - {name: kind, description: The policy's name before its colon.}
+      - {name: arm, description: The arm of a blanket rule.}
+      - {name: share_treated, description: The share of units treated.}
+      - {name: cost_per_unit, description: The measured cost.}
+      - {name: effect_per_unit, description: The change in the outcome.}
+      - {name: effect_per_unit_low, description: The lower end of its 95% interval.}
+      - {name: effect_per_unit_high, description: The upper end.}
+      - {name: profit_per_unit, description: "The value of that change less the cost. Without a value, the change in the wanted direction."}
+      - {name: profit_per_unit_low, description: The lower end of its 95% interval.}
+      - {name: profit_per_unit_high, description: The upper end.}
+      - {name: best_blanket, description: "The most profitable of `none`, `all` and `random` within the limits."}
+      - {name: advantage_per_unit, description: The paired difference in profit from the best blanket rule.}
+      - {name: advantage_per_unit_low, description: The lower end of its 95% interval.}
+      - {name: advantage_per_unit_high, description: The upper end.}
+      - {name: is_within_limits, description: Whether the policy keeps to every declared limit.}
+      - {name: kept_share, description: The random share of a fixed rule's picks that fits the budget and the count.}
+      - {name: is_recommended, description: True for one policy of each experiment.}
+      - {name: recommendation, description: The recommendation in words; the same on all rows.}
+      - {name: rule_sql, description: The SQL of the tree or of a declared rule.}
+      - {name: n_units, description: The units that the policy was valued on.}
+      - {name: audience_units, description: "The units that one round decides for, less the permanent holdout."}
+      - {name: model, description: The learner or brought score that decides.}
+      - {name: model_version, description: The stored model's version.}
+      - {name: built_at, description: "When the run began, in UTC."}
+
+  - name: uplift_decisions
+    description: "One row per experiment and unit of its audience or, without one, of the experiment."
+    columns:
+      - {name: experiment, description: The experiment's name.}
+      - {name: unit_id, description: The unit's id.}
+      - {name: action, description: "An arm, or the control's name."}
+      - {name: reason, description: "`retrospective` without an audience; otherwise the same as `detail`."}
+      - {name: detail, description: "`picked`, `not_picked`, `over_limit`, `not_significant`, `no_score`, `ineligible`, `missing_cost_or_value` or `holdout`."}
+      - {name: probability, description: "The probability of this action: 1, unless a fixed rule is thinned at random to fit a limit."}
+      - {name: expected_uplift, description: The action's expected effect; 0 for the control.}
+      - {name: cost, description: Its expected cost.}
+      - {name: expected_profit, description: Its expected profit.}
+      - {name: policy, description: The policy followed.}
+      - {name: policy_version, description: "A frozen policy's name; otherwise the policy, with `@` and the model's version if it has one."}
+      - {name: model_version, description: The stored model's version.}
+      - {name: as_of, description: "The unit's features are from before this time, in UTC."}
+      - {name: built_at, description: "When the run began, in UTC."}
+
+  - name: uplift_spend_curve
+    description: "One row per experiment and point of its curve of gain against spend, measured on the holdout and scaled to one round on the audience. The curve is straight between rows, and ignores the budget."
+    columns:
+      - {name: experiment, description: The experiment's name.}
+      - {name: point, description: The order along the curve; 0 treats nobody.}
+      - {name: share_treated, description: The share of units treated.}
+      - {name: spend, description: "The expected cost: the budget that reaches this point."}
+      - {name: effect, description: The change in the total outcome.}
+      - {name: effect_low, description: The lower end of its 95% interval.}
+      - {name: effect_high, description: The upper end.}
+      - {name: profit, description: The value of that change less the cost.}
+      - {name: profit_low, description: The lower end of its 95% interval.}
+      - {name: profit_high, description: The upper end.}
+      - {name: is_expected_to_gain, description: "False past the point at which targeting stops, whatever the budget."}
+      - {name: is_peak, description: True at the highest measured profit.}
+      - {name: audience_units, description: "The units that one round decides for, less the permanent holdout."}
+      - {name: model, description: The learner or brought score that decides.}
+      - {name: model_version, description: The stored model's version.}
+      - {name: built_at, description: "When the run began, in UTC."}
+
+  - name: uplift_frozen_policies
+    description: "One row per experiment and frozen policy. Only `uplift freeze` adds rows, and nothing changes them."
+    columns:
+      - {name: experiment, description: The experiment's name.}
+      - {name: name, description: The version's name.}
+      - {name: policy, description: "The row of `uplift_policy` that was frozen."}
+      - {name: model, description: The learner or brought score that decides.}
+      - {name: model_version, description: The stored model's version.}
+      - {name: frozen_at, description: "When, in UTC."}
+      - {name: format_version, description: The version of the stored format.}
+      - {name: settings, description: "JSON with the rule, the economics, the score's pieces and every policy's promised value."}
+      - {name: stored_model, description: "The model, without pickle."}
+
+  - name: uplift_history
+    description: "One row per experiment, assigned round and audience unit. `<experiment>_history` has the features too."
+    columns:
+      - {name: experiment, description: The experiment's name.}
+      - {name: round, description: The round's name.}
+      - {name: unit_id, description: The unit's id.}
+      - {name: assigned_at, description: "When the round began, in UTC."}
+      - {name: action, description: "The arm assigned, or the control's name."}
+      - {name: probability, description: The probability of that action; 1 where it was not drawn.}
+      - {name: cohort, description: "`policy`, `comparator`, `exploration`, `holdout`, `ineligible` or `not_enrolled`."}
+      - {name: is_trainable, description: Whether every arm was possible for the unit.}
+      - {name: policy_version, description: The frozen policy; NULL in a pilot.}
+      - {name: policy_action, description: What the policy would do.}
+      - {name: comparator, description: The blanket rule of a confirmation experiment.}
+      - {name: comparator_action, description: What that rule would do.}
+      - {name: expected_cost, description: The action's expected cost.}
+      - {name: outcome_value, description: What one unit of outcome earns under the action.}
+      - {name: fixed_charge, description: The fixed cost that counts against profit.}
+      - {name: conversion_charge, description: The cost on each conversion that counts against profit.}
+      - {name: as_of, description: "The features are from before this time, in UTC."}
+      - {name: format_version, description: The version of the stored format.}
+
+  - name: uplift_confirmation
+    description: "One row per experiment, frozen policy, comparator and scope, over all rounds of that test whose outcome windows have closed. Amounts are policy less comparator, per unit."
+    columns:
+      - {name: experiment, description: The experiment's name.}
+      - {name: policy_version, description: The frozen policy.}
+      - {name: comparator, description: The blanket rule that it is tested against.}
+      - {name: scope, description: "`overall`, or `differing` for the units on which the two differ."}
+      - {name: status, description: "`confirmed`, `refuted`, `inconclusive`, or `incomplete` while a window is open."}
+      - {name: n_assigned, description: All units assigned to the two cohorts.}
+      - {name: n_policy, description: Units of the scope in the policy's cohort.}
+      - {name: n_comparator, description: The same in the comparator's.}
+      - {name: effect, description: The difference in the outcome.}
+      - {name: effect_low, description: The lower end of its 95% interval.}
+      - {name: effect_high, description: The upper end.}
+      - {name: profit, description: The difference in profit.}
+      - {name: profit_low, description: The lower end of its 95% interval.}
+      - {name: profit_high, description: The upper end.}
+      - {name: p_value, description: "Two-sided, for the difference in profit."}
+      - {name: built_at, description: "When the run began, in UTC."}
