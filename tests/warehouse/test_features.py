@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.naive_features import AGGREGATES, DAY, event_features
+from tests.support.naive_features import AGGREGATES, event_features
 from tests.support.projects import Shop, public_data
 
 START = pd.Timestamp("2026-01-10")

@@ -33,13 +33,15 @@ TABLES = {
         "(1.0, timestamptz '2026-01-10 03:00+00', 2)",
         "(1.0, timestamptz '2026-01-10 12:00+00', 4)",
     ),
-    "history": rows(
-        "id, plan, joined, renews, dbt_valid_from, dbt_valid_to, loaded",
-        "(1, 'old', date '2026-01-01', date '2026-02-01', timestamp '2026-01-01', timestamp '2026-01-09', timestamp '2026-01-01')",
-        "(1, 'held', date '2026-01-01', date '2026-02-01', timestamp '2026-01-09', timestamp '2026-01-10 12:00', timestamp '2026-01-11')",
-        "(1, 'new', date '2026-01-01', date '2026-02-01', timestamp '2026-01-10 12:00', null, timestamp '2026-01-11')",
-        "(2, 'ended', date '2026-01-01', date '2026-02-01', timestamp '2026-01-01', timestamp '2026-01-15', timestamp '2026-01-01')",
-    ),
+    "history": "select *, date '2026-01-01' as joined, date '2026-02-01' as renews from ("
+    + rows(
+        "id, plan, dbt_valid_from, dbt_valid_to, loaded",
+        "(1, 'old', timestamp '2026-01-01', timestamp '2026-01-09', timestamp '2026-01-01')",
+        "(1, 'held', timestamp '2026-01-09', timestamp '2026-01-10 12:00', timestamp '2026-01-11')",
+        "(1, 'new', timestamp '2026-01-10 12:00', null, timestamp '2026-01-11')",
+        "(2, 'ended', timestamp '2026-01-01', timestamp '2026-01-15', timestamp '2026-01-01')",
+    )
+    + ")",
     "people": rows(
         "id, joined, left_on", "(1, date '2026-01-01', date '2026-01-12')", "(2, date '2026-01-01', date '2026-01-12')"
     ),

@@ -48,7 +48,7 @@
 
 {% macro kind(type) %}
     {% set patterns = {
-        'other': '.*\]$|struct|map|union|interval',
+        'other': '.*]$|struct|map|union|interval',
         'zoned time': 'timestamp with time zone|timestamptz',
         'time': 'timestamp|datetime',
         'date': 'date',
