@@ -1,7 +1,36 @@
 """How scores are judged."""
 
-from uplift_engine.declaration.base import Section
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from uplift_engine.declaration.base import Column
+from uplift_engine.declaration.features import frame_name
+from uplift_engine.declaration.tables import TableSettings
+
+MAX_CLAN_FEATURES = 100
 
 
-class EvaluationSettings(Section):
-    pass
+class EvaluationSettings(TableSettings):
+    clan: list[Column] | None = Field(
+        None,
+        max_length=MAX_CLAN_FEATURES,
+        description="Features or attributes to compare between the most and least affected. By default, the features.",
+    )
+    repeated_splits: int = Field(
+        0, ge=0, le=250, description="Retrains the first learner on this many random halves, to test its heterogeneity."
+    )
+
+    @model_validator(mode="after")
+    def _clan_is_known(self) -> Self:
+        names = [output["name"] for each in self.inputs for output in each.outputs]
+        if self.clan is None:
+            self.clan = self.feature_names[:MAX_CLAN_FEATURES]
+        self.clan = list(dict.fromkeys(name if name in names else frame_name(name) for name in self.clan))
+        if unknown := [name for name in self.clan if name not in names]:
+            raise ValueError(
+                f"`clan` names {', '.join(unknown)}, which is no feature or attribute; choose from {names}"
+            )
+        if self.repeated_splits and not self.features:
+            raise ValueError("`repeated_splits` retrains a model, so it needs `features`")
+        return self

@@ -7,4 +7,20 @@ from uplift_engine.warehouse.steps.step import Step
 
 
 def steps(experiment: Experiment) -> Iterator[Step]:
-    yield from ()
+    yield Step("comparisons", "This experiment's average effects, segment effects and comparisons of arms.")
+    if not (experiment.trains or experiment.score_names):
+        return
+    yield Step("judged", "One row per model, treated arm and unit that the model is judged on.")
+    yield Step("blocks", "One row per model, treated arm and run of neighbouring scores: the sums of its units.")
+    yield Step("effects", "One row per model, treated arm and range of the ranking. Curves and buckets read it.")
+    yield Step("metrics", "This experiment's rows of `uplift_metrics` and `uplift_model_comparisons`.")
+    if experiment.clan:
+        yield Step("clan", "This experiment's rows of `uplift_clan`.")
+    if experiment.trains and experiment.repeated_splits:
+        yield Step(
+            "halves",
+            "One row per repeated split, treated arm and unit of the half that the split's model did not learn from.",
+            function="uplift_engine.warehouse.repeated_splits:score_splits",
+            reads=("spec", "frame", "assignments"),
+        )
+        yield Step("split_medians", "This experiment's rows of `uplift_repeated_splits`.")

@@ -1,0 +1,99 @@
+{# Effects that need no ranking: of each arm, of one treated arm against another, and within segments. #}
+{% macro comparisons(plan) %}
+    {%- set control, frame = uplift.text(plan.assignments.control), uplift.step(plan, 'frame') %}
+    {%- set segments = uplift.frame_columns(plan, plan.segments) %}
+    {%- set no_text = uplift.literal(none, 'text') %}
+    {%- set is_adjusted = plan.covariate or plan.trains %}
+    {%- set units %}
+        {%- for segment in [none] + segments %}
+        {%- set number = loop.index0 %}
+        {#- A model's predictions for its own training units would understate the noise. #}
+        {%- for split in (['train', 'holdout'] if plan.trains else [none]) %}
+        {{ 'union all' if number or not loop.first }}
+        select
+            rankings.ranking,
+            {{ uplift.side('frame.arm', 'rankings.arm', 'rankings.against') }} as side,
+            {{ uplift.as_double(0) }} as score,
+            frame.outcome,
+            frame.probability,
+            {%- for name in ('control', 'treated') %}
+            {%- set predicted = uplift.on_line(plan, 'rankings.' ~ name ~ '_') if is_adjusted else uplift.literal(none, 'double') %}
+            {{ 'coalesce(' ~ name ~ '.prediction, ' ~ predicted ~ ')' if split == 'holdout' else predicted }} as outcome_{{ name }},
+            {%- endfor %}
+            frame.uplift_cluster as cluster
+        from ({{ uplift.numbered_frame(plan) }}) as frame
+        {%- if segment %}
+        inner join levels_{{ number }} as levels on levels.value = {{ uplift.level_text(segment) }}
+        inner join rankings on rankings.segment = {{ uplift.text(segment.name) }} and rankings.level = levels.level
+        {%- else %}
+        cross join (select * from rankings where segment is null) as rankings
+        {%- endif %}
+        {%- for name, arm in (('control', 'against'), ('treated', 'arm')) if split == 'holdout' %}
+        left join predictions as {{ name }}
+            on {{ name }}.unit_id = frame.unit_id and {{ name }}.round = frame.round and {{ name }}.arm = rankings.{{ arm }}
+        {%- endfor %}
+        {{ 'where frame.split = ' ~ uplift.text(split) if split }}
+        {%- endfor %}
+        {%- endfor %}
+    {%- endset %}
+
+    with arms as ({{ uplift.treated_arms(plan) }}),
+    lines as ({{ uplift.covariate_lines(plan) }}),
+    {%- for segment in segments %}
+    levels_{{ loop.index }} as ({{ uplift.common_levels(segment, frame) }}),
+    {%- endfor %}
+    {%- if plan.trains %}
+    holdout as ({{ uplift.deciding_holdout(plan) }}),
+    predictions as (
+        select unit_id, round, arm, outcome_treated as prediction from holdout
+        union all
+        select unit_id, round, {{ control }}, outcome_control from holdout where arm = (select min(arm) from arms)
+    ),
+    {%- endif %}
+
+    contrasts as (
+        select 'average' as family, arm, {{ control }} as against, {{ no_text }} as segment, {{ no_text }} as level from arms
+        union all
+        select 'arms', one.arm, other.arm, null, null from arms as one inner join arms as other on other.number > one.number
+        {%- for segment in segments %}
+        union all
+        select distinct 'segment', arms.arm, {{ control }}, {{ uplift.text(segment.name) }}, levels.level
+        from arms
+        cross join levels_{{ loop.index }} as levels
+        {%- endfor %}
+    ),
+
+    rankings as (
+        select
+            contrasts.*,
+            cast(row_number() over (order by family, contrasts.arm, against, segment, contrasts.level) as integer) as ranking,
+            dense_rank() over (order by family, contrasts.arm, against, segment) as split,
+            {%- for name in ('control', 'treated') if is_adjusted %}
+            {%- for part in ('centre', 'level', 'slope') %}
+            {{ name }}.{{ part }} as {{ name }}_{{ part }},
+            {%- endfor %}
+            {%- endfor %}
+            settings.*
+        from contrasts
+        cross join (select {{ uplift.ranking_settings(plan) }} from ({{ frame }}) as frame) as settings
+        {%- if is_adjusted %}
+        left join lines as control on control.arm = contrasts.against
+        left join lines as treated on treated.arm = contrasts.arm
+        {%- endif %}
+    ),
+    {{ uplift.groups_stage(plan, units) }}
+
+    select
+        rankings.family as comparison,
+        rankings.arm,
+        rankings.against,
+        rankings.segment,
+        rankings.level,
+        grouped.*,
+        contrasted.verdict,
+        {{ '(select max(model_version) from holdout)' if plan.trains else uplift.literal(none, 'integer') }} as model_version,
+        {{ uplift.built_at() }} as built_at
+    from grouped
+    inner join rankings on rankings.ranking = grouped.ranking
+    inner join ({{ uplift.arm_contrasts_query('select * from grouped') }}) as contrasted on contrasted.ranking = grouped.ranking
+{% endmacro %}

@@ -1,0 +1,41 @@
+{# The best linear predictor and the sorted groups of every repeated split, and their medians. #}
+{% macro split_medians(plan) %}
+    {%- set units %}
+        select
+            cast(scores.repeat * {{ plan.max_arms }} + arms.number as integer) as ranking,
+            arms.arm,
+            {{ uplift.side('frame.arm', 'arms.arm', uplift.text(plan.assignments.control)) }} as side,
+            scores.uplift as score,
+            frame.outcome,
+            frame.probability,
+            scores.outcome_control,
+            scores.outcome_treated,
+            frame.uplift_cluster as cluster
+        from ({{ uplift.step(plan, 'halves') }}) as scores
+        inner join ({{ uplift.numbered_frame(plan) }}) as frame on frame.unit_id = scores.unit_id and frame.round = scores.round
+        inner join ({{ uplift.treated_arms(plan) }}) as arms on arms.arm = scores.arm
+    {%- endset %}
+    {%- set metrics, effects = 'select * from metrics', 'select * from effects' %}
+    with units as ({{ units }}),
+    rankings as (select ranking, min(arm) as arm, {{ uplift.ranking_settings(plan) }} from units group by ranking),
+    {{ uplift.blocks_stage('select * from units') }},
+    {{ uplift.totals_stage() }},
+    {{ uplift.effects_stage(plan, 'select * from units') }},
+    {{ uplift.metrics_stage(plan, 'select * from units') }},
+
+    splits as (
+        select *, dense_rank() over (order by arm, analysis, term) as estimate
+        from (
+            select ranking, 'blp' as analysis, term, value, se, low, high, p_value
+            from ({{ uplift.best_linear_predictor_query(metrics, effects) }}) as blp
+            union all
+            select ranking, 'gates', sorted_group, value, se, low, high, p_value
+            from ({{ uplift.sorted_group_effects_query(metrics, effects) }}) as gates
+        ) as results
+        inner join rankings using (ranking)
+    )
+
+    select {{ uplift.text(uplift.learner_names(plan)[0]) }} as model, *, {{ uplift.built_at() }} as built_at
+    from (select distinct arm, analysis, term, estimate from splits) as labels
+    inner join ({{ uplift.median_of_splits_query('select * from splits') }}) as medians using (estimate)
+{% endmacro %}

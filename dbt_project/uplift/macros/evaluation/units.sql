@@ -1,0 +1,85 @@
+{# The frame's rows as the evaluation reads them. #}
+
+{# Adds `uplift_cluster`: clusters are numbered so that they can be pooled, and an independent unit is its own. #}
+{% macro numbered_frame(plan) %}
+    {%- set frame = uplift.step(plan, 'frame') %}
+    {%- if uplift.is_clustered(plan) %}
+    select frame.*, numbers.uplift_cluster
+    from ({{ frame }}) as frame
+    inner join (
+        select cluster_id, row_number() over (order by cluster_id) as uplift_cluster
+        from ({{ frame }}) as frame
+        group by cluster_id
+    ) as numbers on numbers.cluster_id = frame.cluster_id
+    {%- else %}
+    select frame.*, frame.unit_id as uplift_cluster from ({{ frame }}) as frame
+    {%- endif %}
+{% endmacro %}
+
+
+{% macro treated_arms(plan) %}
+    select arm, cast(row_number() over (order by arm) as integer) as number
+    from ({{ uplift.step(plan, 'frame') }}) as frame
+    where arm <> {{ uplift.text(plan.assignments.control) }}
+    group by arm
+{% endmacro %}
+
+
+{% macro side(arm, treated, against) -%}
+    cast(case {{ arm }} when {{ treated }} then 1 when {{ against }} then 0 else 2 end as smallint)
+{%- endmacro %}
+
+
+{# Each arm's line on the covariate. With no covariate, the line is flat at the arm's mean. #}
+{% macro covariate_lines(plan) %}
+    {{ uplift.covariate_lines_query(
+        'select 0 as study, arm, outcome, ' ~ uplift.covariate(plan) ~ ' as covariate from (' ~ uplift.step(plan, 'frame') ~ ') as frame'
+    ) }}
+{% endmacro %}
+
+
+{% macro covariate(plan) -%}
+    {{ uplift.finite(uplift.as_double('frame.' ~ uplift.quote(plan.covariate))) if plan.covariate else uplift.as_double(0) }}
+{%- endmacro %}
+
+
+{# A unit of `frame` as predicted by the joined columns of `covariate_lines` that start with `prefix`. #}
+{% macro on_line(plan, prefix) -%}
+    {{ uplift.covariate_prediction_formula(uplift.covariate(plan), prefix ~ 'centre', prefix ~ 'level', prefix ~ 'slope') }}
+{%- endmacro %}
+
+
+{# The first model's rows for the holdout. Its predicted outcomes serve every model, so that all face the same test. #}
+{% macro deciding_holdout(plan) %}
+    {{ uplift.step(plan, 'scores') }} where split = 'holdout' and model = {{ uplift.text(uplift.learner_names(plan)[0]) }}
+{% endmacro %}
+
+
+{% macro learner_names(plan) %}
+    {{ return(plan.learners if plan.trains else []) }}
+{% endmacro %}
+
+
+{# Maps each value of a column, as `level_text` writes it, to itself if it is among the commonest. #}
+{% macro common_levels(column, units) %}
+    select
+        value,
+        case when row_number() over (order by count(*) desc, value) <= 50 then value else '(other)' end as level
+    from (select {{ uplift.level_text(column) }} as value from ({{ units }}) as frame) as named
+    group by value
+{% endmacro %}
+
+
+{% macro level_text(column) -%}
+    coalesce({{ uplift.label({'kind': column.kind, 'sql': 'frame.' ~ uplift.quote(column.name)}) }}, '(missing)')
+{%- endmacro %}
+
+
+{% macro frame_columns(plan, names) %}
+    {% set known = uplift.columns_of(uplift.step_relation(plan, 'frame')) %}
+    {% set columns = [] %}
+    {% for name in names %}
+        {% do columns.append({'name': name, 'kind': uplift.column(known, name).kind}) %}
+    {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}

@@ -1,0 +1,1 @@
+{{ uplift.comparisons_view('average', {'arm': 'text'}) }}

@@ -1,0 +1,1 @@
+{{ uplift.rankings_view(uplift.bucket_effects_query('select * from effects')) }}

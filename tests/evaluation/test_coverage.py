@@ -1,0 +1,18 @@
+"""A short run of the coverage study; docs/evaluation.md has the full one."""
+
+import pytest
+
+from benchmarks.evaluation_coverage import DESIGNS, study
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("design", "experiments"), [("balanced", 600), ("revenue", 500), ("clustered", 500), ("95/5", 300)]
+)
+def test_intervals_cover_and_tests_keep_their_level(design, experiments):
+    coverage, false_alarms = study(DESIGNS[design], experiments)
+    chance = 3 * (0.95 * 0.05 / experiments) ** 0.5
+    dense = coverage.coverage[coverage.events >= 50]
+    assert coverage.coverage.min() >= 0.94 - chance
+    assert 0.93 <= dense.mean() <= 0.97
+    assert false_alarms.max() <= 0.055 + chance
