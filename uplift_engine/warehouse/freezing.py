@@ -112,7 +112,7 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
         **{key: rule[key] for key in ("policy", "model", "model_version")},
         "frozen_at": datetime.now(UTC).replace(tzinfo=None),
         "format_version": FORMAT_VERSION,
-        "settings": json.dumps(settings),
+        "settings": json.dumps(settings, default=float),
         "stored_model": stored_model,
     }
     warehouse.query(f"insert into {table} ({', '.join(row)}) values ({', '.join('?' * len(row))})", *row.values())
