@@ -60,7 +60,9 @@ def let_time_pass(shop, customers, until):
 @pytest.fixture(scope="module")
 def loop(tmp_path_factory):
     rng = np.random.default_rng(0)
-    customers = pd.DataFrame({"id": range(UNITS), "loyalty": rng.random(UNITS), "cohort": rng.choice(["a", "b"], UNITS)})
+    customers = pd.DataFrame(
+        {"id": range(UNITS), "loyalty": rng.random(UNITS), "cohort": rng.choice(["a", "b"], UNITS)}
+    )
     shop = Shop(
         tmp_path_factory.mktemp("loop"),
         {"mail": CAMPAIGN},
@@ -79,7 +81,9 @@ def loop(tmp_path_factory):
     uplift("assign", shop, "--round", "rollout", "--policy", "v1", "--at", "2026-01-20")
     seen.history = shop.query("from mail_history order by all")
     let_time_pass(shop, customers, "2026-01-30")
-    shop.declare({"mail": CAMPAIGN | {"economics": {"value": 1, "cost": 5}, "policy": {"holdout": 0.05, "frozen": "v1"}}})
+    shop.declare(
+        {"mail": CAMPAIGN | {"economics": {"value": 1, "cost": 5}, "policy": {"holdout": 0.05, "frozen": "v1"}}}
+    )
     shop.run("--full-refresh")
     return seen
 

@@ -11,7 +11,9 @@ import pyarrow as pa
 from uplift_engine.declaration.decisions import policy_name
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
+from uplift_engine.tables import require_columns
 from uplift_engine.warehouse.connection import Warehouse
+from uplift_engine.warehouse.scoring import predictions
 from uplift_engine.warehouse.sql import quote
 
 FORMAT_VERSION = 1
@@ -36,7 +38,6 @@ class FrozenPolicy:
     def scores(self, units: duckdb.DuckDBPyRelation) -> pa.Table:
         """The columns of `<experiment>_scores` that decisions read, for the audience or the frame."""
         from uplift_engine.learners.model import UpliftModel
-        from uplift_engine.tables import require_columns
 
         keys = "unit_id, round, split" if "split" in units.columns else "unit_id, '' as round, 'audience' as split"
         empty = units.select(f"{keys}, '' as arm, " + ", ".join(f"0::double as {name}" for name in _NUMBERS))
@@ -47,11 +48,8 @@ class FrozenPolicy:
         require_columns(units.columns, model.features)
         for batch in units.select(", ".join([keys, *map(quote, model.features)])).to_arrow_reader(_BATCH_ROWS):
             rows = pa.table(batch)
-            effects, outcomes = model.predict(rows), model.predict_outcomes(rows)
-            intervals = model.predict_interval(rows) if model.has_intervals else None
-            for arm in model.arms:
-                ends = [intervals[f"{arm}_{end}"] if intervals else pa.nulls(len(rows)) for end in ("low", "high")]
-                numbers = [effects[arm], outcomes[model.control], outcomes[arm], *ends]
+            for arm, found in predictions(model, rows, is_deciding=False):
+                numbers = [found.get(name, pa.nulls(len(rows))) for name in _NUMBERS]
                 columns = [*rows.columns[:3], pa.repeat(arm, len(rows)), *numbers]
                 parts.append(pa.table(columns, names=parts[0].column_names).cast(parts[0].schema))
         return pa.concat_tables(parts)
