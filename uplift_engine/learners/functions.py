@@ -5,7 +5,8 @@ piece of code scores, stores, explains and compiles all models.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -129,6 +130,14 @@ class Sigmoid(Function):
 
 
 @dataclass(frozen=True, eq=False)
+class Exp(Function):
+    source: Function
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        return np.exp(np.clip(rows[self.source], -40, 40))
+
+
+@dataclass(frozen=True, eq=False)
 class Logit(Function):
     source: Function
 
@@ -148,7 +157,9 @@ class Bin(Function):
         return len(self.edges) + 2
 
     def compute(self, rows: Rows) -> np.ndarray:
-        values = rows[self.source]
+        return self.of(rows[self.source])
+
+    def of(self, values: np.ndarray) -> np.ndarray:
         codes = (values == values).view(np.uint8)
         for edge in self.edges:  # vectorised comparisons beat a branching binary search severalfold
             codes += (values > edge).view(np.uint8)
@@ -207,3 +218,25 @@ def average(functions: Sequence[Function]) -> Function:
 
 def difference(first: Function, second: Function) -> Function:
     return combine([(1, first), (-1, second)])
+
+
+def sources(function: Function) -> list[Function]:
+    """The functions that this one is computed from."""
+    held = [getattr(function, field.name) for field in fields(function)]
+    flat = [item for value in held for item in (value if isinstance(value, list | tuple) else [value])]
+    return [item for item in flat if isinstance(item, Function)]
+
+
+def substitute(function: Function, changes: dict[Function, Function]) -> Function:
+    """A copy of the graph with some nodes swapped. Whatever does not depend on them stays shared."""
+
+    def swapped(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [swapped(item) for item in value]
+        return substitute(value, changes) if isinstance(value, Function) else value
+
+    if function not in changes:
+        state = {field.name: swapped(getattr(function, field.name)) for field in fields(function)}
+        touched = any(changes[source] is not source for source in sources(function))
+        changes[function] = replace(function, **state) if touched else function
+    return changes[function]

@@ -1,18 +1,30 @@
 """What every learner is, and how one is found by name."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from numbers import Integral
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.functions import Function
 from uplift_engine.learners.sample import Sample
 
 LEARNERS = {
-    "auto": "uplift_engine.learners.meta:TransformedOutcome",
+    "auto": "uplift_engine.learners.auto:Auto",
+    "s": "uplift_engine.learners.meta:SLearner",
     "t": "uplift_engine.learners.meta:TLearner",
+    "t_ddr_control": "uplift_engine.learners.meta:DependentOnControl",
+    "t_ddr_treatment": "uplift_engine.learners.meta:DependentOnTreatment",
+    "x": "uplift_engine.learners.meta:XLearner",
+    "r": "uplift_engine.learners.meta:RLearner",
+    "dr": "uplift_engine.learners.meta:DRLearner",
+    "class_transformation": "uplift_engine.learners.meta:ClassTransformation",
     "transformed_outcome": "uplift_engine.learners.meta:TransformedOutcome",
+    "linear": "uplift_engine.learners.linear:Linear",
+    "uplift_tree": "uplift_engine.learners.trees.single:UpliftTree",
+    "uplift_forest": "uplift_engine.learners.trees.forests:UpliftForest",
+    "causal_forest": "uplift_engine.learners.trees.forests:CausalForest",
     "response": "uplift_engine.learners.meta:Response",
 }
 
@@ -32,10 +44,11 @@ class Fit:
 class Learner:
     """Options are dataclass fields, so scikit-learn's `clone` and parameter searches work on learners."""
 
-    max_rows: ClassVar[int | None] = None  # beyond this, training thins the rows and reweights those it keeps
-
     def learn(self, sample: Sample) -> Fit:
         raise NotImplementedError
+
+    def check(self) -> None:
+        """Refuses bad options before any data is read."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         own = {option.name: getattr(self, option.name) for option in fields(self)}
@@ -55,7 +68,7 @@ class Learner:
         return self
 
     @classmethod
-    def require_options(cls, names: Any) -> None:
+    def require_options(cls, names: Iterable[str]) -> None:
         known = [option.name for option in fields(cls)]
         if unknown := [name for name in names if name not in known]:
             raise UpliftError(f"{cls.__name__} has no option {unknown[0]!r}. Its options are {known}.")
@@ -69,6 +82,7 @@ class Learner:
 def find_learner(choice: str | Mapping[str, Any] | Learner) -> Learner:
     """From a name, a mapping of `name` and options, or a learner itself."""
     if isinstance(choice, Learner):
+        choice.check()
         return choice
     options = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
     name = options.pop("name", None)
@@ -76,4 +90,14 @@ def find_learner(choice: str | Mapping[str, Any] | Learner) -> Learner:
         raise UpliftError(f"There is no learner {name!r}. Choose from {list(LEARNERS)}.")
     kind = resolve_name(LEARNERS[name])
     kind.require_options(options)
-    return kind(**options)
+    return find_learner(kind(**options))
+
+
+def require_count(name: str, value: object, low: int, high: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise UpliftError(f"`{name}` must be a whole number from {low:,} to {high:,}, not {value!r}.")
+
+
+def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    if value not in list(choices):
+        raise UpliftError(f"`{name}` must be one of {list(choices)}, not {value!r}.")

@@ -1,40 +1,123 @@
-"""Models of the outcome and of who is treated."""
+"""Cross-fitted models of the outcome and of who is treated, for every learner that needs them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from uplift_engine.learners.boosting import Boosting, Task
-from uplift_engine.learners.functions import Clip, Function, Ratio, combine, evaluate
-from uplift_engine.learners.sample import Sample
+from uplift_engine.learners.boosting import Task, boost_remainder
+from uplift_engine.learners.calibration import platt_scaling, rescaled
+from uplift_engine.learners.functions import (
+    Clip,
+    Constant,
+    Function,
+    Lookup,
+    Product,
+    Ratio,
+    Sigmoid,
+    average,
+    combine,
+    logit,
+    sigmoid,
+)
+from uplift_engine.learners.links import IDENTITY, LOG, LOGIT
+from uplift_engine.learners.sample import Sample, take_rows
+from uplift_engine.learners.sparse.search import Problem, Search
+from uplift_engine.learners.sparse.space import Space
+
+LEAST_PROPENSITY = 0.01
+ROUNDS = 3
+# With less of the outcome explained, what trees could add would barely lower the noise.
+EXPLAINED_FOR_TREES = 0.1
 
 
 @dataclass(frozen=True)
-class Fitted:
-    function: Function
+class CrossFit:
+    function: Function  # for new units
+    out_of_fold: np.ndarray  # for the sample's units
+    curves: Sequence[Lookup] = ()  # that the model is made of
 
 
-def regress(sample: Sample, y: np.ndarray, weight: np.ndarray, is_binary: bool) -> Function:
-    held_out = sample.fold == sample.folds[0]
-    return Boosting().fit(
-        Task(sample.inputs, sample.is_category, sample.x, y, weight, held_out, is_binary, sample.seed)
-    )
+def cross_fit(sample: Sample, y: np.ndarray, weight: np.ndarray, is_binary: bool, space: Space) -> CrossFit:
+    """A sparse model of `y`, with boosted trees for what it misses. Terms are chosen once and refitted by fold."""
+    if np.ptp(y) == 0:
+        return CrossFit(Constant(float(y[0])), y)
+    link = LOGIT if is_binary else LOG if y.min() >= 0 and y.std() > y.mean() else IDENTITY
+    centre = float(np.average(y, weights=weight)) if link is IDENTITY else 0.0
+    scale = 1.0 if is_binary else float(y.std() if link is IDENTITY else y.mean())
+    outliers = 0.0 if is_binary else outlier_share(y) / 2
+    problem = Problem((y - centre) / scale, weight, np.ones(len(y)), link, outliers, sample.cluster)
+    whole = Search(space, problem).grow(ROUNDS)
+    scores = {
+        fold: Search(space, replace(problem, weight=weight * (sample.fold != fold)), whole.model.copy())
+        .refit()
+        .values()
+        for fold in sample.folds
+    }
+    function, out_of_fold = whole.model.function(), by_fold(sample, scores)
+    missed = problem.y - link.mean(out_of_fold)
+    if link is LOG:  # capping outliers lowered the level, and trees go on from the expected outcome
+        level = np.average(problem.y, weights=weight) / np.average(link.mean(out_of_fold), weights=weight)
+        scores = {fold: level * link.mean(values) for fold, values in scores.items()}
+        function, out_of_fold, link = combine([(level, link.function(function))]), by_fold(sample, scores), IDENTITY
+    if sample.columns and (sample.is_observational or missed.var() < (1 - EXPLAINED_FOR_TREES) * problem.y.var()):
+        task = Task(sample.inputs, sample.is_category, sample.x, problem.y, weight, sample.fold, is_binary, sample.seed)
+        if trees := boost_remainder(task, scores):
+            function = combine([(1, function), (1, average(list(trees.values())))])
+            out_of_fold += predict_by_fold(sample, trees)
+    curves = [Lookup(place.term.feature.bin, place.term.curve) for place in whole.model.walk(problem.factor)]
+    if is_binary:
+        return CrossFit(Sigmoid(function), sigmoid(out_of_fold), curves)
+    centre += np.average(y - centre - scale * out_of_fold, weights=weight)
+    return CrossFit(combine([(scale, function)], centre), centre + scale * out_of_fold, curves)
 
 
-def fit_baseline(sample: Sample) -> Fitted:
-    return Fitted(regress(sample, sample.y, sample.balanced_weight, sample.is_binary))
+def outlier_share(y: np.ndarray) -> float:
+    """The share of residuals to cap while shapes are learned. Where few units buy, most purchases stay whole."""
+    return min(0.02, 0.04 * float(np.mean(y != 0)))
 
 
-def with_propensities(sample: Sample) -> tuple[Sample, list[Function]]:
-    arms = [regress(sample, 1.0 * (sample.arm == arm), sample.weight, True) for arm in range(sample.arm_count)]
-    clipped = [Clip(each, 0.01, 1) for each in arms]
-    total = combine((1, each) for each in clipped)
-    functions: list[Function] = [Ratio(each, total) for each in clipped]
-    return replace(sample, propensity=evaluate(functions, sample.x)), functions
+def by_fold(sample: Sample, values: dict[int, np.ndarray]) -> np.ndarray:
+    """Each unit's value from its own fold's entry."""
+    return np.select([sample.fold == fold for fold in values], list(values.values()))
+
+
+def predict_by_fold(sample: Sample, functions: dict[int, Function]) -> np.ndarray:
+    values = np.empty(len(sample))
+    for fold, function in functions.items():
+        rows = np.flatnonzero(sample.fold == fold)
+        values[rows] = function(take_rows(sample.x, rows))
+    return values
+
+
+def fit_baseline(sample: Sample, space: Space | None = None) -> CrossFit:
+    """The expected outcome, whichever arm a unit falls in."""
+    return cross_fit(sample, sample.y, sample.balanced_weight, sample.is_binary, space or Space.of(sample))
+
+
+def with_propensities(sample: Sample) -> Sample:
+    """The sample with cross-fitted, calibrated probabilities of each arm, and their model."""
+    space, floor = Space.of(sample), min(LEAST_PROPENSITY, sample.shares.min() / 5)
+    fits = []
+    for arm in range(sample.arm_count == 2, sample.arm_count):
+        received = 1.0 * (sample.arm == arm)
+        fit = calibrated(cross_fit(sample, received, sample.weight, True, space), received, sample.weight)
+        fits.append(CrossFit(Clip(fit.function, floor, 1 - floor), fit.out_of_fold.clip(floor, 1 - floor)))
+    if sample.arm_count == 2:
+        fits.insert(0, CrossFit(combine([(-1, fits[0].function)], 1), 1 - fits[0].out_of_fold))
+    total, chances = combine((1, fit.function) for fit in fits), np.column_stack([fit.out_of_fold for fit in fits])
+    model = [Ratio(fit.function, total) for fit in fits]
+    return replace(sample, propensity=chances / chances.sum(axis=1, keepdims=True), propensity_model=model)
+
+
+def calibrated(fit: CrossFit, y: np.ndarray, weight: np.ndarray) -> CrossFit:
+    intercept, slope = platt_scaling(fit.out_of_fold, y, weight)
+    return CrossFit(rescaled(fit.function, intercept, slope), sigmoid(intercept + slope * logit(fit.out_of_fold)))
 
 
 def outcomes_around(baseline: Function, effects: Sequence[Function], sample: Sample) -> list[Function]:
-    control = combine([(1, baseline), *zip(-sample.shares[1:], effects, strict=True)])
+    """Each arm's expected outcome, such that they differ by the effects and average to the baseline."""
+    chances = sample.chances
+    control = combine([(1, baseline), *((-1, Product(pair)) for pair in zip(chances[1:], effects, strict=True))])
     outcomes = [control, *(combine([(1, control), (1, effect)]) for effect in effects)]
     return [Clip(each, 0, 1) for each in outcomes] if sample.is_binary else outcomes

@@ -73,6 +73,8 @@ def prepare(
     rows, chance = _thinned(rows, arm[rows], y[rows] != 0, max_rows or len(y), rng)
     arm, weight, cluster = arm[rows], weight[rows] / chance, None if cluster is None else cluster[rows]
     propensity, weight = _design(arm, weight, None if probability is None else probability[rows])
+    if target is not None:  # where weights have taken over the design's probabilities, they leave the target
+        target = target[rows] * (1 if probability is None else probability[rows] / propensity[np.arange(len(arm)), arm])
     sample = Sample(
         columns=columns,
         x=take_rows(x, rows),
@@ -82,7 +84,7 @@ def prepare(
         weight=weight / weight.mean(),
         fold=_drawn_folds(arm, cluster, rng) if fold is None else fold[rows],
         cluster=cluster,
-        transformed_outcome=None if target is None else target[rows],
+        transformed_outcome=target,
         is_binary=bool(np.isin(outcomes, (0, 1)).all()),
         is_observational=observational,
         seed=seed,

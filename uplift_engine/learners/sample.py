@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from uplift_engine.learners.features import Column
-from uplift_engine.learners.functions import Bin, Feature, Filled, Function, Lookup
+from uplift_engine.learners.functions import Bin, Constant, Feature, Filled, Function, Lookup
 
 FOLDS = 5
 NUMERIC_BINS = 40
@@ -31,6 +31,7 @@ class Sample:
     is_binary: bool
     is_observational: bool
     seed: int
+    propensity_model: Sequence[Function] | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -38,6 +39,15 @@ class Sample:
     @property
     def arm_count(self) -> int:
         return self.propensity.shape[1]
+
+    @property
+    def treated_arms(self) -> range:
+        return range(1, self.arm_count)
+
+    @property
+    def chances(self) -> Sequence[Function]:
+        """Each arm's probability as a function of the features."""
+        return self.propensity_model or [Constant(float(share)) for share in self.shares]
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -101,7 +111,7 @@ class Sample:
         either = chances.sum(axis=1)
         target = None if pair.transformed_outcome is None else pair.transformed_outcome * either
         two_arms = replace(pair, arm=np.minimum(pair.arm, 1), propensity=chances / either[:, None])
-        return self._sharing_bins(replace(two_arms, transformed_outcome=target))
+        return self._sharing_bins(replace(two_arms, transformed_outcome=target, propensity_model=None))
 
     def _sharing_bins(self, other: "Sample") -> "Sample":
         """Functions fitted on parts of a sample then bin each feature once between them."""

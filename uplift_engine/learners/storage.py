@@ -20,10 +20,10 @@ _HOMES = {
     "uplift_engine.learners.model": "UpliftModel",
     "uplift_engine.learners.features": "Column",
     "uplift_engine.learners.functions": "Feature Constant Filled Sum Product Ratio Clip Sigmoid Logit Bin Lookup "
-    "QuadraticForm",
+    "Exp QuadraticForm",
     "uplift_engine.learners.boosting": "BoostedTrees",
     "uplift_engine.learners.estimators": "FittedEstimator",
-    "uplift_engine.learners.trees.fitted": "Trees ForestEffect ForestVariance",
+    "uplift_engine.learners.trees.fitted": "Trees ForestVariance",
 }
 STORABLE = {name: f"{module}:{name}" for module, names in _HOMES.items() for name in names.split()}
 

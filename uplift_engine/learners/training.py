@@ -39,11 +39,10 @@ def train(
     roles = Roles(arm, outcome, probability, fold, cluster, weight, transformed_outcome)
     names = list(dict.fromkeys(features))
     sample, labels = prepare(
-        table, names, roles, control, observational=observational, seed=seed, max_rows=chosen.max_rows
+        table, names, roles, control, observational=observational, seed=seed, max_rows=getattr(chosen, "max_rows", None)
     )
-    propensities = None
     if observational:
-        sample, propensities = with_propensities(sample)
+        sample = with_propensities(sample)
     fit = _learn(chosen, sample)
     return UpliftModel(
         control=labels[0],
@@ -52,7 +51,7 @@ def train(
         effects=fit.effects,
         outcomes=fit.outcomes or outcomes_around(fit_baseline(sample).function, fit.effects, sample),
         variances=fit.variances,
-        propensities=propensities,
+        propensities=sample.propensity_model,
         fold_effects=_fold_effects(chosen, sample, fit) if cross_fit else None,
         summary={
             "learner": chosen.name,

@@ -1,0 +1,119 @@
+"""The default learner: candidates cross-fitted on the R-loss, stacked, and calibrated."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from uplift_engine.learners.candidates import (
+    Candidate,
+    Residuals,
+    boosted_candidate,
+    ridge_candidate,
+    sparse_candidate,
+    two_part_candidate,
+)
+from uplift_engine.learners.learner import Fit, Learner, require_count
+from uplift_engine.learners.links import IDENTITY
+from uplift_engine.learners.nuisance import CrossFit, cross_fit, fit_baseline, outcomes_around, outlier_share
+from uplift_engine.learners.sample import Sample
+from uplift_engine.learners.sparse.search import Problem, Search
+from uplift_engine.learners.sparse.space import Space
+from uplift_engine.learners.stacking import Stack, held_out_z, stack
+
+# Effects count as varying on either ground. Together they are met by noise about 3 times in 100.
+LOG_ODDS_TO_VARY = 1.5
+Z_TO_VARY = 2.6
+# Trees pay for themselves only with this much held-out evidence, or this many rows.
+Z_FOR_TREES = 12.0
+ROWS_FOR_TREES = 150_000
+# An effect that explains this share of the residuals has blurred the baseline, which is then fitted again.
+STRONG_EFFECT = 0.1
+
+
+@dataclass
+class Auto(Learner):
+    """`max_rows` bounds the effort: larger samples are thinned, keeping rare arms and responses, and reweighted."""
+
+    max_rows: int = 400_000
+
+    def check(self) -> None:
+        require_count("max_rows", self.max_rows, 1_000, 10**8)
+
+    def learn(self, sample: Sample) -> Fit:
+        space = Space.of(sample)
+        baseline = fit_baseline(sample, space)
+        stacks, details = zip(
+            *(_learn_arm(sample, arm, baseline, space) for arm in range(1, sample.arm_count)), strict=True
+        )
+        effects = [each.function for each in stacks]
+        return Fit(
+            effects,
+            outcomes_around(baseline.function, effects, sample),
+            fold_effects={fold: [each.folds.get(fold, each.function) for each in stacks] for fold in sample.folds},
+            details=list(details),
+        )
+
+
+def _learn_arm(sample: Sample, arm: int, baseline: CrossFit, space: Space) -> tuple[Stack, dict[str, Any]]:
+    pair = sample.contrast(arm)
+    if pair is not sample:
+        space = Space.of(pair)
+        pooled = replace(baseline, out_of_fold=baseline.out_of_fold[np.isin(sample.arm, (0, arm))])
+        baseline = fit_baseline(pair, space) if pair.is_observational else pooled
+    residuals = _residuals(pair, baseline.out_of_fold, baseline, space)
+    sparse = sparse_candidate(residuals)
+    if residuals.explained(sparse.out_of_fold) > STRONG_EFFECT:
+        residuals = _residuals(pair, _sharper_baseline(residuals, sparse, space), baseline, space)
+        sparse = sparse_candidate(residuals)
+    candidates = [sparse, ridge_candidate(residuals)]
+    if not pair.is_binary and 0.25 < np.average(pair.y == 0, weights=pair.weight) < 1:
+        candidates.append(two_part_candidate(residuals))
+    z = max(held_out_z(residuals, each.out_of_fold) for each in candidates)
+    if (z > Z_FOR_TREES or len(pair) > ROWS_FOR_TREES) and (trees := boosted_candidate(residuals, sparse)):
+        candidates.append(trees)
+        z = max(z, held_out_z(residuals, trees.out_of_fold))
+    varies = z > Z_TO_VARY or max(each.log_evidence for each in candidates) > LOG_ODDS_TO_VARY
+    result = stack(residuals, candidates if varies else [])
+    return result, {
+        "chosen": "stack" if any(result.weights.values()) else "average effect",
+        "candidates": [each.name for each in candidates],
+        "weights": result.weights,
+        "terms": list(dict.fromkeys(term for each in candidates for term in each.terms)) if varies else [],
+        "held_out_z": round(z, 2),
+    }
+
+
+def _residuals(pair: Sample, expected: np.ndarray, baseline: CrossFit, space: Space) -> Residuals:
+    """Units whose outcome is less noisy weigh more. A floor keeps any from dominating."""
+    missed = pair.y - expected
+    missed -= np.average(missed, weights=pair.weight)
+    scale = float(missed.std()) or 1.0
+    space = space.with_baseline(baseline.function, baseline.out_of_fold, baseline.curves)
+    outliers = 0.0 if pair.is_binary else outlier_share(pair.y)
+    ones = np.ones(len(pair))
+    if pair.is_binary:
+        variance = expected.clip(0, 1) * (1 - expected.clip(0, 1))
+    else:
+        size = np.minimum(np.abs(missed), np.quantile(np.abs(missed), 1 - outliers / 4)) / scale
+        variance = Search(space, Problem(size, pair.weight, ones, cluster=pair.cluster)).grow(1).values().clip(0) ** 2
+    weight = pair.weight / (variance + 0.2 * variance.mean() + 1e-12)
+    problem = Problem(
+        missed / scale, weight / weight.mean(), pair.arm - pair.propensity[:, 1], IDENTITY, outliers, pair.cluster
+    )
+    return Residuals(pair, space, problem, scale, baseline)
+
+
+def _sharper_baseline(residuals: Residuals, effect: Candidate, space: Space) -> np.ndarray:
+    """Models the outcome less the effect, taken out at the control or at the mean, and blends the two."""
+    pair, uplift = residuals.sample, residuals.scale * effect.out_of_fold
+    chance = pair.propensity[:, 1]
+    options = np.array(
+        [
+            cross_fit(pair, pair.y - (pair.arm - at) * uplift, pair.weight, False, space).out_of_fold
+            + (chance - at) * uplift
+            for at in (0.0, 0.5)
+        ]
+    )
+    target, gap = pair.y - (pair.arm - chance) * uplift - options[1], options[0] - options[1]
+    return options[1] + np.clip(gap @ target / (gap @ gap + 1e-300), 0, 1) * gap

@@ -1,0 +1,59 @@
+"""The features of one sample, binned once and shared by every sparse model fitted to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from uplift_engine.learners.functions import Bin, Function, Lookup
+from uplift_engine.learners.sample import Sample, quantile_edges
+from uplift_engine.learners.sparse.curves import Curves, curves_for
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    features: Sequence[Curves]
+    baseline: Curves | None = None  # the predicted outcome, where it serves as one more feature
+    favoured: Sequence[Curves] = ()
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Space":
+        found = map(curves_for, sample.bins, sample.x.T, sample.is_category)
+        return cls([curves for curves in found if curves is not None])
+
+    def with_baseline(self, function: Function, values: np.ndarray, curves: Sequence[Lookup]) -> "Space":
+        """An effect shows in the outcome of all arms together, so that model's features and curves are likelier."""
+        known = [[curve.values for curve in curves if curve.bin is feature.bin] for feature in self.features]
+        features = [feature.expecting(each) for feature, each in zip(self.features, known, strict=True)]
+        favoured = [feature for feature, each in zip(features, known, strict=True) if each]
+        baseline = curves_for(Bin(function, quantile_edges(values)), values, is_category=False)
+        return Space([*features, baseline] if baseline else features, baseline, favoured)
+
+    @cached_property
+    def probes(self) -> list[tuple[Curves, np.ndarray]]:
+        return [(feature, probe) for feature in self.features for probe in feature.probes]
+
+    @cached_property
+    def probe_values(self) -> np.ndarray:
+        """A row for each probe."""
+        return np.array([probe.astype(np.float32).take(feature.codes) for feature, probe in self.probes])
+
+    def sums_by_bin(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """For each feature, a row of sums for each of the values, from a single pass over the units."""
+        sums = self._membership @ np.ascontiguousarray(np.array(values, dtype=np.float32).T)
+        return np.hsplit(sums.T.astype(np.float64), self._starts[1:-1])
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.cumsum([0, *(feature.bin.size for feature in self.features)])
+
+    @cached_property
+    def _membership(self) -> Any:
+        from scipy.sparse import csc_array
+
+        cells = np.array([feature.codes for feature in self.features], np.int32).T + self._starts[:-1].astype(np.int32)
+        units, width = cells.shape
+        parts = np.ones(cells.size, np.float32), cells.ravel(), np.arange(units + 1, dtype=np.int32) * width
+        return csc_array(parts, shape=(self._starts[-1], units))
