@@ -9,6 +9,9 @@ from rich.text import Text
 
 from uplift_engine.cli.summary import summarise
 from uplift_engine.errors import UpliftError
+from uplift_engine.report.findings import experiments_in
+from uplift_engine.report.verdict import verdict_of
+from uplift_engine.warehouse.connection import open_warehouse
 from uplift_engine.warehouse.install import require_package
 from uplift_engine.warehouse.project import Project
 from uplift_engine.warehouse.sync import read_declarations, write_stubs
@@ -26,7 +29,9 @@ def build_project(project: Project, retrain: bool = False) -> None:
     write_stubs(project, declarations)
     with progress(project):
         project.run("--select", "+tag:uplift", *(["--vars", "uplift_retrain: true"] if retrain else []))
-    typer.echo(summarise(project, declarations.plans))
+    with open_warehouse(project) as warehouse:
+        for findings in experiments_in(warehouse, project.declared):
+            typer.echo(summarise(verdict_of(findings)))
 
 
 @contextmanager

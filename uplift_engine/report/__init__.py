@@ -1,0 +1,1 @@
+"""The answers in plain words, the charts, and the page that holds both."""

@@ -1,0 +1,130 @@
+"""Did the treatment work, and does targeting help? Where the data cannot tell, the sample that could."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Literal
+
+from uplift_engine.report.findings import Findings, Row
+from uplift_engine.report.words import (
+    Outcome,
+    capital,
+    named,
+    number,
+    policy_words,
+    ranged,
+    roughly,
+    sign_of,
+)
+
+Tone = Literal["good", "bad", "unclear", "plain"]
+
+POWER = 0.8
+MOST_ARMS_TOLD = 3
+_QUANTILE = NormalDist().inv_cdf
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    short: str
+    detail: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class LargerTest:
+    difference: float
+    units: float
+
+
+def larger_test(
+    estimate: float, low: float | None, high: float | None, units: int, tests: int = 1
+) -> LargerTest | None:
+    """The units that show the estimate with 80% power. One near zero gives way to a quarter of the interval's width."""
+    if low is None or high is None or low == high:
+        return None
+    se, difference = (high - low) / 2 / _QUANTILE(0.975), max(estimate, (high - low) / 4)
+    return LargerTest(difference, units * ((_QUANTILE(1 - 0.025 / tests) + _QUANTILE(POWER)) * se / difference) ** 2)
+
+
+def helps(row: Row, outcome: Outcome, arms: int) -> int:
+    """1 for a clear gain, -1 for clear harm. Each further arm is a further chance of a fluke, and raises the bar."""
+    is_fluke = arms > 1 and (row["p_value"] is None or row["p_value"] * arms >= 0.05)
+    return 0 if is_fluke else sign_of(row, "effect") * outcome.direction
+
+
+def effect_test(findings: Findings, outcome: Outcome) -> LargerTest | None:
+    row = _best_first(findings, outcome)[0]
+    size = abs(row["effect"] or 0)
+    return larger_test(size, row["effect_low"], row["effect_high"], findings.units, len(findings.effects))
+
+
+def targeting_test(findings: Findings) -> LargerTest | None:
+    row = findings.first("uplift_policy", kind="targeted")
+    if not row or sign_of(row, "advantage_per_unit"):
+        return None
+    advantage, low, high = (row[f"advantage_per_unit{end}"] for end in ("", "_low", "_high"))
+    return larger_test(advantage or 0, low, high, findings.units)
+
+
+def did_it_work(findings: Findings, outcome: Outcome) -> Answer:
+    question, rows = "Did the treatment work?", _best_first(findings, outcome)
+    signs = [helps(row, outcome, len(rows)) for row in rows]
+    told = sorted(zip(rows, signs, strict=True), key=lambda pair: pair[1] == 0)[:MOST_ARMS_TOLD]
+    sentences = [_effect_sentence(row, sign, outcome) for row, sign in told]
+    if len(rows) > len(told):
+        sentences.append(f"Of all {len(rows)} arms, {signs.count(1)} clearly helped and {signs.count(-1)} did harm.")
+    if any(signs):
+        short = "Yes." if min(signs) > 0 else "No, it did harm." if max(signs) < 1 else "Some arms did."
+        short = f"If the features explain who was treated: {short.lower()}" if is_observational(findings) else short
+        return Answer(question, short, " ".join(sentences), "good" if max(signs) > 0 else "bad")
+    if test := effect_test(findings, outcome):
+        size = f"{number(test.difference * outcome.scale, 2)} {'points' if outcome.is_rate else 'per unit'}"
+        sentences.append(f"Showing an effect of {size} takes {_units_needed(test, findings)}")
+    return Answer(question, "The data cannot tell.", " ".join(sentences), "unclear")
+
+
+def does_targeting_help(findings: Findings, outcome: Outcome) -> Answer:
+    question = "Does targeting beat treating everyone?"
+    row = findings.first("uplift_policy", kind="targeted")
+    if not row:
+        return Answer(question, "Not tested.", "No features or scores were given to tell units apart.")
+    if not findings.rows("uplift_leaderboard"):
+        return Answer(question, "Not tested.", "There are too few units to train a model and judge it.")
+    rival = policy_words(row["best_blanket"])
+    if row["advantage_per_unit_low"] == row["advantage_per_unit_high"] == 0:
+        return Answer(question, "No.", f"The model finds nothing better than {rival}.")
+    rival += ", the best rule without a model" if not row["best_blanket"].startswith("all:") else ""
+    sign, gain = sign_of(row, "advantage_per_unit"), outcome.gain_name
+    detail = f"Against {rival}, targeting gives {ranged(row, 'advantage_per_unit', 1000, f'{gain} per 1,000 units')}."
+    if sign:
+        return Answer(question, "Yes." if sign > 0 else "No, it does worse.", detail, "good" if sign > 0 else "bad")
+    if test := targeting_test(findings):
+        detail += f" Showing a lead of {number(test.difference * 1000, 2)} takes {_units_needed(test, findings)}"
+    return Answer(question, "The data cannot tell.", detail, "unclear")
+
+
+def ranks_well(findings: Findings, arm: str) -> bool:
+    """Whether the deciding score clearly finds the units on which the arm has the larger effect."""
+    row = findings.first("uplift_leaderboard", model=findings.model, arm=arm)
+    return bool(row and sign_of(row, "rate_qini") > 0)
+
+
+def is_observational(findings: Findings) -> bool:
+    return bool(findings.plan.get("observational"))
+
+
+def _best_first(findings: Findings, outcome: Outcome) -> list[Row]:
+    return sorted(findings.effects, key=lambda row: -(row["effect"] or 0) * outcome.direction)
+
+
+def _effect_sentence(row: Row, sign: int, outcome: Outcome) -> str:
+    before, after, arm = outcome.level(row["mean_control"]), outcome.level(row["mean_treated"]), named(row["arm"])
+    if sign:
+        verb = "raised" if row["effect"] > 0 else "lowered"
+        return f"{arm} {verb} {outcome.name} from {before} to {after}: {outcome.change(row)}."
+    return f"{capital(outcome.name)} was {after} with {arm} and {before} without: {outcome.change(row)}."
+
+
+def _units_needed(test: LargerTest, findings: Findings) -> str:
+    return f"about {roughly(test.units)} units; this test has {findings.units:,}."

@@ -1,0 +1,114 @@
+"""What the views hold about one experiment. Only small results leave the warehouse, and never a unit's id."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import duckdb
+
+from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.connection import Warehouse
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Findings:
+    warehouse: Warehouse
+    name: str
+    _read: dict[str, list[Row]] = field(default_factory=dict)
+
+    def rows(self, view: str, *order: str, **equal: Any) -> list[Row]:
+        """The experiment's rows of a small view."""
+        if view not in self._read:
+            self._read[view] = self.select(view, "select * from {rows}")
+        found = [row for row in self._read[view] if all(row[key] == value for key, value in equal.items())]
+        return sorted(found, key=lambda row: [(row[key] is None, row[key]) for key in order])
+
+    def first(self, view: str, **equal: Any) -> Row | None:
+        return next(iter(self.rows(view, **equal)), None)
+
+    def select(self, view: str, sql: str, **parameters: Any) -> list[Row]:
+        """Runs `sql`, in which `{rows}` is the experiment's part of the view. One that is not built has no rows."""
+        if view not in self.warehouse.relations:
+            return []
+        rows = f"(select * from {self.warehouse.relations[view]} where experiment = $experiment) as experiment_rows"
+        return self._fetch(sql.replace("{rows}", rows), experiment=self.name, **parameters)
+
+    def _fetch(self, sql: str, **parameters: Any) -> list[Row]:
+        try:
+            cursor = self.warehouse.connection.execute(sql, parameters)
+        except duckdb.CatalogException:
+            return []
+        names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+    @cached_property
+    def plan(self) -> dict[str, Any]:
+        """The declaration as it was built, which may be older than the project's file."""
+        spec = self.warehouse.relations.get(f"{self.name}_spec")
+        rows = self._fetch(f"select plan from {spec}") if spec else []
+        if not rows:
+            raise UpliftError(f"{self.name} has not been built yet. Run `uplift build`.")
+        return json.loads(rows[0]["plan"])
+
+    def checks(self, status: str) -> list[Row]:
+        return self.rows("uplift_checks", status=status)
+
+    @cached_property
+    def state(self) -> str:
+        """`failed`, `pending`, `unfinished` or `ready`. Only when ready do the results belong to the checked data."""
+        if self.checks("fail"):
+            return "failed"
+        if self.checks("pending"):
+            return "pending"
+        check, policy = self.first("uplift_checks"), self.first("uplift_policy")
+        return "ready" if check and policy and policy["built_at"] >= check["built_at"] else "unfinished"
+
+    @property
+    def control(self) -> str:
+        return self.plan["assignments"]["control"]
+
+    @cached_property
+    def effects(self) -> list[Row]:
+        return self.rows("uplift_average_effects", "arm")
+
+    @property
+    def arms(self) -> list[str]:
+        return [row["arm"] for row in self.effects]
+
+    @cached_property
+    def units(self) -> int:
+        return sum(row["n_treated"] for row in self.effects) + self.effects[0]["n_control"] if self.effects else 0
+
+    @cached_property
+    def recommended(self) -> Row:
+        return self.rows("uplift_policy", is_recommended=True)[0]
+
+    @property
+    def model(self) -> str | None:
+        """The learner or brought score that decides."""
+        return self.recommended["model"]
+
+    @cached_property
+    def decisions(self) -> list[Row]:
+        """The units for each action and reason."""
+        return self.select(
+            "uplift_decisions",
+            """select action, detail, count(*) as units, any_value(policy) as policy
+            from {rows} group by action, detail order by units desc, action, detail""",
+        )
+
+
+def experiments_in(warehouse: Warehouse, declared: Any, only: str | None = None) -> list[Findings]:
+    """The project's enabled experiments, given its block `vars: uplift:`."""
+    experiments = (declared.get("experiments") if isinstance(declared, dict) else None) or {}
+    names = [
+        name for name, each in experiments.items() if not (isinstance(each, dict) and each.get("enabled") is False)
+    ]
+    if not names:
+        raise UpliftError("No experiment is declared. Add one under `vars: uplift: experiments:` in dbt_project.yml.")
+    if only and only not in names:
+        raise UpliftError(f"The project has no experiment {only!r}. Choose from: {', '.join(names)}.")
+    return [Findings(warehouse, name) for name in ([only] if only else names)]

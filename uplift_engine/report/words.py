@@ -1,0 +1,132 @@
+"""Numbers, outcomes and policies as a reader says them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import floor, log10
+
+from uplift_engine.report.findings import Findings, Row
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """At least `digits` significant digits, and no exponent at everyday sizes."""
+    if value is None:
+        return "unknown"
+    if value == 0 or not 1e-6 <= abs(value) < 1e15:
+        return f"{value + 0.0:.{digits}g}"
+    text = f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def signed(value: float | None) -> str:
+    return ("+" if value and value > 0 else "") + number(value)
+
+
+def percent(share: float | None, digits: int = 3) -> str:
+    return "unknown" if share is None else f"{number(share * 100, digits)}%"
+
+
+def roughly(count: float) -> str:
+    return number(float(f"{count:.2g}"), 2)
+
+
+def p_value(p: float | None) -> str:
+    return "" if p is None else "< 0.001" if p < 0.001 else number(p, 2)
+
+
+def times(value: float | None, factor: float) -> float | None:
+    return None if value is None else value * factor
+
+
+def estimate(row: Row, column: str, factor: float = 1) -> list[str]:
+    """A value and the ends of its interval, all to the second digit of the interval's half-width."""
+    values = [times(row[column + end], factor) for end in ("", "_low", "_high")]
+    _, low, high = values
+    if low is None or high is None or not 1e-6 < high - low < 1e15:
+        return [signed(value) for value in values]
+    places = 1 - floor(log10((high - low) / 2))
+    return ["unknown" if value is None else f"{round(value, places):+,.{max(places, 0)}f}" for value in values]
+
+
+def span(row: Row, column: str, factor: float = 1) -> str:
+    """The 95% interval of a column."""
+    _, low, high = estimate(row, column, factor)
+    return "too few units to say" if "unknown" in (low, high) else f"{low} to {high}"
+
+
+def ranged(row: Row, column: str, factor: float, unit: str) -> str:
+    return f"{estimate(row, column, factor)[0]} {unit} (95% range: {span(row, column, factor)})"
+
+
+def sign_of(row: Row, column: str) -> int:
+    """1 or -1 where the interval excludes zero; otherwise 0."""
+    low, high = row[f"{column}_low"], row[f"{column}_high"]
+    return 0 if low is None or high is None else (low > 0) - (high < 0)
+
+
+def named(text: str) -> str:
+    return f'"{text}"'
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def policy_words(policy: str) -> str:
+    kind, _, name = policy.partition(":")
+    return {
+        "none": "treating nobody",
+        "all": f"giving {named(name)} to everyone",
+        "random": f"giving {named(name)} to a random share",
+        "targeted": "targeting",
+        "tree": "the simple rule",
+        "rule": f"the rule {named(name)}",
+    }.get(kind, policy)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str  # of its average
+    counted: str  # of its total
+    is_rate: bool
+    direction: int = 1  # -1 where lower is better
+    is_priced: bool = False
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.is_rate else 1
+
+    @property
+    def effect_unit(self) -> str:
+        return "percentage points" if self.is_rate else "per unit"
+
+    @property
+    def gain_name(self) -> str:
+        """What the views' `profit` is measured in."""
+        return "profit" if self.is_priced else f"{'extra' if self.direction > 0 else 'fewer'} {self.counted}"
+
+    def level(self, mean: float | None) -> str:
+        if mean is None or not self.is_rate:
+            return number(mean, 4)
+        return f"{mean:.2%}" if mean >= 0.001 else percent(mean)
+
+    def change(self, row: Row, column: str = "effect") -> str:
+        return ranged(row, column, self.scale, "points" if self.is_rate else "per unit")
+
+
+def outcome_of(findings: Findings) -> Outcome:
+    declared, economics = findings.plan["outcome"], findings.plan["economics"]
+    terms = (-1 if economics["lower_is_better"] else 1, economics["value"] is not None)
+    if column := declared["column"]:
+        extent = findings.first("uplift_checks", check_name="outcome_varies")
+        is_rate = bool(extent and extent["detail"].endswith("from 0 to 1."))
+        return Outcome(named(column), named(column), is_rate, *terms)
+    table, measure = declared["model"] or declared["source"][-1], declared["aggregate"]
+    window = f"{number(declared['window_days'])}-day"
+    if measure["function"] == "any":
+        return Outcome(f"the {window} conversion rate", "conversions", True, *terms)
+    counted = named(measure["column"]) if measure["column"] else f"events in {table}"
+    return Outcome(f"{window} {counted}", counted, False, *terms)
