@@ -35,6 +35,9 @@ def analyze(
     cluster: Annotated[str | None, _column("The group that was randomised together.")] = None,
     strata: Annotated[str | None, _column("The stratum within which units were randomised.")] = None,
     probability: Annotated[str | None, _column("The probability of the arm that the unit received.")] = None,
+    observational: Annotated[bool, typer.Option("--observational", help="The treatment was not randomised.")] = False,
+    effect_on: Annotated[str | None, typer.Option(help="Observational: `everyone` (the default) or `treated`.")] = None,
+    placebo: Annotated[str | None, _column("Observational: a number that the treatment cannot have changed.")] = None,
     value: Annotated[float | None, typer.Option(help="What one unit of the outcome is worth.")] = None,
     cost: Annotated[list[str] | None, typer.Option(metavar="ARM=X", help="What treating one unit costs.")] = None,
     budget: Annotated[float | None, typer.Option(help="The most that treating may be expected to cost.")] = None,
@@ -53,7 +56,7 @@ def analyze(
     from uplift_engine.warehouse.file_project import create_file_project
 
     feature_names, score_names, segment_names = _split(features), _split(score), _split(segments)
-    attributes = [*score_names, *segment_names, *filter(None, [covariate])]
+    attributes = [*score_names, *segment_names, *filter(None, [covariate, placebo])]
     declared = {
         "assignments": {
             "source": [flat_file.SCHEMA, name],
@@ -70,6 +73,9 @@ def analyze(
         "scores": score_names,
         "segments": segment_names,
         "covariate": covariate,
+        "observational": observational or None,
+        "effect_on": effect_on,
+        "placebo": placebo,
         "split": {"holdout": holdout, "seed": seed, "by": None if unit or cluster else flat_file.SPLIT_KEY},
         "economics": {"value": value, "cost": dict(map(_cost, cost or [])), "budget": budget},
     }
@@ -83,7 +89,7 @@ def analyze(
     roles: list[tuple[list[str | None] | list[str], flat_file.Role]] = [
         ([*feature_names, *segment_names], "feature"),
         ([column for column in _split(categories) if column in (*feature_names, *segment_names)], "category"),
-        ([*score_names, covariate, probability], "number"),
+        ([*score_names, covariate, probability, placebo], "number"),
         ([arm, cluster, strata], "name"),
         ([outcome], "number"),
         ([unit], "id"),

@@ -11,10 +11,10 @@ from uplift_engine.declaration.base import Section
 from uplift_engine.declaration.decisions import DecisionSettings
 from uplift_engine.declaration.evaluation import EvaluationSettings
 from uplift_engine.declaration.learning import LearningSettings
-from uplift_engine.declaration.tables import TableSettings
+from uplift_engine.declaration.observational import ObservationalSettings
 
 
-class Experiment(DecisionSettings, EvaluationSettings, LearningSettings, TableSettings):
+class Experiment(DecisionSettings, EvaluationSettings, LearningSettings, ObservationalSettings):
     enabled: bool = Field(True, description="`false` retires the experiment. What it has stored is kept.")
 
     @property
@@ -38,7 +38,7 @@ def validate(declared: Any) -> tuple[Experiment | None, list[str]]:
                 holder = holder[step]
             holder.pop(key)
         return Experiment.model_validate(remainder), problems
-    except (LookupError, TypeError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         return None, problems
 
 

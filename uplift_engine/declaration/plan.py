@@ -46,7 +46,7 @@ def make_plan(name: str, declared: Any, experiment: Experiment) -> Plan:
 
 def _tables_hash(experiment: Experiment) -> str:
     """Changes when the training rows come to mean something else. A release that adds a default does not change it."""
-    meaning = {"assignments", "outcome", "features", "split", "time_zone"}
+    meaning = {"assignments", "outcome", "features", "split", "time_zone", "observational"}
     return digest(
         json.dumps(experiment.model_dump(mode="json", include=meaning, exclude_defaults=True), sort_keys=True)
     )

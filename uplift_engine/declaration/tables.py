@@ -14,7 +14,7 @@ from uplift_engine.declaration.outcome import Outcome, Watermark
 
 MAX_FEATURES = 2_000
 
-StatisticalCheck = Literal["one_arm_per_unit", "sample_ratio", "arms_in_every_stratum", "feature_balance"]
+StatisticalCheck = Literal["one_arm_per_unit", "sample_ratio", "arms_in_every_stratum", "feature_balance", "placebo"]
 _by_form = Discriminator(lambda value: "<mapping>" if isinstance(value, dict | Section) else "<value>")
 
 

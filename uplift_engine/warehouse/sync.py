@@ -13,7 +13,7 @@ from uplift_engine.declaration.plan import Plan, make_plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.generated_files import is_untouched, outdated, write_signed
 from uplift_engine.warehouse.project import Project
-from uplift_engine.warehouse.steps import decisions, evaluation, learning, tables
+from uplift_engine.warehouse.steps import decisions, evaluation, learning, observational, tables
 from uplift_engine.warehouse.steps.step import Step
 
 _NAME = re.compile(r"(?!uplift(_|$))[a-z][a-z0-9_]{0,39}")
@@ -32,7 +32,9 @@ class Declarations:
 
 
 def steps_of(experiment: Experiment) -> list[Step]:
-    return [step for topic in (tables, learning, evaluation, decisions) for step in topic.steps(experiment)]
+    return [
+        step for topic in (tables, observational, learning, evaluation, decisions) for step in topic.steps(experiment)
+    ]
 
 
 def read_declarations(block: Any) -> Declarations:

@@ -72,6 +72,7 @@ def _train(plan: Plan, rows: pa.Table) -> list[dict[str, Any]]:
             control=plan["assignments"]["control"],
             outcome="outcome",
             learner=learner,
+            observational=plan["observational"],
             seed=plan["seed"],
             probability="probability",
             fold="fold",

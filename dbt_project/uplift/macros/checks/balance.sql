@@ -5,8 +5,8 @@
     {% set values %}
         with sampled as (
             {#- More than this many units an arm cannot show a difference that is large enough to matter. #}
-            select units.*, sum(1 / units.probability) over (partition by units.arm, units.cluster_id) as uplift_cluster_weight
-            from ({{ uplift.featured_assignments(plan) }}) as units
+            select units.*, sum(1 / units.uplift_probability) over (partition by units.arm, units.cluster_id) as uplift_cluster_weight
+            from ({{ uplift.compared_units(plan, 'target_probability') }}) as units
             inner join (
                 select arm, {{ draws }} as draws from ({{ uplift.step(plan, 'logged') }}) as log group by arm
             ) as arms on arms.arm = units.arm
@@ -21,7 +21,7 @@
             {{ uplift.as_double('null' if is_category else uplift.quote(name)) }} as number,
             arm,
             arm = {{ uplift.text(plan.assignments.control) }} as is_control,
-            probability,
+            uplift_probability as probability,
             cluster_id,
             uplift_cluster_weight as cluster_weight
         from sampled

@@ -10,7 +10,7 @@
             {{ return([uplift.result('known_strata', 'fail', 'No shares are declared for the stratum ' ~ strata ~ '. Add them to `stratum_shares`.')]) }}
         {% endif %}
         {{ return([uplift.sample_ratio_check(cells)]) }}
-    {% elif declared.strata or declared.round %}
+    {% elif (declared.strata or declared.round) and not plan.observational %}
         {{ return([uplift.stratum_overlap_check(cells)]) }}
     {% endif %}
     {{ return([]) }}

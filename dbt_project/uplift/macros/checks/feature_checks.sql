@@ -12,7 +12,7 @@
             {% do results.extend(uplift.static_table_checks(input, input.outputs | map(attribute='column') | list)) %}
         {% endif %}
     {% endfor %}
-    {{ return(results + ([uplift.balance_check(plan)] if plan.inputs else [])) }}
+    {{ return(results + ([uplift.balance_check(plan)] if plan.inputs and not plan.observational else [])) }}
 {% endmacro %}
 
 

@@ -21,6 +21,10 @@
     where exclusion is null and not exists (
         select 1 from ({{ uplift.step(plan, 'outcomes') }}) as outcomes where outcomes.unit_id = log.unit_id and outcomes.round = log.round
     )
+    {%- if 'overlap' in plan.steps %}
+    union all
+    select 'overlap', unit_id, round from ({{ uplift.step(plan, 'overlap') }}) as overlap where not has_overlap
+    {%- endif %}
     {%- if plan.outcome.at and plan.assignments.round %}
     union all
     select 'separate_windows', unit_id, round from ({{ uplift.overlapping_windows(plan) }}) as overlapping

@@ -4,21 +4,23 @@
     {%- set segments = uplift.frame_columns(plan, plan.segments) %}
     {%- set no_text = uplift.literal(none, 'text') %}
     {%- set is_adjusted = plan.covariate or plan.trains %}
+    {%- set is_on_treated = plan.effect_on == 'treated' %}
     {%- set units %}
         {%- for segment in [none] + segments %}
         {%- set number = loop.index0 %}
         {#- A model's predictions for its own training units would understate the noise. #}
-        {%- for split in (['train', 'holdout'] if plan.trains else [none]) %}
+        {%- for split in (['train', 'holdout'] if plan.trains and not plan.observational else [none]) %}
+        {%- set is_predicted = split == 'holdout' or plan.observational %}
         {{ 'union all' if number or not loop.first }}
         select
             rankings.ranking,
             {{ uplift.side('frame.arm', 'rankings.arm', 'rankings.against') }} as side,
             {{ uplift.as_double(0) }} as score,
             frame.outcome,
-            frame.probability,
+            {{ 'overlap.target_probability' if is_on_treated else 'frame.probability' }} as probability,
             {%- for name in ('control', 'treated') %}
             {%- set predicted = uplift.on_line(plan, 'rankings.' ~ name ~ '_') if is_adjusted else uplift.literal(none, 'double') %}
-            {{ 'coalesce(' ~ name ~ '.prediction, ' ~ predicted ~ ')' if split == 'holdout' else predicted }} as outcome_{{ name }},
+            {{ 'coalesce(' ~ name ~ '.prediction, ' ~ predicted ~ ')' if is_predicted else predicted }} as outcome_{{ name }},
             {%- endfor %}
             frame.uplift_cluster as cluster
         from ({{ uplift.numbered_frame(plan) }}) as frame
@@ -28,7 +30,11 @@
         {%- else %}
         cross join (select * from rankings where segment is null) as rankings
         {%- endif %}
-        {%- for name, arm in (('control', 'against'), ('treated', 'arm')) if split == 'holdout' %}
+        {%- if is_on_treated %}
+        {#- On the treated, both arms are measured against what they would do untreated. #}
+        inner join ({{ uplift.step(plan, 'overlap') }}) as overlap on overlap.unit_id = frame.unit_id and overlap.round = frame.round
+        {%- endif %}
+        {%- for name, arm in (('control', 'against'), ('treated', 'against' if is_on_treated else 'arm')) if is_predicted %}
         left join predictions as {{ name }}
             on {{ name }}.unit_id = frame.unit_id and {{ name }}.round = frame.round and {{ name }}.arm = rankings.{{ arm }}
         {%- endfor %}
@@ -44,6 +50,10 @@
     {%- endfor %}
     {%- if plan.trains %}
     holdout as ({{ uplift.deciding_holdout(plan) }}),
+    {%- endif %}
+    {%- if plan.observational %}
+    predictions as ({{ uplift.step(plan, 'nuisance') }}),
+    {%- elif plan.trains %}
     predictions as (
         select unit_id, round, arm, outcome_treated as prediction from holdout
         union all

@@ -44,11 +44,13 @@
         {{ shared }}
         {{ uplift.finite(uplift.as_double('frame.' ~ uplift.quote(model.model))) }} as score,
         {%- for name in ('control', 'treated') %}
-        {{ uplift.on_line(plan, name ~ '_line.') if plan.covariate else uplift.literal(none, 'double') }} as outcome_{{ name }},
+        {%- set on_line = uplift.on_line(plan, name ~ '_line.') if plan.covariate else uplift.literal(none, 'double') %}
+        {{ name ~ '.prediction' if plan.observational else on_line }} as outcome_{{ name }},
         {%- endfor %}
         {{ uplift.literal(none, 'integer') }} as model_version
     from ({{ uplift.numbered_frame(plan) }}) as frame
     cross join arms
+    {{- uplift.join_predictions(plan, 'frame', 'arms.arm') if plan.observational }}
     {%- if plan.covariate %}
     left join lines as treated_line on treated_line.arm = arms.arm
     left join lines as control_line on control_line.arm = {{ control }}

@@ -1,6 +1,6 @@
 {# The gate. While a check fails, the frame and all that is built from it keep their previous rows. #}
 {% macro frame(plan) %}
-    {% set checks, outcomes = uplift.step(plan, 'checks'), uplift.step(plan, 'outcomes') %}
+    {% set checks = uplift.step(plan, 'checks') %}
     {% set failures = uplift.fetch(checks ~ " where status = 'fail'") if uplift.is_building() else [] %}
     {% if failures %}
         {% set causes = [] %}
@@ -9,27 +9,35 @@
         {% endfor %}
         {{ uplift.stop(plan.name ~ ' was stopped by its checks (see uplift_checks and uplift_offenders):', causes) }}
     {% endif %}
-    {% set outcome = 'outcomes.outcome' if plan.outcome.unit else uplift.finished_outcome(plan) %}
 
     select
-        units.unit_id,
-        units.round,
-        units.arm,
-        {{ outcome }} as outcome,
-        units.split,
-        units.fold,
-        units.probability,
-        {{ uplift.transformed_outcome_formula(outcome, 'units.probability', 'units.arm = ' ~ uplift.text(plan.assignments.control)) }}
+        unit_id,
+        round,
+        arm,
+        outcome,
+        split,
+        fold,
+        uplift_probability as probability,
+        {{ uplift.transformed_outcome_formula('outcome', 'uplift_probability', 'arm = ' ~ uplift.text(plan.assignments.control)) }}
             as transformed_outcome,
-        units.cluster_id,
-        units.assigned_at
+        cluster_id,
+        assigned_at
         {%- for name in plan.columns %},
-        units.{{ uplift.quote(name) }}
+        {{ uplift.quote(name) }}
         {%- endfor %}
-    from ({{ uplift.featured_assignments(plan) }}) as units
+    from ({{ uplift.with_outcomes(plan, uplift.compared_units(plan)) }}) as units
+    where not exists ({{ checks }} where status = 'pending')
+{% endmacro %}
+
+
+{# Those of the assignments in `units` whose outcome is known, with it. One on their own row needs no join. #}
+{% macro with_outcomes(plan, units) %}
+    {%- set outcomes = uplift.step(plan, 'outcomes') %}
+    {%- set outcome = 'outcomes.outcome' if plan.outcome.unit else uplift.finished_outcome(plan) %}
+    select units.*, {{ outcome }} as outcome
+    from ({{ units }}) as units
     {%- if plan.outcome.unit %}
     inner join ({{ outcomes }}) as outcomes on outcomes.unit_id = units.unit_id and outcomes.round = units.round
     {%- endif %}
     where {{ outcome }} is not null
-        and not exists ({{ checks }} where status = 'pending')
 {% endmacro %}

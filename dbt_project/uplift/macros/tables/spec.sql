@@ -52,7 +52,7 @@
         {% do needs.append((time, 'a time')) %}
     {% endfor %}
     {% for output in input.outputs %}
-        {% set value = 'a number' if output.name in plan.scores or output.name == plan.covariate else 'a plain value' %}
+        {% set value = 'a number' if output.name in plan.scores or output.name in (plan.covariate, plan.placebo) else 'a plain value' %}
         {% set need = {'value': value, 'count_distinct': 'a name', 'age': 'a time', 'gap': 'a time'} %}
         {% do needs.extend([(output.column, need.get(output.function, 'a number')), (output.until, 'a time')]) %}
     {% endfor %}

@@ -25,7 +25,7 @@ models:
       - {name: mean_control, description: The same in the control.}
       - {name: standardised_difference, description: Their difference in standard deviations.}
       - {name: p_value, description: Corrected for all of the experiment's comparisons.}
-      - {name: is_imbalanced, description: Whether the difference stops the run.}
+      - {name: is_imbalanced, description: "Whether the difference is beyond chance, which stops a randomised experiment."}
 
   - name: uplift_offenders
     description: One row per experiment, check, unit and round that was left out or that fails the check.

@@ -1,0 +1,47 @@
+{# Between the guarded tables and the checks, observational data gets estimated probabilities in place of a design. #}
+
+{% macro observed(plan) %}
+    {{ uplift.with_outcomes(plan, uplift.featured_assignments(plan)) }}
+{% endmacro %}
+
+
+{% macro overlap(plan) %}
+    {{ uplift.unit_overlap_query(uplift.nuisance_rows(plan)) }}
+{% endmacro %}
+
+
+{% macro diagnostics(plan) %}
+    {{ uplift.adjustment_diagnostics_query(uplift.nuisance_rows(plan), uplift.step(plan, 'overlap')) }}
+{% endmacro %}
+
+
+{% macro nuisance_rows(plan) %}
+    select
+        *,
+        coalesce(cluster_id, {{ uplift.as_text('unit_id') }}) as draw,
+        arm = {{ uplift.text(plan.assignments.control) }} as is_control,
+        {{ 'true' if plan.effect_on == 'treated' else 'false' }} as is_on_treated
+    from ({{ uplift.step(plan, 'nuisance') }}) as nuisance
+{% endmacro %}
+
+
+{# The units that are compared, with their features, and as `uplift_probability` their design's or the named estimate. #}
+{% macro compared_units(plan, estimate='probability') %}
+    {%- if 'overlap' in plan.steps %}
+    select units.*, overlap.{{ estimate }} as uplift_probability
+    from ({{ uplift.featured_assignments(plan) }}) as units
+    inner join ({{ uplift.step(plan, 'overlap') }}) as overlap on overlap.unit_id = units.unit_id and overlap.round = units.round
+    where overlap.has_overlap
+    {%- else %}
+    select units.*, units.probability as uplift_probability from ({{ uplift.featured_assignments(plan) }}) as units
+    {%- endif %}
+{% endmacro %}
+
+
+{# Joins each unit's cross-fitted outcomes, as `control.prediction` and, for the given arm, `treated.prediction`. #}
+{% macro join_predictions(plan, units, arm) %}
+    {%- for name, side in {'control': uplift.text(plan.assignments.control), 'treated': arm}.items() %}
+    inner join ({{ uplift.step(plan, 'nuisance') }}) as {{ name }}
+        on {{ name }}.unit_id = {{ units }}.unit_id and {{ name }}.round = {{ units }}.round and {{ name }}.arm = {{ side }}
+    {%- endfor %}
+{% endmacro %}

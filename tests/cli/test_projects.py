@@ -1,0 +1,119 @@
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.support.projects import uplift
+from uplift_engine import UpliftError, __version__
+from uplift_engine.warehouse.paths import PACKAGE
+
+PROJECT = """\
+# Our warehouse.
+name: acme
+profile: acme
+model-paths: [transform]  # not the default
+vars:
+  uplift:
+    experiments:
+      mailing:
+        assignments: {model: sent, unit: id, arm: arm, control: none}
+        outcome: {column: bought}
+"""
+PACKAGES = """\
+# Pinned on purpose.
+packages:
+  - package: "dbt-labs/dbt_utils"
+    version: 1.3.0  # see the wiki
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "dbt_project.yml").write_text(PROJECT)
+    (tmp_path / "packages.yml").write_text(PACKAGES)
+    uplift("init", tmp_path)
+    return tmp_path
+
+
+def edit(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_init_only_adds_to_a_project(project):
+    uplift("init", project)
+    assert (project / "dbt_project.yml").read_text() == PROJECT
+    assert (project / "packages.yml").read_text() == PACKAGES + "  - local: uplift\n"
+    assert (project / "dbt_packages/uplift").resolve() == project / "uplift"
+    assert (project / "transform/uplift/mailing/mailing_frame.sql").exists()
+    assert not (project / "profiles.yml").exists()
+
+
+def test_init_creates_a_project_that_dbt_runs(tmp_path):
+    uplift("init", tmp_path / "new")
+    done = subprocess.run(
+        [sys.executable, "-m", "dbt.cli.main", "run"], cwd=tmp_path / "new", capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert (tmp_path / "new/warehouse.duckdb").exists()
+
+
+def test_sync_check_sees_an_edit_and_sync_removes_only_its_own_orphans(project):
+    uplift("sync", project, "--check")
+    own = project / "transform/uplift/mailing/notes.sql"
+    own.write_text("select 1")
+    edit(project / "dbt_project.yml", "mailing:", "letters:")
+    with pytest.raises(UpliftError, match="uplift sync"):
+        uplift("sync", project, "--check")
+    uplift("sync", project)
+    uplift("sync", project, "--check")
+    assert list(own.parent.iterdir()) == [own]
+
+
+def test_sync_never_overwrites_an_edited_stub(project):
+    stub = project / "transform/uplift/mailing/mailing_frame.sql"
+    edit(stub, "table", "view")
+    edited = stub.read_text()
+    with pytest.raises(UpliftError, match=r"mailing_frame\.sql"):
+        uplift("sync", project)
+    assert stub.read_text() == edited
+
+
+def test_demo_never_overwrites_a_project(project):
+    with pytest.raises(UpliftError, match="Nothing was written"):
+        uplift("demo", "--dir", project)
+    assert (project / "dbt_project.yml").read_text() == PROJECT
+
+
+def test_another_version_of_the_package_stops_until_init_replaces_it(project):
+    edit(project / "uplift/dbt_project.yml", __version__, "0.0.1")
+    with pytest.raises(UpliftError, match=r"0\.0\.1.*uplift init"):
+        uplift("sync", project)
+    uplift("init", project)
+    uplift("sync", project, "--check")
+
+
+def test_the_package_has_the_version_of_the_engine():
+    assert yaml.safe_load((PACKAGE / "dbt_project.yml").read_text())["version"] == __version__
+    assert f"return('{__version__}')" in (PACKAGE / "macros/core/plans.sql").read_text()
+
+
+def test_build_reports_unknown_keys_and_missing_columns_together(tmp_path):
+    uplift("init", tmp_path)
+    (tmp_path / "models/sent.sql").write_text("select 1 as id, 'none' as arm")
+    declared = yaml.safe_load(PROJECT.replace("control: none", "control: none, shraes: 1"))["vars"]
+    (tmp_path / "dbt_project.yml").write_text(
+        yaml.safe_dump({"name": "acme", "profile": "uplift_project", "vars": declared})
+    )
+    done = subprocess.run([sys.executable, "-m", "uplift_engine", "build", tmp_path], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "assignments.shraes: unknown key" in done.stderr
+    assert 'sent has no column "bought"' in done.stderr
+    assert len(done.stderr.splitlines()) < 10
+
+
+def test_help_loads_no_heavy_library():
+    code = (
+        "import sys, uplift_engine.cli.main; print({'dbt', 'duckdb', 'ibis', 'numpy', 'pydantic'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

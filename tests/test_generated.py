@@ -1,0 +1,15 @@
+"""What is generated and committed equals what `make macros` would write."""
+
+from tests.support.projects import uplift
+from uplift_engine.warehouse.macros import GENERATED, macro_file, macro_text, published_modules
+from uplift_engine.warehouse.paths import DEMO_PROJECT
+
+
+def test_the_macros_are_those_of_the_ibis_expressions():
+    expected = {macro_file(module): text for module in published_modules() if (text := macro_text(module))}
+    assert set(GENERATED.iterdir()) == set(expected)
+    assert [path.name for path, text in expected.items() if path.read_text(encoding="utf-8") != text] == []
+
+
+def test_the_stubs_of_the_demo_are_in_sync():
+    assert "Files changed: 0" in uplift("sync", DEMO_PROJECT, "--check")

@@ -1,0 +1,94 @@
+"""A file as people really save it gives the clean file's table, or a message that names the cause."""
+
+import gzip
+from decimal import Decimal
+
+import duckdb
+import pandas as pd
+import pytest
+
+from uplift_engine import UpliftError
+from uplift_engine.warehouse.flat_file import load_file
+
+ROLES = {"spend": "feature", "town": "feature", "arm": "name", "y": "number", "id": "id"}
+CLEAN = "id,arm,y,spend,town\n007,a,1,1.5,Köln\n008,b,0,,Bonn\n009,b,1,30,Köln\n"
+EXPECTED = [(1.5, "Köln", "a", 1, "007"), (None, "Bonn", "b", 0, "008"), (30, "Köln", "b", 1, "009")]
+
+
+def loaded(path, roles=ROLES, decimal_comma=False):
+    connection = duckdb.connect()
+    load_file(connection, path, "units", roles, decimal_comma)
+    return connection.sql("from uplift_files.units").fetchall()
+
+
+def saved(folder, text, name="units.csv"):
+    (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder / name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        "Mailing results\n\n" + CLEAN,
+        "Mailing results,,,,\n,,,,\n" + CLEAN,
+        CLEAN.replace("008", "\n,,,,\n008") + ",,,,\n\n",
+        CLEAN.replace("a,1", "a,Yes").replace("b,0", "b,no").replace("b,1", "b,TRUE"),
+        CLEAN.replace(",,", ",NA,"),
+        CLEAN.replace("id,arm,y", "ID,Arm, Y"),
+    ],
+)
+def test_forms_of_csv(tmp_path, text):
+    assert loaded(saved(tmp_path, text)) == EXPECTED
+
+
+def test_other_containers(tmp_path):
+    assert loaded(saved(tmp_path, gzip.compress(CLEAN.encode()), "it's [1] {{ x }}*.csv.gz")) == EXPECTED
+    table = pd.DataFrame(EXPECTED, columns=list(ROLES))
+    table.to_excel(tmp_path / "units.xlsx", index=False, startrow=2)
+    table.assign(spend=[Decimal("1.50"), None, Decimal("30.00")]).to_parquet(tmp_path / "units.parquet")
+    assert loaded(tmp_path / "units.xlsx") == loaded(tmp_path / "units.parquet") == EXPECTED
+
+
+def test_decimal_commas_are_read_only_when_declared(tmp_path):
+    path = saved(tmp_path, CLEAN.replace(",", ";").replace("1.5", "1,5"))
+    with pytest.raises(UpliftError, match=r"'spend'.*'1,5'.*--decimal-comma"):
+        loaded(path)
+    assert loaded(path, decimal_comma=True) == EXPECTED
+
+
+def test_a_stray_word_far_down_does_not_make_a_category(tmp_path):
+    path = saved(tmp_path, CLEAN + "1,a,1,2,Bonn\n" * 110_000 + "2,a,1,unknown,Bonn\n")
+    with pytest.raises(UpliftError, match=r"'spend'.*'unknown'.*--categories spend"):
+        loaded(path)
+    assert loaded(path, ROLES | {"spend": "category"})[-1][0] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (CLEAN.replace("spend", "cost"), "no column 'spend'"),
+        (CLEAN.replace("b,0", "b,maybe"), "'y' should hold numbers"),
+        (CLEAN.encode("cp1252"), "UTF-8"),
+        (
+            CLEAN.replace("town", "town,spend").replace("n\n", "n,1\n").replace("town,spend,1", "town,spend"),
+            "more than one",
+        ),
+        ("", "no column"),
+    ],
+)
+def test_a_bad_file_is_refused_by_its_cause(tmp_path, text, words):
+    with pytest.raises(UpliftError, match=words):
+        loaded(saved(tmp_path, text))
+
+
+def test_rows_without_an_id_keep_their_split_key_in_any_order(tmp_path):
+    header, *rows = CLEAN.splitlines()
+    roles = {name: role for name, role in ROLES.items() if role != "id"}
+    forwards, backwards = (loaded(saved(tmp_path, "\n".join([header, *order])), roles) for order in (rows, rows[::-1]))
+    assert {row[1:] for row in forwards} == {row[1:] for row in backwards}
+    assert {row[0] for row in forwards if row[2] == "Bonn"} == {2}

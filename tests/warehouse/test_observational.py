@@ -1,0 +1,135 @@
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from tests.support.projects import Shop, public_data, query, uplift
+from uplift_engine import UpliftError, evaluate
+from uplift_engine.expressions.observational import robustness_value
+from uplift_engine.warehouse.nuisance import cross_fitted
+
+
+def confounded(seed, units=4000):
+    """Active units are both treated more and buy more, and they also respond more."""
+    rng = np.random.default_rng(seed)
+    activity, tenure, hidden = rng.normal(size=(3, units))
+    is_treated = rng.random(units) < 0.1 + 0.8 / (1 + np.exp(0.5 - 1.5 * activity - 0.5 * tenure))
+    effect = 1 + 0.8 * activity
+    return pd.DataFrame(
+        {
+            "id": range(units),
+            "activity": activity,
+            "tenure": tenure,
+            "arm": np.where(is_treated, "on", "off"),
+            "effect": effect,
+            "y": 2 * activity + np.sin(2 * tenure) + is_treated * effect + rng.normal(size=units),
+            "last_year": activity + rng.normal(size=units),
+            "unexplained": hidden + 0.5 * is_treated,
+            "giveaway": is_treated + 0.01 * hidden,
+        }
+    )
+
+
+def experiment(features=("activity", "tenure"), attribute="last_year", **more):
+    return {
+        "assignments": {"source": "raw.units", "unit": "id", "arm": "arm", "control": "off"},
+        "outcome": {"column": "y"},
+        "features": [{"static": True, "columns": list(features)}],
+        "attributes": [{"static": True, "columns": [attribute]}],
+        "observational": True,
+        "learners": [],
+    } | more
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    experiments = {
+        "everyone": experiment(placebo="last_year", learners=["auto"], economics={"cost": {"on": 1}}),
+        "treated": experiment(effect_on="treated", scores=["activity"]),
+        "fooled": experiment(attribute="unexplained", placebo="unexplained"),
+        "apart": experiment(features=["activity", "giveaway"]),
+    }
+    shop = Shop(tmp_path_factory.mktemp("observational"), experiments, units=confounded(0))
+    steps = ["+everyone_policy", "+everyone_comparisons", "+treated_comparisons", "+treated_effects"]
+    return shop, shop.failure("--select", *steps, "+fooled_frame", "+apart_frame", "uplift_overlap")
+
+
+def test_average_effects_recover_the_truth_for_everyone_and_for_the_treated(built):
+    units = confounded(0)
+    for name, truth in {"everyone": units.effect.mean(), "treated": units.effect[units.arm == "on"].mean()}.items():
+        [row] = built[0].query(f"from {name}_comparisons where comparison = 'average'").itertuples()
+        assert row.effect_low < truth < row.effect_high
+        assert row.effect_high - row.effect_low < 0.3
+
+
+def test_a_brought_score_is_judged_doubly_robustly(built):
+    units = confounded(0)
+    [top] = built[0].query('from treated_effects where "first" = 0 and "last" = 50 and not by_arm').itertuples()
+    assert top.effect_low < units.nlargest(2000, "activity").effect.mean() < top.effect_high
+    assert top.effect_se < 0.1
+
+
+def test_the_policy_is_valued_without_the_confounding(built):
+    [everyone] = built[0].query("from everyone_policy where policy = 'all:on'").itertuples()
+    assert everyone.effect_per_unit_low < confounded(0).effect.mean() < everyone.effect_per_unit_high
+
+
+def test_weighting_balances_the_features_and_the_checks_pass(built):
+    assert built[0].query("from everyone_balance").standardised_difference.abs().max() < 0.1
+    assert set(built[0].checks("everyone").status[["overlap", "placebo", "residuals", "weighted_balance"]]) == {"pass"}
+    assert built[0].query("from uplift_overlap where experiment = 'everyone'").n_units.sum() == 4000
+
+
+def test_a_failed_placebo_and_a_lack_of_overlap_stop_the_run(built):
+    assert 'on "unexplained", which it cannot have changed' in built[1]
+    assert "too little overlap" in built[1]
+
+
+def test_a_confounder_of_the_robustness_value_just_erases_the_effect():
+    [(share,)] = duckdb.sql(f"select {robustness_value.sql(effect='-0.7', bias_scale='2.5')}").fetchall()
+    assert 2.5 * share / np.sqrt(1 - share) == pytest.approx(0.7)
+
+
+@pytest.mark.slow
+def test_lalonde(tmp_path):
+    experiment = pd.read_csv(public_data("nsw_mixtape.csv.gz"))
+    pd.concat([experiment.query("treat == 1"), pd.read_csv(public_data("cps_mixtape.csv.gz"))]).to_csv(
+        tmp_path / "all.csv"
+    )
+    command = [
+        "analyze",
+        tmp_path / "all.csv",
+        "--arm",
+        "treat",
+        "--control",
+        0,
+        "--outcome",
+        "re78",
+        "--observational",
+    ]
+    command += ["--features", "age,educ,black,hisp,marr,nodegree,re74,re75", "--dir", tmp_path]
+    with pytest.raises(UpliftError, match="--effect-on treated"):
+        uplift(*command)
+    uplift(*command, "--effect-on", "treated")
+    [row] = query(tmp_path, "from uplift_average_effects").itertuples()
+    assert row.effect_low < 1794 < row.effect_high
+    assert row.effect_high - row.effect_low < 2 * 2000
+    assert 0 < query(tmp_path, "from uplift_sensitivity").robustness_value.item() < 0.2
+
+
+@pytest.mark.slow
+def test_intervals_cover_under_confounding():
+    plan = {"features": ["activity", "tenure"], "assignments": {"control": "off"}, "seed": 0, "placebo": None}
+    covered = []
+    for seed in range(200):
+        units = confounded(seed, 2000).assign(unit_id=range(2000), round="", cluster_id=None, fold=np.arange(2000) % 5)
+        rows = cross_fitted(plan, pa.table(units.rename(columns={"y": "outcome"}))).to_pandas()
+        units["probability"] = rows[rows.is_received].set_index("unit_id").propensity
+        units = units.join(rows.pivot(index="unit_id", columns="arm", values="prediction"))
+        roles = {"arm": "arm", "control": "off", "outcome": "y", "probability": "probability"}
+        result = evaluate(units, **roles, predictions={"off": "off", "on": "on"}, observational=True)
+        [row] = result.average_effects().to_pylist()
+        covered.append(row["effect_low"] < 1 < row["effect_high"])
+    print(f"coverage {np.mean(covered):.3f}")
+    assert np.mean(covered) >= 0.92
