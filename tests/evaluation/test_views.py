@@ -7,7 +7,10 @@ from numpy.testing import assert_allclose
 
 from tests.evaluation.data import CART_NUMBERS, assert_cart_numbers, cart_reminder, judged, rich_campaign, rows
 from tests.support.projects import Shop, query, uplift
+from uplift_engine.declaration.experiment import validate
 
+RESULTS = ["average_effects", "gain_curve", "metrics", "model_comparisons", "blp", "gates", "clan"]
+VIEWS = [*RESULTS, "bucket_effects", "leaderboard", "segment_effects", "arm_comparisons", "repeated_splits"]
 ODD_NAME = "region's"
 CALCULATOR = "{{ uplift.significance(source('raw', 'counts'), label='name', events_treated='orders') }}"
 
@@ -68,7 +71,7 @@ def shop(tmp_path_factory, data, clustered):
         tmp_path_factory.mktemp("shop"), experiments, rich=data, clustered=clustered, pending=pending, counts=counts
     )
     (shop.folder / "models" / "calculator.sql").write_text(CALCULATOR)
-    return shop.run()
+    return shop.run("--select", "calculator", *(f"+uplift_{name}" for name in VIEWS))
 
 
 def view(shop, name, experiment):
@@ -81,9 +84,6 @@ def assert_same(found, expected):
     found, expected = (table[expected.columns].sort_values(keys, ignore_index=True) for table in (found, expected))
     assert len(expected)
     pd.testing.assert_frame_equal(found.fillna(np.nan), expected, check_dtype=False, rtol=1e-7, atol=1e-9)
-
-
-RESULTS = ["average_effects", "gain_curve", "metrics", "model_comparisons", "blp", "gates", "clan"]
 
 
 @pytest.mark.filterwarnings("ignore:Units left out")
@@ -144,9 +144,9 @@ def test_an_experiment_without_scores_has_average_effects_only_and_a_pending_one
         view(shop, "average_effects", "bare").effect.sort_values(),
         view(shop, "average_effects", "brought").effect.sort_values(),
     )
-    for name in [*RESULTS, "bucket_effects", "leaderboard", "segment_effects", "repeated_splits"]:
+    for name in VIEWS:
         assert view(shop, name, "pending").empty
-        assert view(shop, name, "bare").empty == (name != "average_effects")
+        assert view(shop, name, "bare").empty == (name not in ("average_effects", "arm_comparisons"))
 
 
 def test_the_significance_calculator(shop):
@@ -180,3 +180,16 @@ def test_the_cart_reminder_from_a_file(tmp_path):
     curve = query(folder, "from uplift_gain_curve where share in (0.25, 0.5, 0.75, 1) order by share")
     assert_allclose(curve.qini, [375, 525, 550, 450])
     assert_allclose(curve.lift * 1000, [30, 21, 44 / 3, 9])
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"clan": ["height"]}, "`clan` names height"),
+        ({"repeated_splits": 5, "learners": []}, "needs `features` and `learners`"),
+        ({"scores": ["s"], "learners": ["s"]}, "has a learner's name"),
+    ],
+)
+def test_settings_that_cannot_be_judged_are_refused(settings, problem):
+    [found] = validate(declared("rich", ["s"], **settings))[1]
+    assert problem in found

@@ -17,6 +17,7 @@ from uplift_engine.tables import arm_label
 
 BUCKET_COUNTS = (2, 4, 5, 10, 20)
 MOST_LEVELS = 50
+UNBINNED_UP_TO = 20_000
 
 # For each ranking in turn, the columns that name it in results.
 Labels = list[dict[str, Any]]
@@ -91,6 +92,8 @@ class Evaluation:
             variants = {}
             if study.is_plain:
                 blocks = "binary_score_blocks" if study.is_binary else "plain_score_blocks"
+                if study.source.num_rows <= UNBINNED_UP_TO:
+                    blocks = "unbinned_score_blocks"
                 variants = {"blocks": blocks, "losses": "plain_squared_errors"}
             self._ranked = self._stages(self._ranked_units(), variants)
             self._ranked.build("metrics", "gain_curve", "bucket_effects")

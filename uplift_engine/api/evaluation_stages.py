@@ -17,6 +17,7 @@ from uplift_engine.warehouse.paths import PACKAGE
 _MACRO = re.compile(r"macro duckdb__(\w+?)_(?:query|formula)\(.*?\) -%}\n(.*?)\n{%- endmacro", re.DOTALL)
 _SLOT = re.compile(r"{{ (\w+) }}")
 _numbers = count()
+_SLOW_ON_SMALL_TABLES = {"common_subexpressions", "common_subplan", "projection_placement", "statistics_propagation"}
 
 # A query's arguments are named after the tables that they read.
 _QUERIES = {
@@ -57,7 +58,11 @@ def shared_database(is_small: bool) -> duckdb.DuckDBPyConnection:
 
 @cache
 def _database(is_small: bool, process: int) -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"threads": 1} if is_small else {})
+    if not is_small:
+        return duckdb.connect()
+    database = duckdb.connect(config={"threads": 1})
+    known = {name for (name,) in database.execute("select name from duckdb_optimizers()").fetchall()}
+    return database.execute(f"set disabled_optimizers = '{','.join(known & _SLOW_ON_SMALL_TABLES)}'")
 
 
 class Stages:

@@ -6,12 +6,13 @@ from pydantic import Field, model_validator
 
 from uplift_engine.declaration.base import Column
 from uplift_engine.declaration.features import frame_name
+from uplift_engine.declaration.learning import LearningSettings
 from uplift_engine.declaration.tables import TableSettings
 
 MAX_CLAN_FEATURES = 100
 
 
-class EvaluationSettings(TableSettings):
+class EvaluationSettings(LearningSettings, TableSettings):
     clan: list[Column] | None = Field(
         None,
         max_length=MAX_CLAN_FEATURES,
@@ -31,6 +32,13 @@ class EvaluationSettings(TableSettings):
             raise ValueError(
                 f"`clan` names {', '.join(unknown)}, which is no feature or attribute; choose from {names}"
             )
-        if self.repeated_splits and not self.features:
-            raise ValueError("`repeated_splits` retrains a model, so it needs `features`")
+        return self
+
+    @model_validator(mode="after")
+    def _models_can_be_judged(self) -> Self:
+        learners = self.learners if self.features else []
+        if self.repeated_splits and not learners:
+            raise ValueError("`repeated_splits` retrains a model, so it needs `features` and `learners`")
+        if shared := [name for name in self.score_names if name in learners]:
+            raise ValueError(f"the score {shared[0]} has a learner's name, so results would mix them; rename it")
         return self

@@ -6,7 +6,7 @@ import ibis
 import ibis.expr.types as ir
 
 from uplift_engine.expressions.evaluation.blocks import BLOCKS, RUNNING, TOTALS
-from uplift_engine.expressions.evaluation.inputs import Output, joined, ratio
+from uplift_engine.expressions.evaluation.inputs import Output, joined, null, ratio
 from uplift_engine.expressions.evaluation.moments import (
     LINEAR,
     MOMENTS,
@@ -112,6 +112,7 @@ def area_estimates(influences: ir.Table, totals: ir.Table) -> ir.Table:
         *("ranking", "metric", "value", "variance"),
         jump=add(ratio(t[f"{side}_reach"], t[f"{side}_2"]) ** 2 for side in SIDES).fill_null(0.0) * t["size"],
         skew=ratio(t.treated_3 + t.control_3, t.treated_2 + t.control_2).fill_null(0.0) * t.lean,
+        degrees=null(),
     )
 
 

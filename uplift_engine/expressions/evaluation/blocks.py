@@ -68,6 +68,14 @@ def binary_score_blocks(units: ir.Table, scales: ir.Table) -> ir.Table:
 
 
 @query(units=UNITS, rankings=RANKINGS)
+def unbinned_score_blocks(units: ir.Table, rankings: ir.Table) -> ir.Table:
+    """The same with less to plan, for few units without probabilities or predictions."""
+    rows = joined(units, rankings)
+    rows = rows.select("ranking", "side", block=-rows.score, **unit_letters(rows))
+    return _with_positions(_side_by_side(_sum_by(rows, ["ranking", "block"], _plain), _plain))
+
+
+@query(units=UNITS, rankings=RANKINGS)
 def single_blocks(units: ir.Table, rankings: ir.Table) -> ir.Table:
     """One block for each group of units that is not ranked, such as a whole experiment or a segment."""
     rows = joined(units, rankings)

@@ -16,22 +16,26 @@ from uplift_engine.expressions.query import query
 CLEAR_EFFECT_Z = 4  # a ratio to the average effect has no usable interval unless that effect is this clear
 
 
-@query(variances=VARIANCES, effects=EFFECTS, peers=Output(peer_areas))
-def ranking_metrics(variances: ir.Table, effects: ir.Table, peers: ir.Table) -> ir.Table:
-    whole = whole_range(effects).select("ranking", "degrees", "effect", "effect_se")
-    t = ibis.union(variances.filter(variances.metric != "gain_area"), _peer_variances(peers, variances, whole))
-    t = joined(t, whole)
-    t = with_intervals(t, {"value": Estimate(t.value, t.variance, t.jump, t.skew)}, ["ranking", "metric"])
-    t = with_p_values(t, p_value=ibis.ifelse(t.metric.isin([*LOSSES, "causalml_auuc"]), null(), t.value_z))
-    areas = t.select("ranking", "metric", **_estimate(t, "value", "p_value"))
+METRICS = {"ranking": "int32", "metric": "string"} | dict.fromkeys(("value", "se", "low", "high", "p_value"), "float64")
+
+
+@query(effects=EFFECTS)
+def range_metrics(effects: ir.Table) -> ir.Table:
+    """The metrics that are read from ranges: uplift at the top, and calibration."""
     top = effects.filter(effects["first"] == 0, effects["last"].isin(TOP_PERCENTS))
     name = "uplift_at_" + top["last"].cast("string") + ibis.ifelse(top.by_arm, "_by_group", "")
-    return ibis.union(
-        areas, top.select("ranking", metric=name, **_estimate(top, "effect", "p_value")), _calibration(effects)
-    )
+    return ibis.union(top.select("ranking", metric=name, **_estimate(top, "effect", "p_value")), _calibration(effects))
 
 
-METRICS = Output(ranking_metrics)
+@query(variances=VARIANCES, effects=EFFECTS, peers=Output(peer_areas), range_metrics=METRICS)
+def ranking_metrics(variances: ir.Table, effects: ir.Table, peers: ir.Table, range_metrics: ir.Table) -> ir.Table:
+    whole = whole_range(effects).select("ranking", "effect", "effect_se", most_degrees="degrees")
+    t = ibis.union(variances.filter(variances.metric != "gain_area"), _peer_variances(peers, variances, whole))
+    t = joined(t, whole)
+    t = t.mutate(degrees=ibis.least(t.degrees, t.most_degrees))
+    t = with_intervals(t, {"value": Estimate(t.value, t.variance, t.jump, t.skew)}, ["ranking", "metric"])
+    t = with_p_values(t, p_value=ibis.ifelse(t.metric.isin([*LOSSES, "causalml_auuc"]), null(), t.value_z))
+    return ibis.union(t.select("ranking", "metric", **_estimate(t, "value", "p_value")), range_metrics)
 
 
 @query(metrics=METRICS, effects=EFFECTS)
@@ -87,6 +91,7 @@ def _peer_variances(peers: ir.Table, variances: ir.Table, whole: ir.Table) -> ir
         variance=(t.variance - t.quotient * covariance * 2 + (t.quotient * t.effect_se) ** 2) * t.scale**2,
         jump=t.jump * t.scale**2,
         skew=t.skew * t.scale,
+        degrees=t.degrees,
     )
 
 

@@ -13,7 +13,6 @@ yields the variance both for independent units (from the moments) and for cluste
 import operator
 from collections.abc import Callable, Iterable
 from functools import reduce
-from itertools import combinations_with_replacement, product
 
 import ibis
 import ibis.expr.types as ir
@@ -67,17 +66,18 @@ def applied(form: Form, table: ir.Table, prefix: str = "") -> ir.Value:
 
 
 def squared(form: Form, table: ir.Table, prefix: str = "") -> ir.Value:
-    """The sum of those units' squared influences."""
-    return add(
-        (form[a] * form[b] if a == b else form[a] * form[b] * 2) * table[prefix + moment]
-        for a, b in combinations_with_replacement(form, 2)
-        if (moment := _product(a, b))
-    )
+    """The sum of those units' squared influences, factored because planning takes longer with every operator."""
+    terms, names = [], list(form)
+    for index, name in enumerate(names):
+        own = _against(name, {name: form[name]}, table, prefix)
+        later = _against(name, {other: form[other] for other in names[index + 1 :]}, table, prefix)
+        terms.append(form[name] * add([*own, add(later) * 2] if later else own))
+    return add(terms)
 
 
 def crossed(first: Form, second: Form, table: ir.Table) -> ir.Value:
     """The sum of the products of their influences under two forms."""
-    return add(first[a] * second[b] * table[moment] for a, b in product(first, second) if (moment := _product(a, b)))
+    return add(coefficient * add(_against(name, second, table)) for name, coefficient in first.items())
 
 
 def on_side(form: Form, side: str) -> Form:
@@ -99,6 +99,10 @@ def stored(table: ir.Table, name: str) -> Form:
 
 def sums(table: ir.Table, names: Iterable[str], rename: Callable[[str], str] = str) -> dict[str, ir.Value]:
     return {rename(name): table[name].sum() for name in names}
+
+
+def _against(moment: str, form: Form, table: ir.Table, prefix: str = "") -> list[ir.Value]:
+    return [value * table[prefix + both] for other, value in form.items() if (both := _product(moment, other))]
 
 
 def _product(first: str, second: str) -> str | None:

@@ -9,7 +9,9 @@ from uplift_engine.expressions.evaluation.blocks import TOTALS
 from uplift_engine.expressions.evaluation.effects import EFFECTS, whole_range
 from uplift_engine.expressions.evaluation.inference import (
     FEW_EVENTS,
+    NORMAL_FROM_DEGREES,
     Estimate,
+    bessel,
     with_intervals,
     with_p_values,
 )
@@ -67,11 +69,19 @@ def independent_variances(areas: ir.Table, losses: ir.Table) -> ir.Table:
 
 @query(areas=VARIANCES, losses=VARIANCES, clusters=CLUSTERS, effects=EFFECTS)
 def clustered_variances(areas: ir.Table, losses: ir.Table, clusters: ir.Table, effects: ir.Table) -> ir.Table:
+    """A metric that leans on few of the clusters, as AUTOC does on those at the top, gets fewer degrees of freedom."""
     variances = independent_variances(areas, losses)
     names = AREAS + LOSSES
-    squares = clusters.group_by("ranking").aggregate(**{name: (clusters[name] ** 2).sum() for name in names})
-    t = joined(variances, squares, whole_range(effects).select("ranking", "correction"))
-    return t.mutate(variance=_of_metric(t, names) * t.correction).select(*variances.columns)
+    powers = clusters.group_by("ranking").aggregate(
+        **{f"power_{power}_{name}": (clusters[name] ** power).sum() for name in names for power in (2, 4)}
+    )
+    t = joined(variances, powers, whole_range(effects).select("ranking", "correction"))
+    t = t.mutate(squares=_of_metric(t, names, "power_2_"), fourths=_of_metric(t, names, "power_4_"))
+    degrees = ratio(t.squares**2 * 3, t.fourths)  # Satterthwaite's: the number of clusters, if all were alike
+    correction = ibis.ifelse(bessel(degrees) > t.correction, bessel(degrees), t.correction)
+    return t.mutate(
+        variance=t.squares * correction, degrees=ibis.ifelse(degrees < NORMAL_FROM_DEGREES, degrees, null())
+    ).select(*variances.columns)
 
 
 @query(
@@ -91,7 +101,7 @@ def paired_differences(pairs: ir.Table, variances: ir.Table, clusters: ir.Table,
     whole = whole_range(effects)
     is_sparse = whole.is_binary & (whole.effect_se**2 < whole.jump * FEW_EVENTS)
     sizes = whole.select("ranking", "n_units", "degrees", "correction", is_sparse=is_sparse)
-    own = joined(variances.filter(variances.metric.isin(PAIRED)), sizes)
+    own = joined(variances.filter(variances.metric.isin(PAIRED)).drop("degrees"), sizes)
     own = own.select("ranking", "metric", "value", "variance", "n_units", "degrees", "correction", "is_sparse")
     rivals = own.select("metric", rival="ranking", rival_value="value", rival_variance="variance", rival_n="n_units")
     t = joined(joined(products, own), rivals, on=["rival", "metric"])
@@ -167,7 +177,7 @@ def _mean_losses(rows: ir.Table, misses: tuple[ir.Value, ir.Value]) -> ir.Table:
     t = t.mutate(metric=ibis.literal(list(LOSSES)).unnest())
     t = t.mutate(value=_of_metric(t, LOSSES) / t.n)
     variance = (_of_metric(t, LOSSES, "squared_") / t.n - t.value * t.value) / t.n
-    return t.select("ranking", "metric", "value", variance=variance, jump=null(), skew=null())
+    return t.select("ranking", "metric", "value", variance=variance, jump=null(), skew=null(), degrees=null())
 
 
 def _of_metric(t: ir.Table, names: tuple[str, ...], prefix: str = "") -> ir.Value:

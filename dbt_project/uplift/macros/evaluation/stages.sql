@@ -44,7 +44,7 @@
         {%- endif %}
     ),
     peers as ({{ uplift.peer_areas_query(blocks, totals) }}),
-    metrics as ({{ uplift.ranking_metrics_query('select * from variances', effects, 'select * from peers') }})
+    metrics as ({{ uplift.ranking_metrics_query('select * from variances', effects, 'select * from peers', uplift.range_metrics_query(effects)) }})
 {% endmacro %}
 
 
