@@ -63,6 +63,7 @@ class Decided:
         predictions = "" if is_effect else ", null::double as predicted_control, null::double as predicted_treated"
         self.connection.sql(f"""create view rows as
             select * replace (arm::text as arm {predictions}), (outcome > 0)::double as conversions,
+                null::timestamp as as_of, false as is_held_out, false as is_named,
                 null::double as score_low, null::double as score_high {constants} from drawn""")
         counts = rows[rows.split == 2].groupby("experiment").unit.nunique().astype(float)
         terms = counts.rename("audience_units").reset_index()
@@ -76,7 +77,7 @@ class Decided:
             "policy",
             values.policy_values,
             options="from holdout",
-            picks="select *, -1 as source from holdout_picks",
+            picks="select *, -1 as source from holdout semi join holdout_picks using (experiment, unit, option)",
             policies="select experiment, -1 as source, 'targeted' as policy, 'targeted' as kind from terms",
             limits="from holdout_limits",
         )

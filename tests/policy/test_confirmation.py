@@ -18,7 +18,7 @@ def run(query, **tables):
 def draw_round(size, arms=("a", "b", "none"), comparator="a", **design):
     rng = np.random.default_rng(0)
     units = pd.DataFrame({"unit": range(size), **{name: rng.random(size) for name in DRAWS}})
-    units = units.assign(is_held_out=units.unit % 10 == 0, is_eligible=units.unit % 10 != 1)
+    units = units.assign(is_held_out=units.unit % 10 == 0, is_eligible=units.unit % 10 != 1, has_every_arm=True)
     units = units.assign(
         policy_action=rng.choice(arms, size), comparator_action=pd.array([comparator] * size, "string")
     )

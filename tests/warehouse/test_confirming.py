@@ -32,6 +32,7 @@ CAMPAIGN = {
     "policy": {"holdout": 0.05},
 }
 MAIL = "it's {{ mail }}"
+DECIDING = ("--select", "+uplift_decisions", "+uplift_confirmation", "+uplift_policy", "uplift_frozen_policies")
 
 commands = typer.Typer()
 commands.command()(freeze)
@@ -69,11 +70,11 @@ def loop(tmp_path_factory):
         customers=customers,
         orders="select 0 as id, timestamp '2025-01-01' as ordered_at",
         loads="select timestamp '2026-01-01' as loaded_at",
-    ).run()
+    ).run(*DECIDING)
     seen = SimpleNamespace(shop=shop, customers=customers, pending=shop.query("from uplift_decisions"))
     uplift("assign", shop, "--round", "pilot", "--pilot", "--at", "2026-01-01")
     let_time_pass(shop, customers, "2026-01-10")
-    shop.run()
+    shop.run(*DECIDING)
     seen.first_decisions = shop.query("from mail_decisions order by unit_id")
     uplift("freeze", shop, "--name", "v1")
     seen.frozen = shop.query("from uplift_frozen_policies")
@@ -84,7 +85,7 @@ def loop(tmp_path_factory):
     shop.declare(
         {"mail": CAMPAIGN | {"economics": {"value": 1, "cost": 5}, "policy": {"holdout": 0.05, "frozen": "v1"}}}
     )
-    shop.run("--full-refresh")
+    shop.run(*DECIDING, "--full-refresh")
     return seen
 
 

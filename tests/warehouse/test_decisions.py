@@ -43,8 +43,8 @@ OFFERS = experiment(
     learners=["t"],
     economics={
         "value": 20,
-        "cost": {"Call": "minutes", "coupon": {"on_conversion": 2}},
-        "budget": 6000,
+        "cost": {"Call": "minutes", "coupon": {"on_conversion": 1}},
+        "budget": 5000,
         "max_share": 0.4,
         "eligible": "opted_in",
     },
@@ -56,11 +56,13 @@ EXPERIMENTS = {
     "plain": experiment("cart", economics={"value": 40, "cost": 0.05, "budget": 1000}),
     "offers": OFFERS,
 }
+DECIDING = ("--select", "+uplift_cuts", "+uplift_decisions", "+uplift_spend_curve", "+uplift_history", "uplift_policy")
+DECIDING += ("uplift_frozen_policies",)
 
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
-    return Shop(tmp_path_factory.mktemp("decisions"), EXPERIMENTS, cart=cart_reminder(), offers=offers()).run()
+    return Shop(tmp_path_factory.mktemp("decisions"), EXPERIMENTS, cart=cart_reminder(), offers=offers()).run(*DECIDING)
 
 
 def policies(shop, name):
@@ -86,6 +88,13 @@ def test_a_brought_ranking_is_valued_on_the_holdout_and_spares_the_units_it_harm
     assert "only a confirmation experiment proves it" in cart.recommendation.iloc[0]
 
 
+def test_the_cart_reminder_peaks_at_three_quarters_and_the_evidence_supports_half(shop):
+    cuts = shop.query(
+        "select experiment, peak_share, supported_share from uplift_cuts where arm = 'reminder' order by 1"
+    )
+    assert cuts.to_numpy().tolist() == [["cart", 0.75, 0.5], ["churn", 0.75, 0.5]]
+
+
 def test_where_lower_is_better_only_the_significant_half_is_treated(shop):
     treated = shop.query("select score from churn_decisions join raw.cart on id = unit_id where action = 'reminder'")
     assert treated.score.value_counts().to_dict() == {3: 25_000, 4: 25_000}
@@ -109,7 +118,7 @@ def test_decisions_keep_to_every_limit(shop):
     decisions = shop.query("from offers_decisions join raw.offers on id = unit_id")
     treated = decisions[decisions.action != "control"]
     assert set(treated.action) == {"call", "coupon"}
-    assert 0.97 * 6000 < treated.cost.sum() <= 6000
+    assert 0.97 * 5000 < treated.cost.sum() <= 5000
     assert len(treated) <= 12_000
     calls = treated[treated.action == "call"]
     assert list(calls.cost) == list(calls.minutes)
@@ -123,12 +132,12 @@ def test_the_tree_and_a_declared_rule_are_valued_beside_targeting(shop):
     assert '"x"' in table.rule_sql["tree"]
     assert table.profit_per_unit["tree"] > 0.7 * table.profit_per_unit["targeted"]
     assert table.kept_share["rule:mine"] < 1
-    assert table.cost_per_unit["rule:mine"] == pytest.approx(6000 / 30_000)
+    assert table.cost_per_unit["rule:mine"] == pytest.approx(5000 / 30_000)
 
 
 def test_the_spend_curve_passes_through_the_targeted_policy(shop):
     curve = shop.query("from uplift_spend_curve where experiment = 'offers' order by point")
-    at_budget = np.interp(6000, curve.spend, curve.profit)
+    at_budget = np.interp(5000, curve.spend, curve.profit)
     assert at_budget == pytest.approx(policies(shop, "offers").profit_per_unit["targeted"] * 30_000, rel=0.05)
 
 
@@ -139,7 +148,7 @@ def test_a_round_never_passes_the_budget(shop):
         command("assign", shop, *round_one, "--against", "all:call")
     command("assign", shop, *round_one, "--confirm")
     history = shop.query("from offers_history")
-    assert 0.9 * 6000 < history.expected_cost.sum() <= 6000
+    assert 0.9 * 5000 < history.expected_cost.sum() <= 5000
     assert history.is_trainable.sum() == history.probability.between(0, 1, inclusive="neither").sum()
 
 

@@ -15,6 +15,7 @@ UNITS = {
     "unit": "int64",
     "is_held_out": "boolean",
     "is_eligible": "boolean",
+    "has_every_arm": "boolean",  # false where some arm has no known cost, so that the unit cannot explore
     "policy_action": "string",
     "comparator_action": "string",  # NULL in a round that compares nothing
     **dict.fromkeys(DRAWS, "float64"),
@@ -52,6 +53,10 @@ def round_actions(units: ir.Table, arms: ir.Table, design: ir.Table) -> ir.Table
     lower = arms.share.sum().over(order_by="arm", rows=(None, -1)).fill_null(0.0)
     ranges = arms.select("arm_count", drawn="arm", lower=lower, upper=upper)
     t = units.cross_join(design).join(ranges, [units.arm_draw >= ranges["lower"], units.arm_draw < ranges["upper"]])
+    t = t.mutate(
+        is_eligible=t.is_eligible & (t.has_every_arm | ((t.exploration < 1) & ~t.compares)),
+        exploration=ibis.ifelse(t.has_every_arm, t.exploration, 0.0),
+    )
     is_left_out = (t.enrolment_draw >= t.enrolment) | (t.only_picked & (t.policy_action == t.control))
     t = t.mutate(
         cohort=ibis.cases(

@@ -16,8 +16,11 @@ TERMS = {
     "significant_only": "boolean",
     **dict.fromkeys(("audience_units", "budget", "max_count", "max_share", "min_return"), "float64"),
 }
+# Passed along, which spares a join back to the units. `is_named`: a rule names this arm for the unit.
+_CARRIED = {"as_of": "timestamp", "is_held_out": "boolean", "is_named": "boolean"}
 # One row for each unit and treated arm.
 CANDIDATES = {
+    **_CARRIED,
     "experiment": "int64",
     "unit": "int64",
     "arm": "string",
@@ -33,6 +36,7 @@ CANDIDATES = {
 }
 PRICED = {
     **OPTIONS,
+    **_CARRIED,
     "arm": "string",
     "cluster": "string",
     **dict.fromkeys(("is_eligible", "is_priced", "is_scored", "is_significant"), "boolean"),
@@ -73,9 +77,10 @@ def priced_options(candidates: ir.Table, pieces: ir.Table, terms: ir.Table) -> i
     )
     t = t.select(
         *("experiment", "unit", "option", "arm", "draw", "cluster", "cluster_size", "uplift", "is_priced", "charge"),
+        *_CARRIED,
         fixed_charge=t.charge * t.fixed_cost,
         conversion_charge=t.charge * t.conversion_cost,
-        is_eligible=t.is_eligible.fill_null(False) & t.is_priced,
+        is_eligible=t.is_eligible.fill_null(False) & t.is_priced & ~t.is_held_out,
         is_scored=t.score.notnull(),
         is_significant=~t.significant_only | (t.score.notnull() & is_significant),
         worth=t.sign * t.value,
@@ -93,15 +98,20 @@ def priced_options(candidates: ir.Table, pieces: ir.Table, terms: ir.Table) -> i
 
 
 @query(options=PRICED)
+def allowed_options(options: ir.Table) -> ir.Table:
+    return options.filter(options.is_eligible, options.is_significant)
+
+
+@query(options=PRICED)
 def open_options(options: ir.Table) -> ir.Table:
     """The options that targeting may choose from."""
-    return options.filter(options.is_eligible, options.is_scored, options.is_significant)
+    return allowed_options(options).filter(options.is_scored)
 
 
 @query(options=PRICED)
 def random_order(options: ir.Table) -> ir.Table:
     """With `limits_in_random_order`, makes the allocator take a fixed rule's picks in the order of their draws."""
-    return options.filter(options.is_eligible, options.is_significant).mutate(gain=1.0).select(*OPTIONS)
+    return options.mutate(gain=1.0).select(*OPTIONS)
 
 
 @query(limits=LIMITS)

@@ -11,7 +11,7 @@ from uplift_engine.policy.intervals import AMOUNTS, cluster_square, per_unit, po
 
 # The policies beside the blanket ones. `source` is below zero; `kind` is targeted, tree or rule.
 POLICIES = {"experiment": "int64", "source": "int64", "policy": "string", "kind": "string"}
-PICKS = {"experiment": "int64", "source": "int64", "unit": "int64", "option": "int64"}
+PICKS = {**PRICED, "source": "int64"}
 
 NOBODY = -(2**31)  # the source that picks no unit; a blanket rule's source is its option
 SOURCE = ["experiment", "source"]
@@ -23,7 +23,7 @@ def policy_values(options: ir.Table, picks: ir.Table, policies: ir.Table, limits
     """One row a policy. Amounts are per unit of the whole population, against treating nobody."""
     columns = ["unit", "cluster", "cluster_size", "is_significant", "gain", "cost", "paid", *AMOUNTS]
     eligible = options.filter(options.is_eligible)
-    picked = picks.join(eligible, ["experiment", "unit", "option"]).select(*SOURCE, *columns)
+    picked = picks.filter(picks.is_eligible).select(*SOURCE, *columns)
     rows = ibis.union(eligible.select("experiment", ibis._.option.name("source"), *columns), picked)
     people = population(options)
     listed = _within_limits(_listed(options, policies, people), _totals(rows), limits)
@@ -95,14 +95,14 @@ def _best_blanket(listed: ir.Table) -> ir.Table:
 def _squares(rows: ir.Table, best: ir.Table) -> ir.Table:
     """Sums over clusters of each amount squared, and of the profit times the best blanket rule's (`shared`)."""
     sources = best.select("experiment", source="best_source")
-    blanket = rows.semi_join(sources, SOURCE).select("experiment", "unit", blanket_profit="profit")
-    t = rows.left_join(blanket, ["experiment", "unit"])
+    blanket = rows.semi_join(sources, SOURCE).select("experiment", "unit", "cluster", blanket_profit="profit")
+    t = rows.left_join(blanket.drop("cluster"), ["experiment", "unit"])
     t = t.group_by(*SOURCE, "cluster").aggregate(
         shared=(t.profit * t.blanket_profit).sum(),
         **{name: t[name].sum() for name in AMOUNTS},
         **{f"{name}_squares": (t[name] * t[name]).sum() for name in AMOUNTS},
     )
-    blanket = t.semi_join(sources, SOURCE).select("experiment", "cluster", blanket_profit="profit")
+    blanket = blanket.group_by("experiment", "cluster").aggregate(blanket_profit=blanket.blanket_profit.sum())
     t = t.left_join(blanket, ["experiment", "cluster"])
     return t.group_by(SOURCE).aggregate(
         shared=ibis.ifelse(t.cluster.isnull(), t.shared, t.profit * t.blanket_profit).sum(),

@@ -1,74 +1,76 @@
 {# Each unit's action under the followed policy, within the limits. #}
 {% macro decisions(plan) %}
-    {% set units = uplift.decided_units(plan) %}
     {% set rule, basis = uplift.declared_frozen(plan) if plan.policy.frozen else uplift.followed(plan) %}
-    {% set options = 'select * from options' %}
-    {{ uplift.options_and_limits(plan, basis, units) }},
+    {% set must_choose = uplift.must_choose(rule, basis) %}
+    {{ uplift.options_and_limits(plan, dict(basis, rule_sql=rule.rule_sql), uplift.decided_units(plan)) }},
 
-    picks as ({{ uplift.limited_picks(rule, basis, units, options, 'select * from limits') }}),
+    staged as (
+        select
+            options.*,
+            case
+                when options.is_held_out then 1
+                when not options.is_priced then 2
+                when not options.is_eligible then 3
+                when not options.is_scored and {{ (rule.kind == 'targeted') | lower }} then 4
+                when not {{ uplift.is_wanted(rule) }} then 5
+                when not options.is_significant then 6
+                when {{ 'picks.unit is null' if must_choose else 'false' }} then 7
+                else 8
+            end as stage
+        from options
+        {%- if must_choose %}
+        left join ({{ uplift.picked_options(rule, basis, 'select * from options', 'select * from limits') }}) as picks
+            on picks.unit = options.unit and picks.option = options.option
+        {%- endif %}
+    ),
 
-    wanted as (select unit, option from ({{ uplift.wanted_options(rule, basis, units, options) }}) as wanted),
-
+    {#- A unit's reason is that of its option that came furthest. #}
+    {%- set of_unit = '' if basis.has_one_arm else 'max' %}
     judged as (
         select
-            options.unit,
-            max(case when picks.unit is not null then options.arm end) as action,
-            sum(case when picks.unit is not null then options.uplift else 0 end) as expected_uplift,
-            sum(case when picks.unit is not null then options.cost else 0 end) as cost,
-            sum(case when picks.unit is not null then options.gain else 0 end) as expected_profit,
-            {#- The unit's reason is that of the option that came furthest. #}
-            max(case
-                when picks.unit is not null then 7
-                when not options.is_priced then 1
-                when not options.is_eligible then 2
-                when not options.is_scored and {{ (rule.kind == 'targeted') | lower }} then 3
-                when wanted.unit is null then 4
-                when not options.is_significant then 5
-                else 6
-            end) as stage
-        from options
-        left join picks on picks.unit = options.unit and picks.option = options.option
-        left join wanted on wanted.unit = options.unit and wanted.option = options.option
-        group by options.unit
+            unit as unit_id,
+            {{ of_unit }}(as_of) as as_of,
+            {{ of_unit }}(stage) as stage,
+            {%- for name in ('arm', 'uplift', 'cost', 'gain') %}
+            {{ of_unit }}(case when stage = 8 then {{ name }} end) as {{ name }}{{ ',' if not loop.last }}
+            {%- endfor %}
+        from staged
+        {{ 'group by unit' if of_unit }}
     ),
 
     explained as (
         select
-            units.unit_id,
-            units.as_of,
-            judged.*,
-            case
-                when units.uplift_is_held_out then 'holdout'
-                {%- for reason in ('missing_cost_or_value', 'ineligible', 'no_score', 'not_picked', 'not_significant', 'over_limit', 'picked') %}
-                when stage = {{ loop.index }} then '{{ reason }}'
+            *,
+            case stage
+                {%- for reason in ('holdout', 'missing_cost_or_value', 'ineligible', 'no_score', 'not_picked', 'not_significant', 'over_limit', 'picked') %}
+                when {{ loop.index }} then '{{ reason }}'
                 {%- endfor %}
             end as detail
-        from ({{ units.sql }}) as units
-        inner join judged on judged.unit = units.uplift_unit
+        from judged
     )
 
     select
         unit_id,
-        coalesce(action, {{ uplift.text(plan.assignments.control) }}) as action,
+        coalesce(arm, {{ uplift.text(plan.assignments.control) }}) as action,
         {{ 'detail' if plan.audience else "'retrospective'" }} as reason,
         detail,
-        {%- if rule.kind != 'targeted' and uplift.has_limits(basis.economics) %}
-        case when stage < 6 then 1 else shares.share end as probability,
+        {%- if must_choose and rule.kind != 'targeted' %}
+        case when stage < 7 then 1 else shares.share end as probability,
         {%- else %}
         {{ uplift.as_double(1) }} as probability,
         {%- endif %}
-        expected_uplift,
-        cost,
-        expected_profit,
+        coalesce(uplift, 0) as expected_uplift,
+        coalesce(cost, 0) as cost,
+        coalesce(gain, 0) as expected_profit,
         {{ uplift.text(rule.policy) }} as policy,
         {{ uplift.text(rule.version) }} as policy_version,
         {{ uplift.literal(rule.model_version or none, 'integer') }} as model_version,
         as_of,
         {{ uplift.built_at() }} as built_at
     from explained
-    {%- if rule.kind != 'targeted' and uplift.has_limits(basis.economics) %}
+    {%- if must_choose and rule.kind != 'targeted' %}
     left join (
-        select stage as share_stage, {{ uplift.as_double('count(*)') }} / sum(count(*)) over () as share from judged where stage >= 6 group by stage
+        select stage as share_stage, {{ uplift.as_double('count(*)') }} / sum(count(*)) over () as share from judged where stage >= 7 group by stage
     ) as shares on share_stage = stage
     {%- endif %}
 {% endmacro %}

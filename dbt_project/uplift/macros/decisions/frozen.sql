@@ -30,6 +30,7 @@
 {% macro thawed(plan, stored, scores) %}
     {% set settings = fromjson(stored.settings) %}
     {% set basis = {'economics': settings.economics, 'pieces': uplift.piece_rows(settings.pieces), 'score_column': settings.score_column} %}
+    {% do basis.update(rule_sql=settings.rule.rule_sql, has_one_arm=settings.pieces | map(attribute='arm') | unique | list | length == 1) %}
     {% if settings.rule.model_version %}
         {% do basis.update(scores=scores, scores_id_kind=uplift.decided_units(plan).id_kind) %}
     {% endif %}

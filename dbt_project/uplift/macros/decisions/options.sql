@@ -1,8 +1,11 @@
 {# What could be done for each unit, priced. A `basis` is what that takes: the `economics`, the score's `pieces`,
-   and either a select of a model's `scores`, or the `score_column` of a brought one, or neither. #}
+   and either a select of a model's `scores`, or the `score_column` of a brought one, or neither.
+   It may have a `rule_sql`, and says whether the experiment `has_one_arm`, which spares grouping by unit. #}
 
 {% macro current_basis(plan) %}
-    {% set basis = {'economics': plan.economics, 'pieces': uplift.step(plan, 'score_pieces')} %}
+    {% set pieces = uplift.step(plan, 'score_pieces') %}
+    {% set has_one_arm = uplift.is_building() and uplift.count_rows('select distinct arm from (' ~ pieces ~ ') as pieces') == 1 %}
+    {% set basis = {'economics': plan.economics, 'pieces': pieces, 'has_one_arm': has_one_arm} %}
     {{ return(dict(basis, **uplift.deciding_score(plan))) }}
 {% endmacro %}
 
@@ -12,7 +15,7 @@
     {% if not plan.trains %}
         {{ return({'model': plan.scores[0], 'score_column': plan.scores[0]} if plan.scores else {}) }}
     {% endif %}
-    {% set model = plan.learners[0] if plan.learners[0] is string else plan.learners[0].name %}
+    {% set model = plan.learners[0] %}
     {{ return({
         'model': model,
         'scores': uplift.step(plan, 'scores') ~ ' where model = ' ~ uplift.text(model),
@@ -88,7 +91,10 @@
         units.uplift_unit as unit,
         scores.arm,
         {{ uplift.unit_draw('order:', 'units.uplift_unit') if uplift.has_limits(economics) else uplift.as_double(0) }} as draw,
-        units.uplift_is_eligible and not units.uplift_is_held_out as is_eligible,
+        units.uplift_is_eligible as is_eligible,
+        units.uplift_is_held_out as is_held_out,
+        {{ uplift.names_arm('units.uplift_rule_value', 'scores.arm') }} as is_named,
+        units.{{ 'assigned_at' if units.is_observed else 'as_of' }} as as_of,
         {%- if basis.scores %}
         {{ uplift.as_double(score) }} as score,
         {{ uplift.as_double('scores.uplift_low') }} as score_low,
@@ -121,7 +127,7 @@
         {{ uplift.literal(none, 'text') }} as cluster
         {%- endif %}
     from (
-        select *, ({{ economics.eligible or 'true' }}
+        select *, {{ uplift.rule_value(basis.rule_sql or 'null') }} as uplift_rule_value, ({{ economics.eligible or 'true' }}
         ) as uplift_is_eligible
         from ({{ units.sql }}) as units
     ) as units

@@ -21,53 +21,51 @@
 {% endmacro %}
 
 
-{% macro targeted_picks(economics, options, limits) %}
-    {%- set open = uplift.open_options_query(options) %}
-    select unit, option
-    from ({{ uplift.allocate_query(open, limits) if uplift.has_limits(economics) else uplift.best_options_query(open) }}) as picks
-{% endmacro %}
-
-
 {# A rule's value is an arm's name, or true for the only treated arm. Anything else leaves the unit alone. #}
-{% macro rule_picks(rule_sql, units, pieces) %}
-    select named.unit, arms.option
-    from ({{ uplift.rule_values(rule_sql, units) }}) as named
-    inner join (
-        select arm, option, count(*) over () as arm_count from (select distinct arm, option from ({{ pieces }}) as pieces) as arms
-    ) as arms on named.rule_value = lower(arms.arm) or (named.rule_value = 'true' and arms.arm_count = 1)
+{% macro rule_value(rule_sql) -%}
+    lower(cast(({{ rule_sql }}
+    ) as {{ uplift.type('text') }}))
+{%- endmacro %}
+
+
+{% macro names_arm(rule_value, arm) -%}
+    coalesce({{ rule_value }} in (lower({{ arm }}), 'true'), false)
+{%- endmacro %}
+
+
+{# Whether a rule would take an option if nothing stood in its way. `rule` is a row of uplift_policy. #}
+{% macro is_wanted(rule) -%}
+    {%- if rule.kind == 'targeted' -%}
+        options.gain > 0
+    {%- elif rule.rule_sql -%}
+        options.is_named
+    {%- else -%}
+        {{ 'options.arm = ' ~ uplift.text(rule.arm) if rule.arm else 'false' }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{# Whether the wanted options compete, for a limit or for one unit. #}
+{% macro must_choose(rule, basis) %}
+    {{ return(rule.kind != 'none' and (uplift.has_limits(basis.economics) or (rule.kind == 'targeted' and not basis.has_one_arm))) }}
 {% endmacro %}
 
 
-{% macro rule_values(rule_sql, units) %}
-    select uplift_unit as unit, lower(cast(({{ rule_sql }}
-    ) as {{ uplift.type('text') }})) as rule_value
-    from ({{ units.sql }}) as units
-{% endmacro %}
-
-
-{# The options that a rule would take if there were no limits. `rule` is a row of uplift_policy. #}
-{% macro wanted_options(rule, basis, units, options) %}
+{# The options that a rule takes within the limits. A fixed rule keeps a random share of what it wants. #}
+{% macro picked_options(rule, basis, options, limits) %}
+    {%- set wanted = 'select * from (' ~ options ~ ') as options where ' ~ uplift.is_wanted(rule) %}
+    {%- set open = uplift.open_options_query(wanted) if rule.kind == 'targeted' else uplift.allowed_options_query(wanted) %}
+    {%- if not uplift.must_choose(rule, basis) %}
+    {{ open }}
+    {%- else %}
     select options.*
     from ({{ options }}) as options
-    {%- if rule.kind == 'targeted' %}
-    where options.gain > 0
-    {%- elif rule.rule_sql %}
-    inner join ({{ uplift.rule_picks(rule.rule_sql, units, basis.pieces) }}) as picks
-        on picks.unit = options.unit and picks.option = options.option
-    {%- else %}
-    where {{ 'options.arm = ' ~ uplift.text(rule.arm) if rule.arm else 'false' }}
-    {%- endif %}
-{% endmacro %}
-
-
-{# What a rule takes within the limits. A fixed rule keeps a random share of what it wants. #}
-{% macro limited_picks(rule, basis, units, options, limits) %}
-    {%- set wanted = uplift.random_order_query(uplift.wanted_options(rule, basis, units, options)) %}
-    {%- if rule.kind == 'targeted' %}
-    {{ uplift.targeted_picks(basis.economics, options, limits) }}
-    {%- elif uplift.has_limits(basis.economics) and rule.kind != 'none' %}
-    select unit, option from ({{ uplift.allocate_query(wanted, uplift.limits_in_random_order_query(limits)) }}) as picks
-    {%- else %}
-    select unit, option from ({{ wanted }}) as picks
+    inner join (
+        {%- if rule.kind != 'targeted' %}
+        {{ uplift.allocate_query(uplift.random_order_query(open), uplift.limits_in_random_order_query(limits)) }}
+        {%- else %}
+        {{ uplift.allocate_query(open, limits) if uplift.has_limits(basis.economics) else uplift.best_options_query(open) }}
+        {%- endif %}
+    ) as picks on picks.unit = options.unit and picks.option = options.option
     {%- endif %}
 {% endmacro %}

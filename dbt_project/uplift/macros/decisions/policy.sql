@@ -25,9 +25,9 @@
     {% for arm in plan.economics.cost if arms and arm != '*' and arm | lower not in known %}
         {% do problems.append('economics.cost names "' ~ arm ~ '"') %}
     {% endfor %}
-    {% set allowed = known + [plan.assignments.control | lower, 'false'] + (['true'] if arms | length == 1 else []) %}
+    {% set allowed = known + [plan.assignments.control | lower] + (['true', 'false'] if arms | length == 1 else []) %}
     {% for name, rule_sql in plan.policy.rules.items() if arms %}
-        {% set values = uplift.rule_values(rule_sql, uplift.observed_units(plan)) %}
+        {% set values = 'select ' ~ uplift.rule_value(rule_sql) ~ ' as rule_value from (' ~ uplift.step(plan, 'frame') ~ ') as frame' %}
         {% set distinct = 'select distinct rule_value from (' ~ values ~ ') as named where rule_value is not null order by 1 limit 60' %}
         {% for row in (uplift.fetch(distinct) | rejectattr('rule_value', 'in', allowed) | list)[:1] %}
             {% do problems.append('policy.rules.' ~ name ~ ' gives "' ~ row.rule_value ~ "\"; write it as case when ... then '<arm>' end") %}
@@ -68,18 +68,24 @@
     {% set basis, units = uplift.current_basis(plan), uplift.valued_units(plan) %}
     {% set policies = uplift.named_policies(plan, basis) %}
     {% set columns = {'experiment': 'integer', 'source': 'bigint', 'policy': 'text', 'kind': 'text', 'rule_sql': 'text'} %}
-    {{ uplift.options_and_limits(plan, basis, units) }},
+    {% set rules = policies | selectattr('rule_sql') | map(attribute='rule_sql') | list %}
+    {{ uplift.options_and_limits(plan, dict(basis, rule_sql=rules | first), units) }},
 
     policies as ({{ uplift.literal_rows(policies, columns) }}),
 
     picks as (
-        select 0 as experiment, 0 as source, unit, option from options where false
+        select *, 0 as source from options where false
         {%- for one in policies %}
         union all
-        select 0, {{ one.source }}, unit, option
+        select *, {{ one.source }} as source
         from (
-            {{- uplift.rule_picks(one.rule_sql, units, basis.pieces) if one.rule_sql
-                else uplift.targeted_picks(basis.economics, 'select * from options', 'select * from limits') }}
+            {%- if not one.rule_sql %}
+            {{ uplift.picked_options(one, basis, 'select * from options', 'select * from limits') }}
+            {%- else %}
+            select *
+            from ({{ 'select * from options' if one.rule_sql == rules[0] else uplift.priced_options(plan, dict(basis, rule_sql=one.rule_sql), units) }}) as options
+            where is_named
+            {%- endif %}
         ) as picks
         {%- endfor %}
     ),
@@ -100,8 +106,7 @@
 
 {% macro spend_curve(plan) %}
     {% set basis = uplift.current_basis(plan) %}
-    {% set has_one_arm = uplift.is_building() and uplift.count_rows('select distinct arm from (' ~ basis.pieces ~ ') as pieces') == 1 %}
-    {% set steps = uplift.single_steps_query if has_one_arm else uplift.upgrade_steps_query %}
+    {% set steps = uplift.single_steps_query if basis.has_one_arm else uplift.upgrade_steps_query %}
     {{ uplift.options_and_limits(plan, basis, uplift.valued_units(plan)) }},
 
     steps as ({{ steps('select * from options', 'select * from limits') }}),
@@ -163,3 +168,23 @@
     || case when valued.kind <> 'none' and not profit_per_unit_low > 0 then ' The data cannot tell this from treating nobody.' else '' end
     || ' The recommendation rests on the same outcomes that value it, so only a confirmation experiment proves it.'
 {%- endmacro %}
+
+
+{# The deciding score's ranking for each arm, with the arm's average cost and the average value. #}
+{% macro deciding_rankings(plan) %}
+    {%- set economics = plan.economics %}
+    select
+        policy.model,
+        policy.arm,
+        {{ economics.lower_is_better | lower }} as lower_is_better,
+        pieces.direction,
+        {{ 'policy.cost_per_unit / nullif(policy.share_treated, 0)' if economics.value else 0 }} as cost,
+        {%- if economics.value is string %}
+        (select avg({{ uplift.amount(economics.value) }}) from ({{ uplift.step(plan, 'frame') }}) as units) as value
+        {%- else %}
+        {{ uplift.amount(economics.value or 1) }} as value
+        {%- endif %}
+    from ({{ uplift.step(plan, 'policy') }}) as policy
+    inner join ({{ uplift.step(plan, 'score_pieces') }}) as pieces on pieces.arm = policy.arm and pieces.piece = 0
+    where policy.kind = 'all'
+{% endmacro %}

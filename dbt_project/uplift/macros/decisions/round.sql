@@ -22,35 +22,33 @@
     {%- for name, rule in rules.items() %}
 
     {{ name }}_picks as (
-        select picks.unit, options.arm
-        from (
-            {#- Treating everybody means everybody. Whether the round then fits the limits is checked on its rows. #}
-            {%- if name == 'comparator' and rule.kind == 'all' %}
-            select unit, option from ({{ uplift.wanted_options(rule, basis, units, options) }}) as wanted where is_eligible
-            {%- else %}
-            {{ uplift.limited_picks(rule, basis, units, options, limits) }}
-            {%- endif %}
-        ) as picks
-        inner join options on options.unit = picks.unit and options.option = picks.option
+        {#- Treating everybody means everybody. Whether the round then fits the limits is checked on its rows. #}
+        {%- if name == 'comparator' and rule.kind == 'all' %}
+        select * from options where is_eligible and {{ uplift.is_wanted(rule) }}
+        {%- else %}
+        {{ uplift.picked_options(rule, basis, options, limits) }}
+        {%- endif %}
     ),
     {%- endfor %}
 
     people as (
-        select unit, bool_and(is_eligible) as is_eligible, max(worth) as worth from options group by unit
+        select unit, bool_or(is_held_out) as is_held_out, bool_or(is_eligible) as is_eligible, bool_and(is_eligible) as has_every_arm, max(worth) as worth
+        from options
+        group by unit
     ),
 
     drawn_units as (
         select
             people.unit,
-            units.uplift_is_held_out as is_held_out,
+            people.is_held_out,
             people.is_eligible,
+            people.has_every_arm,
             coalesce(policy_picks.arm, design.control) as policy_action,
             {{ 'coalesce(comparator_picks.arm, design.control)' if 'comparator' in rules else uplift.literal(none, 'text') }} as comparator_action
             {%- for name in ('enrolment', 'exploration', 'cohort', 'arm') %},
             {{ uplift.unit_draw(name ~ ':' ~ plan.name ~ ':', "design.round || ':' || " ~ uplift.as_text('people.unit')) }} as {{ name }}_draw
             {%- endfor %}
         from people
-        inner join ({{ units.sql }}) as units on units.uplift_unit = people.unit
         cross join ({{ design }}) as design
         {%- for name in rules %}
         left join {{ name }}_picks on {{ name }}_picks.unit = people.unit

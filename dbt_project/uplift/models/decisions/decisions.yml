@@ -69,6 +69,17 @@ models:
       - {name: model_version, description: The stored model's version.}
       - {name: built_at, description: "When the run began, in UTC."}
 
+  - name: uplift_cuts
+    description: "One row per experiment and treated arm: where to stop along the deciding score's ranking."
+    columns:
+      - {name: experiment, description: The experiment's name.}
+      - {name: model, description: The learner or brought score that decides.}
+      - {name: arm, description: The treated arm.}
+      - {name: peak_share, description: "The share of units at which the gain curve, less the cost, is highest."}
+      - {name: supported_share, description: "The last decile before the first whose effect is not significantly past `break_even`."}
+      - {name: break_even, description: The effect that pays for the arm's average cost.}
+      - {name: highest_first, description: Whether the shares count from the highest score.}
+
   - name: uplift_frozen_policies
     description: "One row per experiment and frozen policy. Only `uplift freeze` adds rows, and nothing changes them."
     columns:
