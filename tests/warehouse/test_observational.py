@@ -45,7 +45,7 @@ def experiment(features=("activity", "tenure"), attribute="last_year", **more):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     experiments = {
-        "everyone": experiment(placebo="last_year", learners=["auto"], economics={"cost": {"on": 1}}),
+        "everyone": experiment(placebo="last_year", learners=["auto"], economics={"value": 1, "cost": {"on": 1}}),
         "treated": experiment(effect_on="treated", scores=["activity"]),
         "fooled": experiment(attribute="unexplained", placebo="unexplained"),
         "apart": experiment(features=["activity", "giveaway"]),
