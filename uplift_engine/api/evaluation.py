@@ -15,7 +15,6 @@ from uplift_engine.api.evaluation_stages import CLUSTERED, WHOLE_RANGE, Stages
 from uplift_engine.errors import UpliftError
 from uplift_engine.tables import arm_label
 
-BUCKET_COUNTS = (2, 4, 5, 10, 20)
 MOST_LEVELS = 50
 UNBINNED_UP_TO = 20_000
 
@@ -25,7 +24,7 @@ Labels = list[dict[str, Any]]
 
 def evaluate(
     data: Any,
-    score: str | Sequence[str] = (),
+    score: str | Sequence[str] | None = None,
     *,
     arm: str,
     control: object,
@@ -56,7 +55,7 @@ def evaluate(
     if observational and not (probability and predictions):
         raise UpliftError("Observational data needs `probability` and `predictions`, estimated on other units.")
     scores, segments, features = (
-        [names] if isinstance(names, str) else list(dict.fromkeys(names)) for names in (score, segments, features)
+        [names] if isinstance(names, str) else list(dict.fromkeys(names)) for names in (score or (), segments, features)
     )
     if after := {arm, outcome} & {*scores, *segments, covariate}:
         raise UpliftError(f"{min(after)!r} is not known before the assignment, so is no score, segment or covariate.")
@@ -113,9 +112,9 @@ class Evaluation:
 
     def bucket_effects(self, buckets: int | None = 10) -> pa.Table:
         """Predicted against measured effect in equal buckets; None gives every number of buckets."""
-        if buckets is not None and buckets not in BUCKET_COUNTS:
-            raise UpliftError(f"buckets is {buckets!r}. Choose from {BUCKET_COUNTS}.")
         table = self._of_scores("bucket_effects", "buckets", "bucket")
+        if buckets not in [*(choices := pc.unique(table["buckets"]).to_pylist()), None]:
+            raise UpliftError(f"buckets is {buckets!r}. Choose from {choices}.")
         return table if buckets is None else table.filter(pc.field("buckets") == buckets)
 
     def gain_curve(self) -> pa.Table:
