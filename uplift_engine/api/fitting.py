@@ -4,11 +4,48 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.learner import Learner
 from uplift_engine.learners.model import UpliftModel
 from uplift_engine.learners.training import train
 from uplift_engine.tables import to_arrow
+
+
+class Model(UpliftModel):
+    """A trained model, with the parts of it that speak SQL."""
+
+    def to_sql(self, table: str, keep: Sequence[str] = ()) -> str:
+        """A select of `keep` and the columns of `predict`. `table` is SQL: a name, or a select in brackets."""
+        from uplift_engine.warehouse.model_sql import select_functions
+
+        return select_functions(self.columns, dict(zip(self.arms, self.effects, strict=True)), table, keep)
+
+    def predict_groups(self, data: Any, uplift: float | None = None, baseline: float | None = None) -> pa.Table:
+        """For each treated arm: persuadable, sleeping_dog, sure_thing or lost_cause.
+
+        An effect counts beyond `uplift`, by default a tenth of the control's rate. The other units are sure things
+        where their predicted rate without treatment reaches `baseline`, by default the control's.
+        """
+        import duckdb
+
+        from uplift_engine.expressions.scores import response_group, uplift_threshold
+
+        if self.summary["outcome"] != "binary" or self.summary["learner"] == "response":
+            raise UpliftError("The four groups need an outcome of 0 and 1, and a learner other than 'response'.")
+        table, rate = to_arrow(data, self.features) if self.features else data, self.summary["control_mean"]
+        threshold = uplift_threshold.sql(declared="$uplift::double", control_mean="$rate")
+        label = response_group.sql(
+            uplift="effect", outcome_control="control", uplift_threshold=threshold, baseline_threshold="$baseline"
+        )
+        parameters = {"uplift": uplift, "rate": rate, "baseline": rate if baseline is None else baseline}
+        effects, control, groups = self.predict(table), self.predict_outcomes(table)[self.control], {}
+        with duckdb.connect() as database:
+            for arm in self.arms:
+                database.register("scores", pa.table({"effect": effects[arm], "control": control}))
+                groups[arm] = database.sql(f"select {label} from scores", params=parameters).to_arrow_table()[0]
+        return pa.table(groups)
 
 
 def fit(
@@ -27,7 +64,7 @@ def fit(
     weight: str | None = None,
     transformed_outcome: str | None = None,
     cross_fit: bool = False,
-) -> UpliftModel:
+) -> Model:
     """Learns each treated arm's effect from every row of a pandas, Polars, Arrow, DuckDB or Ibis table.
 
     Args:
@@ -46,7 +83,7 @@ def fit(
     if isinstance(features, str):
         raise UpliftError(f"`features` is a list of column names, such as {features.split(',')}, not one text.")
     optional = [name for name in (probability, fold, cluster, weight, transformed_outcome) if name is not None]
-    return train(
+    trained = train(
         to_arrow(data, [*features, arm, outcome, *optional]),
         features=features,
         arm=arm,
@@ -62,8 +99,9 @@ def fit(
         transformed_outcome=transformed_outcome,
         cross_fit=cross_fit,
     )
+    return Model(**vars(trained))
 
 
-def load(source: bytes | str | Path) -> UpliftModel:
+def load(source: bytes | str | Path) -> Model:
     """A model from the file that `save` wrote, or from the bytes of `to_bytes` or of the warehouse's model table."""
-    return UpliftModel.from_bytes(Path(source).read_bytes() if isinstance(source, str | Path) else source)
+    return Model.from_bytes(Path(source).read_bytes() if isinstance(source, str | Path) else source)

@@ -51,6 +51,18 @@ class Task:
     seed: int
 
 
+def known_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Under their main names. LightGBM itself would ignore a misspelt option, or let a default beat an alias."""
+    if not options:
+        return {}
+    from lightgbm.basic import _ConfigAliases
+
+    main = {alias: name for name, aliases in _ConfigAliases._get_all_param_aliases().items() for alias in aliases}
+    if unknown := [name for name in options if name not in main]:
+        raise UpliftError(f"LightGBM has no option {unknown[0]!r}. To use another base, name its class in `estimator`.")
+    return {main[name]: value for name, value in options.items()}
+
+
 def boost(task: Task, options: Mapping[str, Any], calibrate: bool = False) -> Function:
     """The expected `y`. `options` are LightGBM's parameters. One fold says when to stop, and calibrates."""
     mean, held_out = float(np.average(task.y, weights=task.weight)), task.fold == task.fold.min()

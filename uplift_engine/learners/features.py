@@ -19,11 +19,12 @@ class Column:
 
     name: str
     levels: Sequence[str] | None = None
+    is_time: bool = False
 
     @classmethod
     def learn(cls, name: str, values: pa.ChunkedArray) -> "Column":
         if not is_text(values.type):
-            return cls(name)
+            return cls(name, is_time=pa.types.is_temporal(values.type))
         counts = pa.Table.from_struct_array(values.cast(pa.large_string()).drop_null().value_counts())
         repeated = counts.filter(pc.field("counts") > 1)
         commonest = repeated.sort_by([("counts", "descending"), ("values", "ascending")])["values"][:MAX_LEVELS]

@@ -2,20 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from uplift_engine.errors import UpliftError
-from uplift_engine.learners import storage
+from uplift_engine.learners import explaining, storage
 from uplift_engine.learners.features import Column, encode
-from uplift_engine.learners.functions import Function, evaluate
+from uplift_engine.learners.functions import Function, QuadraticForm, Rows, evaluate
+from uplift_engine.learners.learner import require_count
 from uplift_engine.learners.preparation import fold_numbers
 from uplift_engine.learners.sample import take_rows
-from uplift_engine.tables import to_arrow
+from uplift_engine.tables import arm_label, to_arrow
 
 Z_95 = 1.959963984540054
+REASONS = pa.schema(
+    {"row": pa.int64(), "arm": pa.string(), "rank": pa.int64(), "feature": pa.string()}
+    | {"value": pa.string(), "contribution": pa.float64()}
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +36,8 @@ class UpliftModel:
     variances: Sequence[Function] | None
     propensities: Sequence[Function] | None
     fold_effects: Sequence[Sequence[Function]] | None
+    typical: np.ndarray  # quantiles of each feature among the training units
+    typical_effects: np.ndarray
     summary: dict[str, Any]
 
     def __repr__(self) -> str:
@@ -51,8 +59,8 @@ class UpliftModel:
         """95% intervals for each unit's effect, as `<arm>_low` and `<arm>_high`."""
         if self.variances is None:
             raise UpliftError(f"{self.summary['learner']!r} gives no intervals. Use 'causal_forest' or 'linear'.")
-        effect, variance = np.hsplit(evaluate([*self.effects, *self.variances], self.encode(data)), 2)
-        ends = {"low": effect - Z_95 * np.sqrt(variance), "high": effect + Z_95 * np.sqrt(variance)}
+        scores = self.score(self.encode(data), with_outcomes=False)
+        ends = {end: scores[f"uplift_{end}"] for end in ("low", "high")}
         return pa.table({f"{arm}_{end}": ends[end][:, i] for i, arm in enumerate(self.arms) for end in ends})
 
     def predict_outcomes(self, data: Any) -> pa.Table:
@@ -67,17 +75,93 @@ class UpliftModel:
 
     def predict_out_of_fold(self, data: Any, fold: str = "fold") -> pa.Table:
         """Effects of training units, each from the model that was fitted without its fold."""
+        table = to_arrow(data, [*self.features, fold])
+        return _table(self.arms, self.score_out_of_fold(self.encode(table), fold_numbers(fold, table[fold])))
+
+    def score(self, x: np.ndarray, with_outcomes: bool = True) -> dict[str, np.ndarray]:
+        """From encoded features and in one pass, the columns of `uplift_scores`, each by unit and treated arm."""
+        count, outcomes = len(self.arms), self.outcomes if with_outcomes else ()
+        values = evaluate([*self.effects, *outcomes, *(self.variances or ())], x)
+        scores = {"uplift": values[:, :count]}
+        if outcomes:
+            scores |= {
+                "outcome_control": values[:, [count] * count],
+                "outcome_treated": values[:, count + 1 :][:, :count],
+            }
+        if self.variances:
+            margin = Z_95 * np.sqrt(values[:, -count:].clip(0))
+            scores |= {"uplift_low": scores["uplift"] - margin, "uplift_high": scores["uplift"] + margin}
+        return scores
+
+    def score_out_of_fold(self, x: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """NaN for units that are in no fold."""
         if self.fold_effects is None:
             raise UpliftError(
                 "The model keeps no fits without each fold. Fit it with cross_fit=True and a fold column."
             )
-        table = to_arrow(data, [*self.features, fold])
-        x, folds = self.encode(table), fold_numbers(fold, table[fold])
-        effects = np.empty((len(x), len(self.arms)), order="F")
+        effects = np.full((len(x), len(self.arms)), np.nan, order="F")
         for number, functions in enumerate(self.fold_effects):
             rows = np.flatnonzero(folds == number)
             effects[rows] = evaluate(functions, take_rows(x, rows))
-        return _table(self.arms, effects)
+        return effects
+
+    def feature_importance(self, data: Any = None) -> pa.Table:
+        """Each feature's share in the variation of each arm's predicted effect, in `data` or among typical units."""
+        x = np.random.default_rng(0).permuted(self.typical, axis=0) if data is None else self.encode(data)
+        rows = [
+            {"arm": arm, "feature": self.columns[index].name, "importance": shares[index]}
+            for arm, shares in zip(self.arms, explaining.importance(self.effects, x).T, strict=True)
+            for index in np.argsort(-shares, kind="stable")
+        ]
+        return pa.Table.from_pylist(rows, pa.schema({"arm": "string", "feature": "string", "importance": "float64"}))
+
+    def reasons(self, data: Any, top: int = 3) -> pa.Table:
+        """For each `row` and arm, the features that move its effect furthest from where typical values would put it."""
+        require_count("top", top, 1, 10**6)
+        x = self.encode(data)
+        moves = explaining.contributions(self.effects, x, self.typical)
+        order = np.argsort(-np.abs(moves), axis=2, kind="stable")[:, :, :top]
+        row, arm, rank = np.nonzero(np.take_along_axis(moves, order, axis=2))
+        feature, values = order[row, arm, rank], np.empty(len(row), object)
+        for index, column in enumerate(self.columns):
+            distinct, place = np.unique(x[row[feature == index], index], return_inverse=True)
+            values[feature == index] = np.array([column.describe(value) for value in distinct], object)[place]
+        arms, features = np.array(self.arms, object)[arm], np.array(self.features, object)[feature]
+        return pa.table([row, arms, rank + 1, features, values, moves[row, arm, feature]], schema=REASONS)
+
+    def rules(self) -> pa.Table:
+        """The leaves of an `uplift_tree`, the highest effect first."""
+        return self._details("rules", "uplift_tree")
+
+    def coefficients(self) -> pa.Table:
+        """How each term of a `linear` model changes each arm's effect, with robust standard errors."""
+        return self._details("coefficients", "linear")
+
+    def segment_effects(self, data: Any, by: str) -> pa.Table:
+        """A `linear` model's mean effect over the units of each value of the column `by`, by the delta method."""
+        forms = [each for each in self.variances or () if isinstance(each, QuadraticForm)]
+        if not forms:
+            raise UpliftError(f"Only 'linear' gives standard errors for segments, not {self.summary['learner']!r}.")
+        table = to_arrow(data, [*self.features, by])
+        x, segments = self.encode(table), table[by].combine_chunks().dictionary_encode(null_encoding="encode")
+        places, results = segments.indices.fill_null(-1).to_numpy(), []
+        for place in np.unique(places):
+            rows, value = Rows(x[places == place]), None if place < 0 else segments.dictionary[place].as_py()
+            for arm, function, form in zip(self.arms, self.effects, forms, strict=True):
+                gradient, effect = rows.matrix(form.inputs).mean(axis=0), rows[function].mean()
+                error = np.sqrt(max(0, gradient @ form.matrix @ gradient))
+                results.append(
+                    {"arm": arm, "segment": None if value is None else arm_label(value), "units": len(rows)}
+                    | {"effect": effect, "effect_se": error}
+                    | {"effect_low": effect - Z_95 * error, "effect_high": effect + Z_95 * error}
+                )
+        return pa.Table.from_pylist(sorted(results, key=lambda row: (row["arm"], row["segment"] or "")))
+
+    def _details(self, key: str, learner: str) -> pa.Table:
+        if self.summary["learner"] != learner:
+            raise UpliftError(f"Only {learner!r} has {key}, not {self.summary['learner']!r}. See `feature_importance`.")
+        arms = self.summary["arms"].items()
+        return pa.Table.from_pylist([{"arm": arm, **row} for arm, details in arms for row in details.get(key, ())])
 
     def encode(self, data: Any) -> np.ndarray:
         """The matrix that the model's functions take."""
@@ -89,12 +173,18 @@ class UpliftModel:
     def to_bytes(self) -> bytes:
         return storage.dump(self)
 
+    def save(self, path: str | Path) -> None:
+        Path(path).write_bytes(self.to_bytes())
+
+    def storable(self) -> "UpliftModel":
+        return UpliftModel(**vars(self))
+
     @classmethod
-    def from_bytes(cls, stored: bytes) -> "UpliftModel":
+    def from_bytes(cls, stored: bytes) -> Self:
         model = storage.restore(bytes(stored))
-        if not isinstance(model, cls):
+        if not isinstance(model, UpliftModel):
             raise UpliftError("This is not a stored uplift model. Pass what `to_bytes` or `save` wrote.")
-        return model
+        return cls(**vars(model))
 
 
 def _table(names: Sequence[str], values: np.ndarray) -> pa.Table:

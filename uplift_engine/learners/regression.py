@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from uplift_engine.errors import UpliftError
-from uplift_engine.learners.boosting import Task, boost
+from uplift_engine.learners.boosting import Task, boost, known_options
 from uplift_engine.learners.calibration import platt_scaling, rescaled
 from uplift_engine.learners.estimators import LiveEstimator
 from uplift_engine.learners.functions import Constant, Function, average, evaluate
@@ -36,7 +36,7 @@ class DefaultBase:
     is_classifier = False
 
     def with_options(self, options: Mapping[str, Any]) -> "DefaultBase":
-        return DefaultBase({**self.options, **options})
+        return DefaultBase({**self.options, **known_options(options)})
 
     def fit(self, target: Target, calibrate: bool = False) -> Function:
         sample, rows = target.sample, np.flatnonzero(target.weight)
@@ -128,7 +128,7 @@ def find_base(choice: Any) -> Base:
         raise UpliftError(f"A base is a scikit-learn estimator or a mapping of options, not {choice!r}.")
     options = {"estimator": choice} if isinstance(choice, str) else dict(choice or {})
     if (path := options.pop("estimator", None)) is None:
-        return DefaultBase(options)
+        return DefaultBase(known_options(options))
     mend = f"Name an estimator class of {', '.join(LIBRARIES)}, such as sklearn.ensemble.RandomForestRegressor."
     try:
         kind = resolve_name(path) if str(path).partition(".")[0] in LIBRARIES else None

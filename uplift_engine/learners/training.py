@@ -7,8 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from uplift_engine.errors import UpliftError
+from uplift_engine.learners.explaining import typical_values
+from uplift_engine.learners.features import numbers
 from uplift_engine.learners.functions import Constant, Function, difference
-from uplift_engine.learners.learner import Fit, Learner, find_learner
+from uplift_engine.learners.learner import Fit, Learner, find_learner, require_count
 from uplift_engine.learners.model import UpliftModel
 from uplift_engine.learners.nuisance import fit_baseline, outcomes_around, with_propensities
 from uplift_engine.learners.preparation import Roles, prepare
@@ -35,6 +37,7 @@ def train(
     """Learns from every row that has an outcome. `uplift_engine.fit` describes the arguments."""
     if cross_fit and fold is None:
         raise UpliftError("cross_fit=True needs `fold`, a column of fold numbers, to know later which rows were where.")
+    require_count("seed", seed, 0, 2**31 - 1)
     chosen = find_learner(learner)
     roles = Roles(arm, outcome, probability, fold, cluster, weight, transformed_outcome)
     names = list(dict.fromkeys(features))
@@ -44,6 +47,8 @@ def train(
     if observational:
         sample = with_propensities(sample)
     fit = _learn(chosen, sample)
+    pending = int(np.isnan(numbers(outcome, table[outcome])).sum())
+    typical, typical_effects = typical_values(sample, fit.effects)
     return UpliftModel(
         control=labels[0],
         arms=labels[1:],
@@ -53,13 +58,17 @@ def train(
         variances=fit.variances,
         propensities=sample.propensity_model,
         fold_effects=_fold_effects(chosen, sample, fit) if cross_fit else None,
+        typical=typical,
+        typical_effects=typical_effects,
         summary={
             "learner": chosen.name,
-            "rows": len(table),
+            "rows": len(table) - pending,
+            "rows_without_outcome": pending,
             "rows_used": len(sample),
             "outcome": "binary" if sample.is_binary else "continuous",
-            "observational": observational,
-            "seed": seed,
+            "control_mean": float(np.average(sample.y, weights=sample.weight / sample.probability * (sample.arm == 0))),
+            "observational": bool(observational),
+            "seed": int(seed),
             "arms": dict(zip(labels[1:], fit.details, strict=False)),
         },
     )

@@ -5,10 +5,12 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.model_facts import newest
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.sql import quote
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
 
 _BATCH_ROWS = 250_000
-_NUMBERS = ("uplift", "outcome_control", "outcome_treated", "out_of_fold_uplift", "uplift_low", "uplift_high")
+NUMBERS = ("uplift", "outcome_control", "outcome_treated", "out_of_fold_uplift", "uplift_low", "uplift_high")
 
 
 def score(
@@ -36,12 +38,11 @@ def score(
         units = units.union(audience.select(f"{unit_id}, '', 'audience', null, {features}"))
     schema = pa.schema(
         {"model": pa.string(), "arm": pa.string(), "unit_id": units.limit(0).to_arrow_table()["unit_id"].type}
-        | {"round": pa.string(), "split": pa.string(), **dict.fromkeys(_NUMBERS, pa.float64())}
+        | {"round": pa.string(), "split": pa.string(), **dict.fromkeys(NUMBERS, pa.float64())}
         | {"model_version": pa.int32(), "built_at": pa.timestamp("us")}
     )
-    latest = model.aggregate("max(model_version) as model_version")
-    newest = model.join(latest.set_alias("latest"), "model_version").order("position")
-    stored = [] if run.is_empty_run else newest.to_arrow_table().to_pylist()
+    wanted = "model, model_version, artifact, held_out_artifact"
+    stored = [] if run.is_empty_run else newest(model).select(wanted).to_arrow_table().to_pylist()
     return pa.RecordBatchReader.from_batches(schema, _batches(units, stored, schema, run.built_at))
 
 
@@ -50,14 +51,17 @@ def _batches(
 ) -> Iterator[pa.RecordBatch]:
     from uplift_engine.learners.model import UpliftModel
 
-    models = [(row, UpliftModel.from_bytes(row["artifact"])) for row in stored]
-    [(unscored,)] = units.count("*").fetchall()
-    for batch in units.to_arrow_reader(_BATCH_ROWS):
-        rows = pa.table(batch)
-        unscored -= len(rows)
-        for row, model in models:
+    # Each model, and the rows that it scores. A refit has seen the holdout, so it scores only the audience.
+    scorers = []
+    for row in stored:
+        is_audience, held_out = pc.field("split") == "audience", row["held_out_artifact"]
+        parts = [(row["artifact"], is_audience), (held_out, ~is_audience)] if held_out else [(row["artifact"], None)]
+        scorers += [(row, UpliftModel.from_bytes(artifact), condition) for artifact, condition in parts]
+    for batch in stream(units) if stored else ():
+        for row, model, condition in scorers:
+            rows = batch if condition is None else batch.filter(condition)
             labels = {"model": row["model"], "model_version": row["model_version"], "built_at": built_at}
-            for arm, numbers in predictions(model, rows, is_deciding=row["position"] == 0):
+            for arm, numbers in predictions(model, rows, is_deciding=model.fold_effects is not None):
                 known = {name: rows[name] for name in ("unit_id", "round", "split")} | numbers
                 constant = labels | {"arm": arm}
                 columns = [
@@ -65,23 +69,27 @@ def _batches(
                     for each in schema
                 ]
                 yield from pa.table(columns, schema=schema).to_batches()
-    if unscored:  # DuckDB 1.5 ends a stream silently when its connection is used for something else
-        raise UpliftError(f"{unscored:,} units were not scored, because reading them was cut short. Run again.")
+
+
+def stream(units: duckdb.DuckDBPyRelation) -> Iterator[pa.Table]:
+    [(unread,)] = units.count("*").fetchall()
+    for batch in units.to_arrow_reader(_BATCH_ROWS):
+        unread -= len(batch)
+        yield pa.table(batch)
+    if unread:  # DuckDB 1.5 ends a stream silently when its connection is used for something else
+        raise UpliftError(f"{unread:,} units were not scored, because reading them was cut short. Run again.")
 
 
 def predictions(model: "UpliftModel", rows: pa.Table, is_deciding: bool) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each treated arm, and its columns of scores."""
-    effects, outcomes = model.predict(rows), model.predict_outcomes(rows)
-    intervals = model.predict_interval(rows) if model.has_intervals else None
-    is_training = pc.equal(rows["split"], "train").combine_chunks()
-    out_of_fold = model.predict_out_of_fold(rows.filter(is_training)) if is_deciding else None
-    for arm in model.arms:
-        numbers = {"uplift": effects[arm], "outcome_control": outcomes[model.control], "outcome_treated": outcomes[arm]}
-        if intervals is not None:
-            numbers |= {f"uplift_{end}": intervals[f"{arm}_{end}"] for end in ("low", "high")}
-        if out_of_fold is not None:
-            unknown = pa.nulls(len(rows), pa.float64())
-            numbers["out_of_fold_uplift"] = pc.replace_with_mask(
-                unknown, is_training, out_of_fold[arm].combine_chunks()
-            )
-        yield arm, numbers
+    """Each treated arm, and its columns of scores. They share one pass, since they share most of their work."""
+    x = model.encode(rows)
+    scores = model.score(x)
+    if is_deciding:
+        is_training = pc.equal(rows["split"], "train").to_numpy()
+        folds = np.where(is_training, rows["fold"].fill_null(0).to_numpy().astype(int), -1)
+        scores["out_of_fold_uplift"] = model.score_out_of_fold(x, folds)
+    for index, arm in enumerate(model.arms):
+        yield (
+            arm,
+            {name: pa.array(values[:, index], from_pandas=True) for name, values in scores.items()},
+        )  # NaN is NULL

@@ -1,14 +1,20 @@
 """The Python model `<experiment>_model`: adds a version when what the models learn from has changed."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 import pyarrow as pa
 
+from uplift_engine.declaration.learning import learner_of, model_name
 from uplift_engine.declaration.plan import Plan, digest
+from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.model_facts import facts_of
 from uplift_engine.warehouse.spec import Spec, read_spec
 from uplift_engine.warehouse.sql import quote
+
+if TYPE_CHECKING:
+    from uplift_engine.learners.model import UpliftModel
 
 STORED_MODELS = pa.schema(
     {
@@ -19,8 +25,14 @@ STORED_MODELS = pa.schema(
         "training_units": pa.int64(),
         "declaration_hash": pa.string(),
         "rows_hash": pa.string(),
+        "learner": pa.string(),
+        "is_binary": pa.bool_(),
+        "control_mean": pa.float64(),
         "summary": pa.string(),
+        "facts": pa.large_string(),
         "artifact": pa.large_binary(),
+        "held_out_artifact": pa.large_binary(),
+        "scores_sql": pa.large_string(),
     }
 )
 _ROLES = ("arm", "outcome", "probability", "fold", "transformed_outcome", "cluster_id")
@@ -37,13 +49,16 @@ def train_if_needed(
     if run.is_empty_run or (smallest_arm or 0) < plan["min_training_units"]:
         return STORED_MODELS.empty_table()
 
-    rows = frame.filter("split = 'train'").select(columns)
-    [(units, rows_hash)] = rows.aggregate(f"count(*), sum(hash({columns}))::varchar").fetchall()
+    rows = frame if plan["refit"] else frame.filter("split = 'train'")
+    [(units, rows_hash)] = rows.aggregate(
+        f"count(*) filter (split = 'train'), sum(hash({columns}))::varchar"
+    ).fetchall()
+    settings = [plan[key] for key in ("tables_hash", "learners", "seed", "refit", "scoring")]
     version = {
         "model_version": 1,
         "trained_at": run.built_at,
         "training_units": units,
-        "declaration_hash": digest(json.dumps([plan["tables_hash"], plan["learners"], plan["seed"]])),
+        "declaration_hash": digest(json.dumps(settings, sort_keys=True)),
         "rows_hash": rows_hash,
     }
     if dbt.is_incremental:
@@ -52,7 +67,10 @@ def train_if_needed(
             if not _is_outdated(latest, version, run):
                 return STORED_MODELS.empty_table()
             version["model_version"] = latest["model_version"] + 1
-    return pa.Table.from_pylist([version | each for each in _train(plan, rows.to_arrow_table())], STORED_MODELS)
+    training = frame.filter("split = 'train'").select(columns).to_arrow_table()
+    everyone = frame.select(columns).to_arrow_table() if plan["refit"] else None
+    models = [_stored_model(plan, position, training, everyone) for position in range(len(plan["learners"]))]
+    return pa.Table.from_pylist([version | each for each in models], STORED_MODELS)
 
 
 def _is_outdated(latest: dict[str, Any], current: dict[str, Any], run: Spec) -> bool:
@@ -60,26 +78,46 @@ def _is_outdated(latest: dict[str, Any], current: dict[str, Any], run: Spec) -> 
     return run.is_retrain_requested or any(latest[key] != current[key] for key in watched)
 
 
-def _train(plan: Plan, rows: pa.Table) -> list[dict[str, Any]]:
+def _stored_model(plan: Plan, position: int, training: pa.Table, everyone: pa.Table | None) -> dict[str, Any]:
+    """`artifact` scores the audience. Where that is a refit, the model that can be judged is kept beside it."""
+    from uplift_engine.warehouse.scoring_sql import scores_sql
+
+    choice = plan["learners"][position]
+    try:
+        judged = _train(plan, learner_of(choice), training, cross_fit=position == 0)
+        model = judged if everyone is None else _train(plan, learner_of(choice), everyone, cross_fit=False)
+        held_out = None if everyone is None else judged
+        return {
+            "model": model_name(choice),
+            "position": position,
+            "learner": model.summary["learner"],
+            "is_binary": model.summary["outcome"] == "binary",
+            "control_mean": judged.summary["control_mean"],
+            "summary": json.dumps(model.summary),
+            "facts": json.dumps(facts_of(model, is_deciding=position == 0)),
+            "artifact": model.to_bytes(),
+            "held_out_artifact": held_out and held_out.to_bytes(),
+            "scores_sql": scores_sql(model, held_out) if plan["scoring"] == "sql" else None,
+        }
+    except UpliftError as error:
+        raise UpliftError(f"The model {model_name(choice)} of {plan['name']}: {error}") from error
+
+
+def _train(plan: Plan, learner: dict[str, Any], rows: pa.Table, cross_fit: bool) -> "UpliftModel":
     from uplift_engine.learners.training import train
 
-    models = []
-    for position, learner in enumerate(plan["learners"]):
-        model = train(
-            rows,
-            features=plan["features"],
-            arm="arm",
-            control=plan["assignments"]["control"],
-            outcome="outcome",
-            learner=learner,
-            observational=plan["observational"],
-            seed=plan["seed"],
-            probability="probability",
-            fold="fold",
-            cluster="cluster_id" if rows["cluster_id"].null_count == 0 else None,
-            transformed_outcome="transformed_outcome",
-            cross_fit=position == 0,
-        )
-        summary, artifact = json.dumps(model.summary), model.to_bytes()
-        models.append({"model": learner, "position": position, "summary": summary, "artifact": artifact})
-    return models
+    return train(
+        rows,
+        features=plan["features"],
+        arm="arm",
+        control=plan["assignments"]["control"],
+        outcome="outcome",
+        learner=learner,
+        observational=plan["observational"],
+        seed=plan["seed"],
+        probability="probability",
+        fold="fold",
+        cluster="cluster_id",
+        transformed_outcome="transformed_outcome",
+        cross_fit=cross_fit,
+    )

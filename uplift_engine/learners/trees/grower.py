@@ -7,6 +7,7 @@ CRITERIA = {"kl": 0, "euclidean": 1, "chi_squared": 2, "cts": 3, "r_loss": 4}
 _KL, _EUCLIDEAN, _CHI_SQUARED, _CTS, _R_LOSS = CRITERIA.values()
 # A histogram's cell holds units, weight and weighted outcome, for the control and then for the treated.
 _SUMS = 6
+_TIE = 1e-9  # splits this close are equal, so that rounding, which depends on the unit of money, never chooses
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
@@ -41,7 +42,7 @@ def _best_cut(
         if min(n0 + n1, m0 + m1) >= min_leaf and min(min(n0, n1), min(m0, m1)) >= min_arm:
             right = _worth(criterion, total[1] - w0, total[2] - y0, total[4] - w1, total[5] - y1)
             worth = _worth(criterion, w0, y0, w1, y1) + right
-            if worth > best:
+            if place == 0 or worth > best + _TIE * abs(best):
                 best, place = worth, index + 1
     return best, place
 
@@ -56,7 +57,7 @@ def _order_levels(cells: np.ndarray, total: np.ndarray, criterion: int, order: n
         w1, y1 = cells[cell, 4] + pull * total[4], cells[cell, 5] + pull * total[5]
         effect = (y0 + y1) / (w0 + w1) if criterion == _R_LOSS else y1 / w1 - y0 / w0
         place = cell
-        while place > 0 and effects[place - 1] > effect:
+        while place > 0 and effects[place - 1] > effect + _TIE * abs(effect):
             effects[place], order[place] = effects[place - 1], order[place - 1]
             place -= 1
         effects[place], order[place] = effect, cell
@@ -108,7 +109,7 @@ def grow(
         if min(total[0], total[3]) < 2 * min_arm:
             continue
         own = _worth(criterion, total[1], total[2], total[4], total[5])
-        best, is_split = own + 1e-10 * abs(own), False
+        best, is_split = own, False
         for slot in range(features_a_node):
             column = tried[slot]
             bins = order[: sizes[column]]
@@ -120,7 +121,7 @@ def grow(
                     for index in range(len(bins)):
                         bins[index] = (index + turn) % len(bins)
                 worth, place = _best_cut(cells[slot], bins, total, criterion, max(min_leaf, 0.05 * size), min_arm)
-                if worth > best:
+                if worth > best + _TIE * abs(best):
                     best, is_split, feature[node] = worth, True, column
                     for index in range(len(bins)):
                         goes_right[node, bins[index]] = index >= place

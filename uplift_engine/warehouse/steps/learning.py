@@ -18,8 +18,22 @@ def steps(experiment: Experiment) -> Iterator[Step]:
         grain=("model_version", "model"),
     )
     yield Step(
+        "model_facts",
+        "One row per fact about a model of the newest version: importance, rules, coefficients, and bins for drift.",
+        function="uplift_engine.warehouse.model_facts:model_facts",
+        reads=("model",),
+    )
+    yield Step(
         "scores",
         "One row per model, treated arm, unit and round, for the experiment's units and the audience.",
-        function="uplift_engine.warehouse.scoring:score",
+        function="uplift_engine.warehouse.scoring:score" if experiment.scoring == "python" else None,
         reads=("spec", "frame", "model", *(["audience"] if experiment.audience else [])),
     )
+    if experiment.reasons:
+        yield Step(
+            "reasons",
+            "This experiment's rows of `uplift_reasons`.",
+            function="uplift_engine.warehouse.reasons:reasons",
+            reads=("spec", "model", "audience" if experiment.audience else "frame"),
+            grain=("unit_id", "round", "arm", "rank"),
+        )

@@ -1,0 +1,51 @@
+{# Counts the audience's features and scores into the bins that were stored with the newest models. #}
+{% macro drift(plan) %}
+    {%- set audience = uplift.step_relation(plan, 'audience') %}
+    {%- set columns = uplift.columns_of(audience) %}
+    {%- set bins %}
+        with bins as (
+            select replace(kind, '_bin', '') as kind, name, arm, bin, low, high, level, value, units
+            from ({{ uplift.step(plan, 'model_facts') }}) as facts
+            where bin is not null
+        ),
+
+        observed as (
+            select 'score' as kind, model as name, arm, uplift as number, {{ uplift.literal(none, 'text') }} as level
+            from ({{ uplift.step(plan, 'scores') }}) as scores
+            where split = 'audience'
+            {%- for name in plan.features %}
+            {%- set is_text = uplift.column(columns, name).kind == 'text' %}
+            union all
+            select 'feature', {{ uplift.text(name) }}, '',
+                {{ 'null' if is_text else uplift.finite(uplift.as_double(uplift.quote(name))) }},
+                {{ uplift.as_text(uplift.quote(name)) if is_text else 'null' }}
+            from {{ audience }} as audience
+            {%- endfor %}
+        ),
+
+        placed as (
+            select
+                observed.kind, observed.name, observed.arm,
+                coalesce(bins.bin, case when observed.number is null and observed.level is null then 0 else 1 end) as bin
+            from observed
+            left join bins
+                on bins.kind = observed.kind and bins.name = observed.name and bins.arm = observed.arm and bins.bin > 1
+                and coalesce(bins.level, '') = coalesce(observed.level, '')
+                and (observed.level is not null or (observed.number is not null and bins.level is null))
+                and (bins.low is null or observed.number > bins.low)
+                and (bins.high is null or observed.number <= bins.high)
+        ),
+
+        counted as (select kind, name, arm, bin, count(*) as units from placed group by kind, name, arm, bin)
+
+        select
+            kind, name, arm, bin, bins.value as training_share, bins.units as training_units,
+            coalesce(counted.units, 0) as units
+        from bins
+        left join counted using (kind, name, arm, bin)
+    {%- endset %}
+    select
+        kind, name, nullif(arm, '') as arm, units, psi, status, training_missing_share, missing_share,
+        (select max(model_version) from ({{ uplift.step(plan, 'model_facts') }}) as facts) as model_version
+    from ({{ uplift.drift_query(bins) }}) as drift
+{% endmacro %}

@@ -1,0 +1,42 @@
+{# `scoring: sql`. Training stored each model as a select from `uplift_units`. #}
+{% macro scores(plan) %}
+    {%- set frame, store = uplift.step_relation(plan, 'frame'), uplift.step_relation(plan, 'model') %}
+    {%- set audience = uplift.step_relation(plan, 'audience') if plan.audience %}
+    {%- set is_readable = execute and not flags.EMPTY and (uplift.is_building() or load_relation(store)) %}
+    {%- set models = uplift.fetch(uplift.newest_models(plan, 'model, model_version, scores_sql')) if is_readable else [] %}
+    {%- set features %}{% for name in plan.features %}, {{ uplift.quote(name) }}{% endfor %}{% endset %}
+    {%- set id_type = uplift.column(uplift.columns_of(frame), 'unit_id').type %}
+    {%- set unit_id = uplift.as_text('unit_id') if audience and uplift.column(uplift.columns_of(audience), 'unit_id').type != id_type else 'unit_id' %}
+
+    with uplift_units as not materialized (
+        select {{ unit_id }} as unit_id, round, split, fold{{ features }} from {{ frame }}
+        {%- if audience %}
+        union all
+        select {{ unit_id }}, '', 'audience', null{{ features }} from {{ audience }}
+        {%- endif %}
+    )
+    select
+        {{ uplift.literal(none, 'text') }} as model, {{ uplift.literal(none, 'text') }} as arm, unit_id, round, split,
+        {%- for name in ('uplift', 'outcome_control', 'outcome_treated', 'out_of_fold_uplift', 'uplift_low', 'uplift_high') %}
+        {{ uplift.literal(none, 'double') }} as {{ name }},
+        {%- endfor %}
+        {{ uplift.literal(none, 'integer') }} as model_version, {{ uplift.built_at() }} as built_at
+    from uplift_units
+    where 1 = 0
+    {%- for stored in models %}
+    {%- if not stored.scores_sql %}
+        {{ uplift.stop('The stored models of ' ~ plan.name ~ ' were trained without `scoring: sql`. Run ' ~ plan.name ~ '_model too.') if uplift.is_building() }}
+    {%- else %}
+    union all
+    select {{ uplift.text(stored.model) }}, scored.*, {{ stored.model_version | int }}, {{ uplift.built_at() }}
+    from ({{ stored.scores_sql }}) as scored
+    {%- endif %}
+    {%- endfor %}
+{% endmacro %}
+
+
+{% macro newest_models(plan, columns) %}
+    {%- set store = uplift.step_relation(plan, 'model') %}
+    select {{ columns }} from {{ store }} as stored
+    where model_version = (select max(model_version) from {{ store }} as versions)
+{% endmacro %}

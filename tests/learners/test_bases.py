@@ -1,0 +1,79 @@
+"""Meta-learners on users' own estimators."""
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+import uplift_engine
+from tests.learners.campaigns import campaign, error, fit
+from uplift_engine import UpliftError
+from uplift_engine.learners.meta import TLearner
+
+DATA = campaign(3000, shares=(0.4, 0.6))
+CASES = [
+    ("s", RandomForestClassifier(20, min_samples_leaf=30, max_features=None)),
+    ("t", make_pipeline(StandardScaler(), LogisticRegression())),
+    ("t_ddr_control", Ridge()),
+    ("t_ddr_treatment", {"estimator": "sklearn.linear_model.Ridge", "alpha": 3}),
+    ("x", {"estimator": "catboost.CatBoostRegressor", "iterations": 30, "depth": 2, "thread_count": 1}),
+    ("s", {"estimator": "catboost.CatBoostClassifier", "iterations": 60, "depth": 3, "thread_count": 1}),
+    ("r", make_pipeline(StandardScaler(), KNeighborsRegressor(300, algorithm="brute"))),
+    ("dr", {"estimator": "xgboost.XGBRegressor", "n_estimators": 10, "max_depth": 2}),
+    ("s", {"estimator": "xgboost.XGBClassifier", "n_estimators": 20, "max_depth": 2}),
+    ("class_transformation", {"estimator": "lightgbm.LGBMClassifier", "n_estimators": 20, "num_leaves": 3}),
+    ("transformed_outcome", HistGradientBoostingRegressor(max_iter=20, max_depth=2)),
+]
+
+
+@pytest.mark.parametrize(("name", "base"), CASES)
+def test_any_estimator_is_a_base_and_is_stored(name, base):
+    model = fit(DATA, {"name": name, "base": base})
+    assert error(model, DATA) < 0.11
+    stored = model.to_bytes()
+    np.testing.assert_allclose(
+        uplift_engine.load(stored).predict(DATA)["email"], model.predict(DATA)["email"], atol=1e-7
+    )
+    assert fit(DATA[::-1], {"name": name, "base": base}).to_bytes() == stored
+
+
+def test_an_overconfident_classifier_is_calibrated():
+    fresh = campaign(3000, seed=1)
+    control = fit(DATA, TLearner(base=DecisionTreeClassifier())).predict_outcomes(fresh)["control"].to_numpy()
+    assert np.sqrt(np.mean((control - fresh.true_control) ** 2)) < 0.13  # a full tree's own error is above 0.4
+
+
+class Homemade(RegressorMixin, BaseEstimator):
+    def fit(self, x, y):
+        self.mean_ = float(np.mean(y))
+        return self
+
+    def predict(self, x):
+        return np.full(len(x), self.mean_)
+
+
+def test_an_estimator_that_needs_its_own_code_scores_but_is_not_stored():
+    model = fit(DATA, {"name": "transformed_outcome", "base": Homemade()})
+    assert model.predict(DATA)["email"][0].as_py() == pytest.approx(DATA.true_email.mean(), abs=0.05)
+    with pytest.raises(UpliftError, match="could run code"):
+        model.to_bytes()
+    with pytest.raises(UpliftError, match="Score this model in Python"):
+        model.to_sql("units")
+
+
+def test_a_search_improves_on_a_poor_setting():
+    learner = TLearner(base=Ridge(alpha=1e7), search=2, search_space={"alpha": [1.0, 1e6]})
+    model = fit(DATA, learner)
+    assert model.summary["arms"]["email"]["options"] == {"alpha": "1.0"}
+    assert error(model, DATA) < 0.5 * error(fit(DATA, clone(learner).set_params(search=0)), DATA)
+    assert fit(DATA, {"name": "s", "search": 2}).summary["arms"]["email"]["searched"] == 3
+
+
+def test_nested_options_follow_scikit_learn():
+    learner = TLearner(base=Ridge()).set_params(base__alpha=5)
+    assert clone(learner).get_params()["base__alpha"] == 5
