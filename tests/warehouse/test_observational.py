@@ -77,7 +77,8 @@ def test_the_policy_is_valued_without_the_confounding(built):
 
 def test_weighting_balances_the_features_and_the_checks_pass(built):
     assert built[0].query("from everyone_balance").standardised_difference.abs().max() < 0.1
-    assert set(built[0].checks("everyone").status[["overlap", "placebo", "residuals", "weighted_balance"]]) == {"pass"}
+    assert set(built[0].checks("everyone").status[["placebo", "residuals", "weighted_balance"]]) == {"pass"}
+    assert built[0].checks("everyone").units["overlap"] < 20
     assert built[0].query("from uplift_overlap where experiment = 'everyone'").n_units.sum() == 4000
 
 

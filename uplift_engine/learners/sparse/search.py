@@ -16,6 +16,8 @@ PROPOSALS_A_ROUND = 16
 LEAST_LOG_ODDS = -1.5  # a less probable term is dropped; the others are shrunk by their probability
 FIRM_LOG_ODDS = 1.5  # only a term this probable can be built on
 GROWTH_VARIANCE = 0.25  # of the prior on how much capping has flattened a fit
+MAX_STEP = 2.0  # in logits or logs; where events are rare, a full Newton step overshoots and never returns
+MAX_PASSES = 8
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Search:
         mean = (problem.weight * problem.factor) @ problem.y / (problem.weight @ problem.factor**2 + TINY)
         self.model = start or Terms(float(problem.link.score(mean)))
         self.log_evidence = 0.0  # of the terms against none, roughly
+        self.has_leapt = False
         self._linearise()
 
     def grow(self, rounds: int) -> "Search":
@@ -57,9 +60,13 @@ class Search:
         return self.refit()
 
     def refit(self) -> "Search":
-        self._linearise()
-        self._refit_curves(self.model, self.problem.factor)
-        self._refit_levels()
+        for _ in range(MAX_PASSES):
+            self.has_leapt = False
+            self._linearise()
+            self._refit_curves(self.model, self.problem.factor)
+            self._refit_levels()
+            if not self.has_leapt:
+                break
         return self
 
     def uncap(self) -> "Search":
@@ -185,7 +192,17 @@ class Search:
         term.curve = curve
         holder.terms.append(term)
         holder.offset += level
-        self.residual -= factor * (curve + level).take(term.feature.codes)
+        self._moved(factor * (curve + level).take(term.feature.codes))
+
+    def _moved(self, change: np.ndarray) -> None:
+        """Follows a change of the model's scores. After a large one, a curved link's tangent no longer holds."""
+        self.residual -= change
+        if self.problem.link is not IDENTITY and np.abs(change).max() > MAX_STEP / 2:
+            self.has_leapt = True
+            self._linearise()
+
+    def _step_share(self, change: np.ndarray) -> float:
+        return 1.0 if self.problem.link is IDENTITY else MAX_STEP / max(MAX_STEP, np.abs(change).max())
 
     def _posterior(self, term: Term, factor: np.ndarray) -> tuple[float, np.ndarray, float]:
         """The term's log odds, centred curve and level, with every other term held still."""
@@ -197,7 +214,9 @@ class Search:
         )
         evidence, curve, level = term.feature.posterior(score + information * term.curve, information, noise)
         log_odds = term.support = evidence[0] + term.log_odds
-        return log_odds, curve[0] * (1 if term.times.terms else sigmoid(log_odds)), level[0]
+        target = curve[0] * (1 if term.times.terms else sigmoid(log_odds))
+        share = self._step_share((target + level[0] - term.curve) * np.abs(factor).max())
+        return log_odds, target if share == 1 else term.curve + share * (target - term.curve), share * level[0]
 
     def _refit_curves(self, holder: Terms, factor: np.ndarray) -> None:
         for term in list(holder.terms):
@@ -206,17 +225,17 @@ class Search:
             if term.times.terms:
                 own = factor * term.times.values()
                 _, curve, level = self._posterior(term, own)
-                self.residual -= own * (curve + level - term.curve).take(term.feature.codes)
-                term.curve = curve + level
+                change, term.curve = curve + level - term.curve, curve + level
+                self._moved(own * change.take(term.feature.codes))
                 continue
             term.curve, term.times.offset = term.curve * term.times.offset, 1.0
             log_odds, curve, level = self._posterior(term, factor)
             if log_odds < LEAST_LOG_ODDS:
                 holder.terms.remove(term)
                 curve = np.zeros_like(curve)
-            self.residual -= factor * (curve + level - term.curve).take(term.feature.codes)
-            term.curve = curve
+            change, term.curve = curve + level - term.curve, curve
             holder.offset += level
+            self._moved(factor * change.take(term.feature.codes))
 
     def _refit_levels(self) -> None:
         """Levels of products are nearly collinear, so one at a time they would converge slowly."""
@@ -238,11 +257,13 @@ class Search:
             pull = penalty * np.r_[free, [curve.mean() for curve in curves]]
             ridge = np.diag(penalty + 1e-6 * gram.diagonal() + TINY)
             steps = np.linalg.solve(gram + ridge, design @ (self.precision * self.residual) - pull)
+            steps *= self._step_share(steps @ design)
             self.model.offset += steps[0]
             for place, inner, level in zip(places, *np.split(steps[1:], 2), strict=True):
                 place.term.times.offset += inner
                 place.term.curve = place.term.curve + level
-            self.residual -= factor * self.model.values() - before
+            self._moved(factor * self.model.values() - before)
         step = (self.precision * factor) @ self.residual / (self.precision @ factor**2 + TINY)
+        step *= self._step_share(step * factor)
         self.model.offset += step
-        self.residual -= step * factor
+        self._moved(step * factor)
