@@ -153,6 +153,7 @@ def test_retraining_new_economics_and_a_full_refresh_alter_nothing_stored(loop):
         (["assign", "--round", "test"], "already in mail_history"),
         (["assign", "--round", "next", "--policy", "v9"], "Choose from v1"),
         (["assign", "--round", "next", "--at", "2025-12-31"], "--at must lie between"),
+        (["assign", "--round", "next", "--at", "2026-01-26"], "window is open until 2026-01-27"),
         (["assign", "--round", "next", "--pilot", "--confirm"], "A pilot follows no policy"),
     ],
 )

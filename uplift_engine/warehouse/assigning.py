@@ -1,7 +1,7 @@
 """Draws one round for the audience, and adds it to the history."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from statistics import NormalDist
 from typing import Any
 
@@ -100,7 +100,21 @@ def _checked_time(warehouse: Warehouse, plan: Plan, wanted: Round) -> datetime:
         raise UpliftError(f"The audience of {name} is empty. Fill it, then run `uplift build`.")
     if not as_of <= (wanted.at or now) <= now:
         raise UpliftError(f"--at must lie between the time of the audience's features, {as_of} UTC, and now.")
+    _require_closed_window(warehouse, plan, wanted.at or now)
     return wanted.at or now
+
+
+def _require_closed_window(warehouse: Warehouse, plan: Plan, assigned_at: datetime) -> None:
+    """Overlapping windows would stop an experiment that reads its own history, and no round can be taken back."""
+    history, days = f"{plan['name']}_history", plan["outcome"]["window_days"]
+    if plan["assignments"]["model"] != history or not days:
+        return
+    latest = _one(warehouse, f"select max(assigned_at) from {warehouse.relation(history)}")
+    if latest and assigned_at < latest + timedelta(days):
+        raise UpliftError(
+            f"The last round's outcome window is open until {latest + timedelta(days)} UTC, and one outcome cannot "
+            "count for two rounds. Assign from then on, or shorten `outcome.window_days`."
+        )
 
 
 def _require_new(warehouse: Warehouse, plan: Plan, wanted: Round) -> None:
