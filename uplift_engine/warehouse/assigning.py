@@ -175,7 +175,7 @@ def _pilot_shares(warehouse: Warehouse, plan: Plan) -> dict[str, float]:
 def _draw(warehouse: Warehouse, sql: str, design: dict[str, Any]) -> int:
     """Fills the temporary table `uplift_round`, and counts its enrolled units."""
     warehouse.connection.register("uplift_round_design", pa.Table.from_pylist([design]))
-    warehouse.query(f"create or replace temporary table uplift_round as {sql}")
+    warehouse.connection.execute(f"create or replace temporary table uplift_round as {sql}")
     return _one(warehouse, f"select count(*) from uplift_round where {_ENROLLED}")
 
 
@@ -231,13 +231,13 @@ def _append(warehouse: Warehouse, plan: Plan, wanted: Round) -> None:
         described = warehouse.query(f"describe {select}").to_pylist()
         return {column["column_name"]: column["column_type"] for column in described}
 
-    warehouse.query("begin")
+    warehouse.connection.execute("begin")
     _require_new(warehouse, plan, wanted)
     present = types(f"select * from {history}")
     for name, kind in types(f"select * from {history} union all by name {rows}").items():
         if name not in present:
-            warehouse.query(f"alter table {history} add column {quote(name)} {kind}")
+            warehouse.connection.execute(f"alter table {history} add column {quote(name)} {kind}")
         elif kind != present[name]:
-            warehouse.query(f"alter table {history} alter column {quote(name)} type {kind}")
-    warehouse.query(f"insert into {history} by name {rows}")
-    warehouse.query("commit")
+            warehouse.connection.execute(f"alter table {history} alter column {quote(name)} type {kind}")
+    warehouse.connection.execute(f"insert into {history} by name {rows}")
+    warehouse.connection.execute("commit")

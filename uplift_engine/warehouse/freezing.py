@@ -113,7 +113,9 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
         "settings": json.dumps(settings, default=float),
         "stored_model": stored_model,
     }
-    warehouse.query(f"insert into {table} ({', '.join(row)}) values ({', '.join('?' * len(row))})", *row.values())
+    warehouse.connection.execute(
+        f"insert into {table} ({', '.join(row)}) values ({', '.join('?' * len(row))})", list(row.values())
+    )
     return FrozenPolicy.from_row(row)
 
 
