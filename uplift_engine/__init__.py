@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that the command line starts without loading Ibis or LightGBM.
 _HOMES = {
+    "charts": "uplift_engine.report.notebook",
     "evaluate": "uplift_engine.api.evaluation",
     "fit": "uplift_engine.api.fitting",
     "load": "uplift_engine.api.fitting",

@@ -6,3 +6,5 @@ models:
   uplift:
     +materialized: view
     +tags: [uplift]
+
+on-run-end: "{{ uplift.export_after_run(results) }}"

@@ -9,9 +9,9 @@ from rich.text import Text
 
 from uplift_engine.cli.summary import summarise
 from uplift_engine.errors import UpliftError
-from uplift_engine.report.findings import experiments_in
+from uplift_engine.report.findings import read_experiments
+from uplift_engine.report.page import REPORT, ForeignFileError, write_report
 from uplift_engine.report.verdict import verdict_of
-from uplift_engine.warehouse.connection import open_warehouse
 from uplift_engine.warehouse.install import require_package
 from uplift_engine.warehouse.project import Project
 from uplift_engine.warehouse.sync import read_declarations, write_stubs
@@ -29,9 +29,14 @@ def build_project(project: Project, retrain: bool = False) -> None:
     write_stubs(project, declarations)
     with progress(project):
         project.run("--select", "+tag:uplift", *(["--vars", "uplift_retrain: true"] if retrain else []))
-    with open_warehouse(project) as warehouse:
-        for findings in experiments_in(warehouse, project.declared):
+    with read_experiments(project) as experiments:
+        for findings in experiments:
             typer.echo(summarise(verdict_of(findings)))
+        try:
+            write_report(project.folder / REPORT, experiments)
+            typer.echo(f"\nReport: {project.folder / REPORT}")
+        except ForeignFileError as error:  # the build itself succeeded
+            typer.echo(f"\n{error}", err=True)
 
 
 @contextmanager

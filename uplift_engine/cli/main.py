@@ -5,7 +5,7 @@ import sys
 import typer
 
 from uplift_engine import __version__
-from uplift_engine.cli import analysis, projects
+from uplift_engine.cli import analysis, projects, publishing
 from uplift_engine.errors import UpliftError
 
 app = typer.Typer(
@@ -16,6 +16,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (projects.demo, analysis.analyze, projects.init, projects.sync, projects.build):
+    app.command()(command)
+for command in (publishing.report, publishing.status, publishing.export):
     app.command()(command)
 
 

@@ -1,8 +1,11 @@
-"""The report's first screen, for a terminal."""
+"""The report's first screen, for a terminal or a script."""
 
 import textwrap
+from dataclasses import asdict
+from typing import Any
 
-from uplift_engine.report.verdict import Verdict
+from uplift_engine.report.findings import Findings
+from uplift_engine.report.verdict import Verdict, verdict_of
 
 _WIDTH = 100
 
@@ -13,6 +16,17 @@ def summarise(verdict: Verdict) -> str:
         lines += [_wrapped(f"{answer.question} {answer.short}", "  "), _wrapped(answer.detail, "      ")]
     lines += ["", *(_wrapped(f"Note: {note}", "  ") for note in verdict.notes)] if verdict.notes else []
     return "\n".join(lines)
+
+
+def status_of(findings: Findings) -> dict[str, Any]:
+    """The words, and the rows behind them. Results are given only where they belong to the latest run."""
+    is_ready = findings.state == "ready"
+    return asdict(verdict_of(findings)) | {
+        "checks": findings.rows("uplift_checks"),
+        "average_effects": findings.effects if is_ready else [],
+        "recommended_policy": findings.recommended if is_ready else None,
+        "decisions": findings.decisions if is_ready else [],
+    }
 
 
 def _wrapped(text: str, indent: str) -> str:

@@ -8,6 +8,7 @@ from uplift_engine.report.findings import Findings, Row
 from uplift_engine.report.words import (
     Outcome,
     capital,
+    listed,
     named,
     number,
     policy_words,
@@ -97,6 +98,8 @@ def does_targeting_help(findings: Findings, outcome: Outcome) -> Answer:
     rival += ", the best rule without a model" if not row["best_blanket"].startswith("all:") else ""
     sign, gain = sign_of(row, "advantage_per_unit"), outcome.gain_name
     detail = f"Against {rival}, targeting gives {ranged(row, 'advantage_per_unit', 1000, f'{gain} per 1,000 units')}."
+    if not sign and (ranked := [named(arm) for arm in findings.arms if ranks_well(findings, arm)]):
+        detail = f"The effect of {listed(ranked[:MOST_ARMS_TOLD])} does differ between units. {detail}"
     if sign:
         return Answer(question, "Yes." if sign > 0 else "No, it does worse.", detail, "good" if sign > 0 else "bad")
     if test := targeting_test(findings):
@@ -108,6 +111,15 @@ def ranks_well(findings: Findings, arm: str) -> bool:
     """Whether the deciding score clearly finds the units on which the arm has the larger effect."""
     row = findings.first("uplift_leaderboard", model=findings.model, arm=arm)
     return bool(row and sign_of(row, "rate_qini") > 0)
+
+
+def clearest_traits(findings: Findings, arm: str) -> list[Row]:
+    """How the top and bottom fifths of the ranking differ beyond chance, clearest first."""
+    rows = findings.rows("uplift_clan", "feature", "level", model=findings.model, arm=arm)
+    real = [
+        row for row in rows if row["se"] is not None and (row["p_value_corrected"] or 0) < 0.05 and row["difference"]
+    ]
+    return sorted(real, key=lambda row: -abs(row["difference"]) / (row["se"] or 1e-300))
 
 
 def is_observational(findings: Findings) -> bool:

@@ -1,14 +1,19 @@
 """What the views hold about one experiment. Only small results leave the warehouse, and never a unit's id."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import duckdb
 
+from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
-from uplift_engine.warehouse.connection import Warehouse
+from uplift_engine.warehouse.connection import Warehouse, open_warehouse
+from uplift_engine.warehouse.project import Project
+from uplift_engine.warehouse.sync import read_declarations
 
 Row = dict[str, Any]
 
@@ -17,6 +22,7 @@ Row = dict[str, Any]
 class Findings:
     warehouse: Warehouse
     name: str
+    declared: Plan
     _read: dict[str, list[Row]] = field(default_factory=dict)
 
     def rows(self, view: str, *order: str, **equal: Any) -> list[Row]:
@@ -45,13 +51,11 @@ class Findings:
         return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
     @cached_property
-    def plan(self) -> dict[str, Any]:
+    def plan(self) -> Plan:
         """The declaration as it was built, which may be older than the project's file."""
         spec = self.warehouse.relations.get(f"{self.name}_spec")
         rows = self._fetch(f"select plan from {spec}") if spec else []
-        if not rows:
-            raise UpliftError(f"{self.name} has not been built yet. Run `uplift build`.")
-        return json.loads(rows[0]["plan"])
+        return json.loads(rows[0]["plan"]) if rows else self.declared
 
     def checks(self, status: str) -> list[Row]:
         return self.rows("uplift_checks", status=status)
@@ -101,14 +105,16 @@ class Findings:
         )
 
 
-def experiments_in(warehouse: Warehouse, declared: Any, only: str | None = None) -> list[Findings]:
-    """The project's enabled experiments, given its block `vars: uplift:`."""
-    experiments = (declared.get("experiments") if isinstance(declared, dict) else None) or {}
-    names = [
-        name for name, each in experiments.items() if not (isinstance(each, dict) and each.get("enabled") is False)
-    ]
+@contextmanager
+def read_experiments(project: Project, only: str | None = None) -> Iterator[list[Findings]]:
+    """The project's enabled experiments, or the one named."""
+    declarations = read_declarations(project.declared)
+    if declarations.problems:
+        raise declarations.error()
+    names = list(declarations.plans)
     if not names:
         raise UpliftError("No experiment is declared. Add one under `vars: uplift: experiments:` in dbt_project.yml.")
     if only and only not in names:
         raise UpliftError(f"The project has no experiment {only!r}. Choose from: {', '.join(names)}.")
-    return [Findings(warehouse, name) for name in ([only] if only else names)]
+    with open_warehouse(project, read_only=True) as warehouse:
+        yield [Findings(warehouse, name, declarations.plans[name]) for name in ([only] if only else names)]

@@ -6,6 +6,7 @@ from datetime import datetime
 from uplift_engine.report.evidence import (
     Answer,
     Tone,
+    clearest_traits,
     did_it_work,
     does_targeting_help,
     effect_test,
@@ -59,6 +60,8 @@ def verdict_of(findings: Findings) -> Verdict:
     if drifted:
         names = listed([named(row["name"]) for row in drifted[:5]])
         notes.append(f"The audience differs from the tested units in {names}, so the results may not carry over.")
+    if findings.plan["declaration_hash"] != findings.declared["declaration_hash"]:
+        notes.insert(0, "The declaration has changed since these results were built. Run `uplift build`.")
     built_at = check["built_at"] if check else None
     return Verdict(findings.name, findings.state, built_at, headline, tone, answers, notes)
 
@@ -66,7 +69,7 @@ def verdict_of(findings: Findings) -> Verdict:
 def _undecided(findings: Findings) -> tuple[str, Tone, list[Answer]]:
     if findings.state == "unfinished":
         mend = Answer(_NEXT, "Run `uplift build`.", "It builds what is missing, or names what stops it.")
-        return "No decision: the last run did not finish.", "unclear", [mend]
+        return "No decision: it is not built, or its last run did not finish.", "unclear", [mend]
     if findings.state == "pending":
         causes = " ".join(row["detail"] for row in findings.checks("pending"))
         return "Too early to decide.", "unclear", [Answer(_NEXT, "Wait for the outcomes.", causes)]
@@ -147,15 +150,6 @@ def _whom(findings: Findings, is_clear: bool) -> Answer:
     if withheld := [f"{row['units']:,} {_WITHHELD[row['detail']]}" for row in rows if row["detail"] in _WITHHELD]:
         sentences.append(f"{listed(withheld)}.")
     return Answer(question, short, " ".join([*sentences, "The list is in uplift_decisions."]))
-
-
-def clearest_traits(findings: Findings, arm: str) -> list[Row]:
-    """How the top and bottom fifths of the ranking differ beyond chance, clearest first."""
-    rows = findings.rows("uplift_clan", "feature", "level", model=findings.model, arm=arm)
-    real = [
-        row for row in rows if row["se"] is not None and (row["p_value_corrected"] or 0) < 0.05 and row["difference"]
-    ]
-    return sorted(real, key=lambda row: -abs(row["difference"]) / (row["se"] or 1e-300))
 
 
 def _traits(findings: Findings, arm: str) -> list[str]:

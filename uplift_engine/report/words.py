@@ -53,8 +53,18 @@ def span(row: Row, column: str, factor: float = 1) -> str:
     return "too few units to say" if "unknown" in (low, high) else f"{low} to {high}"
 
 
+def with_range(row: Row, column: str, factor: float = 1) -> str:
+    """For a table's cell."""
+    if row[column] is None or row[column] == row[f"{column}_low"] == row[f"{column}_high"]:
+        return number(times(row[column], factor))
+    return f"{estimate(row, column, factor)[0]} ({span(row, column, factor)})"
+
+
 def ranged(row: Row, column: str, factor: float, unit: str) -> str:
-    return f"{estimate(row, column, factor)[0]} {unit} (95% range: {span(row, column, factor)})"
+    size = estimate(row, column, factor)[0]
+    if unit.startswith("extra "):  # the sign says so
+        unit = unit.removeprefix("extra ")
+    return f"{size} {unit} (95% range: {span(row, column, factor)})"
 
 
 def sign_of(row: Row, column: str) -> int:

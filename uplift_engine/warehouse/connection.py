@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import chdir, closing, contextmanager
+from copy import copy
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -34,7 +36,8 @@ class Warehouse:
 
 
 @contextmanager
-def open_warehouse(project: Project) -> Iterator[Warehouse]:
+def open_warehouse(project: Project, read_only: bool = False) -> Iterator[Warehouse]:
+    """`read_only` shares the file with other readers."""
     from dbt.adapters.duckdb.environments import Environment
     from dbt.config.runtime import load_profile
 
@@ -43,7 +46,13 @@ def open_warehouse(project: Project) -> Iterator[Warehouse]:
         credentials = load_profile(str(project.folder), {}, target_override=project.target).credentials
         if credentials.type != "duckdb":
             raise UpliftError(f"The profile's warehouse is {credentials.type}, but the engine runs on DuckDB.")
-        connection = Environment.initialize_db(credentials)
+        reader = copy(credentials)
+        if read_only and Path(credentials.path).is_file():
+            reader.config_options = {**(credentials.config_options or {}), "access_mode": "READ_ONLY"}
+        try:
+            connection = Environment.initialize_db(reader)
+        except duckdb.ConnectionException:  # this process, such as a notebook, has the file open for writing
+            connection = Environment.initialize_db(credentials)
     with closing(connection):
         cursor = Environment.initialize_cursor(credentials, connection.cursor())
         yield Warehouse(cursor, {node.name: node.relation_name for node in models})

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from uplift_engine.declaration.experiment import Experiment, validate
+from uplift_engine.declaration.export import export_problems
 from uplift_engine.declaration.plan import Plan, make_plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.generated_files import is_untouched, outdated, write_signed
@@ -40,10 +41,11 @@ def steps_of(experiment: Experiment) -> list[Step]:
 def read_declarations(block: Any) -> Declarations:
     """Validates the block `vars: uplift:`."""
     experiments = (block.get("experiments") or {}) if isinstance(block, dict) else None
-    if not isinstance(experiments, dict) or set(block) - {"experiments"}:
-        problem = "it takes one key, `experiments`, which maps each experiment's name to its declaration"
+    if not isinstance(experiments, dict) or set(block) - {"experiments", "export"}:
+        problem = "it takes `experiments`, which maps each experiment's name to its declaration, and `export`"
         return Declarations(problems=[problem], is_buildable=False)
-    found = Declarations()
+    found = Declarations(problems=export_problems(block.get("export")))
+    found.is_buildable = not found.problems
     for name, declared in experiments.items():
         if isinstance(declared, dict) and declared.get("enabled") is False:
             continue

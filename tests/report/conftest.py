@@ -1,0 +1,60 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.projects import Shop, uplift
+
+# Markup for a page, for Plotly and for a spreadsheet, and a command to a terminal.
+ARM = "=1+1 </script><img src=x onerror=alert(1)><a href='x'>$a$ %{y} \x1b[2J"
+EXPORTED = ["uplift_checks", "uplift_policy"]
+
+
+def customers(units=12_000):
+    """The mail gains 30 points on new customers and loses 20 on the others. It lowers `stayed` by 5."""
+    random = np.random.default_rng(0)
+    is_new, is_treated = random.random(units) < 0.4, random.random(units) < 0.5
+    return pd.DataFrame(
+        {
+            "id": [f"secret{number}" for number in range(units)],
+            "arm": np.where(is_treated, ARM, "none"),
+            "kind": np.where(is_new, "<b>new</b>", "old"),
+            "age": random.integers(18, 80, units),
+            "bought": random.random(units) < 0.3 + is_treated * np.where(is_new, 0.3, -0.2),
+            "stayed": random.random(units) < 0.5 - 0.05 * is_treated,
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """A project of two experiments, and what `uplift build` printed."""
+    assignments = {"source": "raw.customers", "unit": "id", "arm": "arm", "control": "none"}
+    experiments = {
+        "mail": {
+            "assignments": assignments,
+            "outcome": {"column": "bought"},
+            "features": [{"static": True, "columns": ["kind", "age"]}],
+            "segments": ["kind"],
+            "learners": ["t", "response"],
+            "economics": {"value": 10, "cost": 0.5},
+        },
+        "harm": {"assignments": assignments | {"shares": {"none": 0.5, ARM: 0.5}}, "outcome": {"column": "stayed"}},
+    }
+    shop = Shop(tmp_path_factory.mktemp("report") / "it's [a] shop", experiments, customers=customers())
+    return shop, uplift("build", shop.folder)
+
+
+@pytest.fixture
+def shop(built):
+    return built[0]
+
+
+@pytest.fixture
+def copied(shop, tmp_path):
+    """A copy that a test may change."""
+    folder = shutil.copytree(shop.folder, tmp_path / "it's [a] copy", symlinks=True)
+    copy = Shop.__new__(Shop)
+    copy.folder, copy.tables, copy.project = folder, set(shop.tables), type(shop.project)(folder)
+    return copy

@@ -1,0 +1,119 @@
+import json
+import os
+import re
+import shutil
+from html import unescape
+
+import duckdb
+import pytest
+
+import uplift_engine
+from tests.report.conftest import ARM, customers
+from tests.support.projects import uplift
+from uplift_engine import UpliftError
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+def letters(text):
+    return re.sub(r"[\s`\x1b]", "", text)
+
+
+def without_scripts(shop):
+    return re.sub(r"<script.*?</script>", "", (shop.folder / "report.html").read_text(), flags=re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def status(built):
+    return {each["experiment"]: each for each in json.loads(uplift("status", built[0].folder, "--json"))["experiments"]}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (shutil.which("chromium") or os.environ.get("CI")):
+        pytest.skip("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+
+
+def test_the_page_draws_offline_and_its_slider_moves(shop, browser):
+    page, faults, requests = browser.new_page(viewport={"width": 375, "height": 800}), [], []
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: faults.append(dialog.message))
+    page.on("request", lambda request: requests.append(request.url))
+    address = (shop.folder / "report.html").as_uri()
+    page.goto(address)
+    page.wait_for_selector("body.drawn", timeout=120_000)
+
+    assert page.locator(".plot:has(.main-svg)").count() == page.locator(".plot").count() >= 9
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.locator("article img, article a").count() == 0
+    assert "<b>new</b>" in page.locator("[data-chart^='segments'] .ytick").all_text_contents()
+
+    chart = page.locator("[data-chart='spend_curve']")
+    chart.locator("input").press("End")
+    spend = shop.query("select max(spend) from uplift_spend_curve").iloc[0, 0]
+    assert f"A budget of {spend:,.0f} treats 100%" in chart.locator("output").inner_text()
+    assert chart.locator(".plot").evaluate("plot => plot.layout.shapes[0].x0") == pytest.approx(spend)
+    assert faults == []
+    assert len(requests) == 1 and requests[0].endswith("/report.html")
+
+
+def test_the_decisions_are_those_built_into_the_data(status):
+    mail, harm = status["mail"], status["harm"]
+    assert re.fullmatch(r"Target: give .* to the (39|40|41)% that the model picks\.", mail["headline"])
+    assert mail["answers"][1]["short"] == "Yes."
+    assert 'kind "<b>new</b>" more often' in mail["answers"][2]["detail"]
+    picked = (customers().kind != "old").sum()
+    assert mail["answers"][2]["short"] == f"{picked:,} of the 12,000 units in this test."
+    assert harm["headline"].startswith("Do not roll out") and harm["recommended_policy"]["policy"] == "none"
+
+
+def test_the_terminal_and_the_page_say_the_same(built, status):
+    shop, printed = built
+    page = letters(unescape(re.sub(r"<[^>]*>", "", without_scripts(shop))))
+    for verdict in status.values():
+        for words in [verdict["headline"], *(a["question"] + a["short"] + a["detail"] for a in verdict["answers"])]:
+            assert letters(words) in page and letters(words) in letters(printed)
+    assert "\x1b" not in printed
+
+
+def test_the_page_names_its_views_and_no_unit(shop):
+    assert not re.search(r"secret\d", (shop.folder / "report.html").read_text())
+    _, mail, harm = without_scripts(shop).split("<article")
+    assert mail.count("<figure") == len(re.findall(r"<cite>uplift_\w+</cite>", mail))
+    assert re.findall("<h2>(.*)</h2>", harm) == ["How large is the effect?", "Can the data be trusted?"]
+
+
+def test_a_file_of_the_users_is_not_replaced(shop, tmp_path):
+    (tmp_path / "mine.html").write_text("mine")
+    with pytest.raises(UpliftError, match="is not uplift's"):
+        uplift("report", shop.folder, "--output", tmp_path / "mine.html")
+    assert (tmp_path / "mine.html").read_text() == "mine"
+
+
+def test_a_notebook_gets_the_charts_while_it_holds_the_warehouse(shop):
+    with duckdb.connect(shop.folder / "warehouse.duckdb") as connection:
+        charts = uplift_engine.charts(shop.folder, "mail")
+        curve = connection.sql("from uplift_gain_curve where model = 't' order by share").df()
+    mail = without_scripts(shop).split("<article")[1]
+    assert list(charts) == list(map(unescape, re.findall(r'data-chart="(.*?)">\n', mail)))
+    assert charts[f"gain_curve:{ARM}"].data[1].y[50] == pytest.approx(curve.gain_per_unit[50] * 1000, rel=1e-5)
+
+
+def test_an_evaluation_has_charts_too():
+    result = uplift_engine.evaluate(customers(2000), "age", arm="arm", control="none", outcome="bought")
+    bars = uplift_engine.charts(result)[f"buckets:{ARM}"].data[0]
+    assert bars.y == pytest.approx(result.bucket_effects(10)["effect"].to_numpy() * 100, rel=1e-5)
+
+
+def test_a_failed_check_hides_the_earlier_results(copied):
+    copied.load(customers=customers().query("arm == 'none' or age > 30"))
+    assert "Sample ratio" in copied.failure("--select", "+harm_frame")
+    uplift("report", copied.folder)
+    _, mail, harm = without_scripts(copied).split("<article")
+    assert "No decision: a check failed." in harm and "Sample ratio mismatch" in harm
+    assert "uplift_average_effects" not in harm and "uplift_average_effects" in mail

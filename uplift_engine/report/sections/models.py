@@ -1,0 +1,114 @@
+"""What the deciding model has learnt, and how it compares with the others."""
+
+from collections.abc import Iterator
+
+from uplift_engine.report.evidence import clearest_traits, ranks_well
+from uplift_engine.report.figures import BLUE, GREY, Chart, Section, Table, axis, figure, label_axis, line, values
+from uplift_engine.report.findings import Findings, Row
+from uplift_engine.report.sections.rankings import Ranking, rankings_of, tenths_axis
+from uplift_engine.report.words import Outcome, capital, number, p_value, percent, signed, with_range
+
+MOST_ROWS = 12
+_UNPROVEN = " The ranking does not clearly beat a random one, so this may be noise."
+
+
+def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
+    rankings = list(rankings_of(findings, outcome))
+    charts = [
+        chart for draw in (_importance, _predicted_outcomes) for each in rankings for chart in draw(findings, each)
+    ]
+    tables = [_traits(findings, each.arm) for each in rankings]
+    yield Section("Who is affected?", charts, [*tables, _policy_tree(findings), _leaves(findings, outcome)])
+    yield Section("Which model is best?", tables=[_leaderboard(findings, each.arm, outcome) for each in rankings])
+
+
+def _importance(findings: Findings, ranking: Ranking) -> Iterator[Chart]:
+    rows = findings.rows("uplift_feature_importance", "feature", model=ranking.model, arm=ranking.arm)
+    rows = sorted((row for row in rows if row["importance"]), key=lambda row: -row["importance"])[:MOST_ROWS]
+    if rows:
+        bars = {"type": "bar", "orientation": "h", "name": "", "marker": {"color": BLUE}, "hovertemplate": "%{x:.1%}"}
+        drawn = figure(
+            [bars | {"x": values(rows, "importance"), "y": list(range(len(rows)))}],
+            axis("Share of the score's variation", tickformat=".0%"),
+            label_axis([row["feature"] for row in rows]),
+            height=90 + 28 * len(rows),
+        )
+        note = "What the model uses to tell units apart." + _UNPROVEN * (not ranks_well(findings, ranking.arm))
+        yield ranking.chart("importance", "What drives the score", "uplift_feature_importance", drawn, note)
+
+
+def _predicted_outcomes(findings: Findings, ranking: Ranking) -> Iterator[Chart]:
+    cuts = [row for row in ranking.buckets[:-1] if row["score_threshold"] is not None]
+    if not (findings.plan["trains"] and cuts):
+        return
+    cases = " ".join(f"when uplift >= '{row['score_threshold']!r}'::double then {row['bucket']}" for row in cuts)
+    rows = findings.select(
+        "uplift_scores",
+        f"""select case {cases} else {len(ranking.buckets)} end as bucket,
+            avg(outcome_control) as control, avg(outcome_treated) as treated
+        from {{rows}} where model = $model and arm = $arm and split = 'holdout' group by 1 order by 1""",
+        model=ranking.model,
+        arm=ranking.arm,
+    )
+    outcome, tenths = ranking.outcome, values(rows, "bucket")
+    traces = [
+        line("With treatment", tenths, values(rows, "treated", outcome.scale), BLUE, width=2.5),
+        line("Without", tenths, values(rows, "control", outcome.scale), GREY, "dash", 2.5),
+    ]
+    traces = [trace | {"mode": "lines+markers"} for trace in traces]
+    y = axis(f"{capital(outcome.name)} ({'%' if outcome.is_rate else 'per unit'})", rangemode="tozero")
+    note = "From the outcome models. The effect is the gap between the lines, however high they are."
+    drawn = figure(traces, tenths_axis(), y, hovermode="x unified")
+    yield ranking.chart("predicted_outcomes", "Predicted outcomes", "uplift_scores", drawn, note)
+
+
+def _traits(findings: Findings, arm: str) -> Table:
+    def cells(row: Row) -> list[str]:
+        means = row["mean_most_affected"], row["mean_least_affected"]
+        if row["level"] is None:
+            return [row["feature"], *map(number, means)]
+        return [f"{row['feature']} = {row['level']}", *(percent(mean, 2) for mean in means)]
+
+    note = "Averages in the top and bottom fifths of the ranking, where they differ by more than chance."
+    note += _UNPROVEN * (not ranks_well(findings, arm))
+    rows = list(map(cells, clearest_traits(findings, arm)[:MOST_ROWS]))
+    header = ["Feature", "Highest effect", "Lowest effect"]
+    return Table(f"Most and least affected: {arm}", "uplift_clan", header, rows, note)
+
+
+def _policy_tree(findings: Findings) -> Table:
+    cells = [[row["rule_sql"]] for row in findings.rows("uplift_policy", kind="tree") if row["rule_sql"][0] != "'"]
+    note = "A small tree that needs no model to run. What it earns is under Policies."
+    return Table("The simple rule", "uplift_policy", ["The arm to give, as SQL"], cells, note)
+
+
+def _leaves(findings: Findings, outcome: Outcome) -> Table:
+    cells = [
+        [row["arm"], row["name"], signed(row["value"] * outcome.scale), number(row["units"])]
+        for row in findings.rows("uplift_model_details", "model", "arm", "value", kind="rule")[::-1]
+    ]
+    header = ["Arm", "Units with", f"Effect ({outcome.effect_unit})", "Training units"]
+    return Table("The uplift tree's rules", "uplift_model_details", header, cells)
+
+
+def _leaderboard(findings: Findings, arm: str, outcome: Outcome) -> Table:
+    def paired(row: Row, rival: str) -> str:
+        verdict = row[f"versus_{rival}"]
+        return f"{verdict}: {with_range(row, f'gap_to_{rival}', 1000)}" if verdict else ""
+
+    cells = [
+        [
+            row["model"] + " (decides)" * (row["model"] == findings.model),
+            with_range(row, "rate_qini", 1000),
+            p_value(row["p_value"]),
+            paired(row, "best"),
+            paired(row, "response"),
+        ]
+        for row in findings.rows("uplift_leaderboard", "place", "model", arm=arm)
+    ]
+    header = ["Model", "Qini area", "p", "Against the best", "Against likeliest first"]
+    note = (
+        f"The area between a model's curve and a random order's, in {outcome.counted} per 1,000 units. Comparisons are "
+        "paired on the same units. Likeliest first is the `response` baseline, which ranks by the outcome itself."
+    )
+    return Table(f"Leaderboard: {arm}", "uplift_leaderboard", header, cells, note)

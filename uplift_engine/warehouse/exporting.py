@@ -1,0 +1,36 @@
+"""`uplift export`: the macro `uplift.export` writes a draft, which replaces the last export only once it is whole."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from uplift_engine.declaration.export import Export
+from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.project import Project
+
+INDEX = "uplift_export.json"
+
+
+class _Operator(Project):
+    def call(self, macro: str, **arguments: Any) -> None:
+        self._invoke("run-operation", macro, "--args", json.dumps(arguments, ensure_ascii=False))
+
+    def _on_event(self, event: Any) -> None:
+        # dbt keeps the cause of a failed operation only in this event.
+        if event.info.name in ("RunningOperationCaughtError", "RunningOperationUncaughtError"):
+            raise UpliftError(event.data.exc)
+
+
+def export_relations(project: Project, settings: Export) -> list[Path]:
+    """Returns the files of the relations."""
+    folder = project.folder / settings.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".uplift_draft_", dir=folder) as draft:
+        _Operator(project.folder, project.target, manifest=project.manifest).call(
+            "uplift.export", folder=str(folder), format=settings.format, relations=settings.relations, draft=draft
+        )
+        names = json.loads((Path(draft) / INDEX).read_text(encoding="utf-8"))["files"]
+        for name in [*names, INDEX]:
+            (Path(draft) / name).replace(folder / name)
+    return [folder / name for name in names]
