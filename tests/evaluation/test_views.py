@@ -49,7 +49,12 @@ def shop(tmp_path_factory, data, clustered):
         ),
         "shops": declared("clustered", ["s", "rival"], design={"cluster": "shop"}, learners=[], scores=["s", "rival"]),
         "trained": declared(
-            "rich", ["s", "x"], design=weighted, learners=["t", "response"], scores=["s"], repeated_splits=3
+            "rich",
+            ["s", "x"],
+            design=weighted,
+            learners=[{"name": "t", "learner": "t"}, "response"],
+            scores=["s"],
+            repeated_splits=3,
         ),
         "bare": declared("rich", design=weighted),
         "pending": declared(

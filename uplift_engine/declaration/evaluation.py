@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from uplift_engine.declaration.base import Column
 from uplift_engine.declaration.features import frame_name
-from uplift_engine.declaration.learning import LearningSettings
+from uplift_engine.declaration.learning import LearningSettings, model_name
 from uplift_engine.declaration.tables import TableSettings
 
 MAX_CLAN_FEATURES = 100
@@ -36,7 +36,7 @@ class EvaluationSettings(LearningSettings, TableSettings):
 
     @model_validator(mode="after")
     def _models_can_be_judged(self) -> Self:
-        learners = self.learners if self.features else []
+        learners = list(map(model_name, self.learners)) if self.features else []
         if self.repeated_splits and not learners:
             raise ValueError("`repeated_splits` retrains a model, so it needs `features` and `learners`")
         if shared := [name for name in self.score_names if name in learners]:

@@ -6,8 +6,10 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+from uplift_engine.declaration.learning import learner_of
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.warehouse.spec import read_spec
+from uplift_engine.warehouse.training import _train
 
 
 def score_splits(
@@ -41,20 +43,7 @@ def score_splits(
 
 
 def _scores(plan: Plan, training: pa.Table, judged: pa.Table, repeat: int) -> list[pa.Table]:
-    from uplift_engine.learners.training import train
-
-    model = train(
-        training,
-        features=plan["features"],
-        arm="arm",
-        control=plan["assignments"]["control"],
-        outcome="outcome",
-        learner=plan["learners"][0],
-        seed=plan["seed"],
-        probability="probability",
-        fold="fold",
-        cluster="cluster_id" if training["cluster_id"].null_count == 0 else None,
-    )
+    model = _train(plan, learner_of(plan["learners"][0]), training, cross_fit=False)
     effects, outcomes = model.predict(judged), model.predict_outcomes(judged)
     return [
         pa.table(

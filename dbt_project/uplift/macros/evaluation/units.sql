@@ -56,7 +56,11 @@
 
 
 {% macro learner_names(plan) %}
-    {{ return(plan.learners if plan.trains else []) }}
+    {% set names = [] %}
+    {% for learner in plan.learners if plan.trains %}
+        {% do names.append(learner if learner is string else learner.name) %}
+    {% endfor %}
+    {{ return(names) }}
 {% endmacro %}
 
 
