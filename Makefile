@@ -19,10 +19,11 @@ lint: $(VENV)/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Writes all that is generated: the Ibis expressions as macros, and the demo's stubs.
+# Writes all that is generated: the Ibis expressions as macros, the demo's stubs and the JSON Schema.
 macros: $(VENV)/installed
 	$(BIN)/python -m uplift_engine.warehouse.macros
 	$(BIN)/uplift sync dbt_project
+	$(BIN)/python -m uplift_engine.declaration.schema > docs/declaration.schema.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,6 +1,9 @@
 """What is generated and committed equals what `make macros` would write."""
 
+import json
+
 from tests.support.projects import uplift
+from uplift_engine.declaration.schema import project_schema
 from uplift_engine.warehouse.macros import GENERATED, macro_file, macro_text, published_modules
 from uplift_engine.warehouse.paths import DEMO_PROJECT
 
@@ -13,3 +16,7 @@ def test_the_macros_are_those_of_the_ibis_expressions():
 
 def test_the_stubs_of_the_demo_are_in_sync():
     assert "Files changed: 0" in uplift("sync", DEMO_PROJECT, "--check")
+
+
+def test_the_json_schema_is_that_of_the_declaration():
+    assert json.loads((DEMO_PROJECT.parent / "docs/declaration.schema.json").read_text()) == project_schema()

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from uplift_engine import __version__
-from uplift_engine.cli import analysis, projects, publishing
+from uplift_engine.cli import analysis, decisions, projects, publishing
 from uplift_engine.errors import UpliftError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 for command in (projects.demo, analysis.analyze, projects.init, projects.sync, projects.build):
     app.command()(command)
-for command in (publishing.report, publishing.status, publishing.export):
+for command in (publishing.report, publishing.status, publishing.export, decisions.freeze, decisions.assign):
     app.command()(command)
 
 

@@ -15,7 +15,8 @@ def _source(value: object) -> object:
     return value.split(".", 1) if isinstance(value, str) else value
 
 
-Label = Annotated[str, BeforeValidator(_label)]
+Label = Annotated[str, BeforeValidator(_label, json_schema_input_type=str | float | bool)]
+Source = Annotated[tuple[str, str] | None, BeforeValidator(_source, json_schema_input_type=str | tuple[str, str])]
 Column = Annotated[str, Field(min_length=1)]
 Days = Annotated[int, Field(gt=0, le=36_500, strict=True)]
 
@@ -28,9 +29,7 @@ class Input(Section):
     """Rows of a dbt model or source."""
 
     model: str | None = Field(None, description="The name of a dbt model, seed or snapshot.")
-    source: Annotated[tuple[str, str] | None, BeforeValidator(_source)] = Field(
-        None, description="A dbt source, as `name.table` or `[name, table]`."
-    )
+    source: Source = Field(None, description="A dbt source, as `name.table` or `[name, table]`.")
     where: str | None = Field(None, description="A SQL condition on the input's rows.")
 
     @property

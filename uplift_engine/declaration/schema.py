@@ -1,0 +1,34 @@
+"""The declaration as a JSON Schema of dbt_project.yml, for editors: `python -m uplift_engine.declaration.schema`."""
+
+import json
+from typing import Any
+
+from uplift_engine.declaration.experiment import Experiment
+from uplift_engine.declaration.export import Export
+
+
+def project_schema() -> dict[str, Any]:
+    experiment = Experiment.model_json_schema()
+    sections = experiment.pop("$defs")
+    # Short forms that validators expand, which pydantic cannot know of.
+    sections["Aggregate"] = {"anyOf": [{"type": "string"}, sections["Aggregate"]]}
+    sections["Cost"] = {"anyOf": [{"type": ["number", "string"]}, sections["Cost"]]}
+    costs = sections["Economics"]["properties"]
+    costs["cost"] = {"anyOf": [costs["cost"], {"$ref": "#/$defs/Cost"}]}
+    retired = {"type": "object", "required": ["enabled"], "properties": {"enabled": {"const": False}}}
+    block = {
+        "properties": {
+            "experiments": {"additionalProperties": {"anyOf": [experiment, retired]}},
+            "export": Export.model_json_schema(),
+        },
+        "additionalProperties": False,
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "properties": {"vars": {"properties": {"uplift": block}}},
+        "$defs": sections,
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(project_schema(), indent=1))
