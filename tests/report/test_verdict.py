@@ -24,16 +24,17 @@ def check(name, status="pass", units=None, built_at=NOW):
     return {"check_name": name, "status": status, "detail": name, "units": units, "built_at": built_at}
 
 
-def findings(effects, *, cost=0.0, checked=(), p_value=0.001, **economics):
+def findings(effects, *, cost=0.0, checked=(), p_value=0.001, holdout_margin=1, **economics):
     """Arms `a`, `b`... with the given effects, each to within 1."""
     declared = {"assignments": {"model": "m", "unit": "u", "arm": "x", "control": "c"}, "outcome": {"column": "y"}}
     plan = read_declarations({"experiments": {"e": declared | {"economics": economics}}}).plans["e"]
     arms, direction = dict(zip("abcde", effects, strict=False)), -1 if economics.get("lower_is_better") else 1
     sizes = {"n_treated": 500, "n_control": 500, "mean_control": 10, "p_value": p_value}
     common = {"n_units": 1000, "audience_units": 1000, "model": None, "built_at": NOW, "cost_per_unit": cost}
+    common |= {"is_within_limits": True, "share_treated": 1}
     policies = [{"policy": "none", "kind": "none"} | around("profit_per_unit", 0, 0)] + [
         {"policy": f"all:{arm}", "kind": "all", "arm": arm}
-        | around("profit_per_unit", effect * direction - cost, 1)
+        | around("profit_per_unit", effect * direction - cost, holdout_margin)
         | around("effect_per_unit", effect, 1)
         for arm, effect in arms.items()
     ]
@@ -63,6 +64,8 @@ def findings(effects, *, cost=0.0, checked=(), p_value=0.001, **economics):
         (findings([-0.5]), "No clear effect", "The data cannot tell", "Nobody.", 'Keep "c"'),
         (findings([3], value=1, cost=5), "Treat nobody", "Yes", "Nobody.", 'Keep "c"'),
         (findings([3], value=1, cost=2.5), "There is an effect, but", "Yes", "Nobody yet", "Keep testing"),
+        (findings([3], value=1, cost=1, holdout_margin=4), 'Give "a"', "Yes", "All 1,000", "Roll it out"),
+        (findings([0.8], holdout_margin=0.5), "No clear effect", "The data cannot tell", "Nobody yet", 'Keep "c"'),
         (findings([-3, 4]), 'Give "b"', "Some arms did", "All 1,000", "Roll it out"),
         (findings([0, 0, 0, 1.1], p_value=0.03), "No clear effect", "The data cannot tell", "Nobody yet", 'Keep "c"'),
     ],

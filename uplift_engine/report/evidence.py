@@ -7,10 +7,10 @@ from typing import Literal
 from uplift_engine.report.findings import Findings, Row
 from uplift_engine.report.words import (
     Outcome,
+    arm_words,
     capital,
     listed,
-    named,
-    number,
+    percent,
     policy_words,
     ranged,
     roughly,
@@ -21,6 +21,7 @@ Tone = Literal["good", "bad", "unclear", "plain"]
 
 POWER = 0.8
 MOST_ARMS_TOLD = 3
+MOST_OF_IT = 0.75
 _QUANTILE = NormalDist().inv_cdf
 
 
@@ -71,16 +72,22 @@ def targeting_test(findings: Findings) -> LargerTest | None:
 def did_it_work(findings: Findings, outcome: Outcome) -> Answer:
     question, rows = "Did the treatment work?", _best_first(findings, outcome)
     signs = [helps(row, outcome, len(rows)) for row in rows]
-    told = sorted(zip(rows, signs, strict=True), key=lambda pair: pair[1] == 0)[:MOST_ARMS_TOLD]
-    sentences = [_effect_sentence(row, sign, outcome) for row, sign in told]
-    if len(rows) > len(told):
+    told = sorted(zip(rows, signs, strict=True), key=lambda pair: pair[1] == 0)[
+        : 1 if findings.dose else MOST_ARMS_TOLD
+    ]
+    sentences = [_effect_sentence(findings, row, sign, outcome) for row, sign in told]
+    if findings.dose:
+        sentences += _dose_sentences(findings, *told[0])
+    elif len(rows) > len(told):
         sentences.append(f"Of all {len(rows)} arms, {signs.count(1)} clearly helped and {signs.count(-1)} did harm.")
     if any(signs):
-        short = "Yes." if min(signs) > 0 else "No, it did harm." if max(signs) < 1 else "Some arms did."
+        is_yes = min(signs) >= (0 if findings.dose else 1)
+        some = f"Some {'doses' if findings.dose else 'arms'} did."
+        short = "Yes." if is_yes else "No, it did harm." if max(signs) < 1 else some
         short = f"If the features explain who was treated: {short.lower()}" if is_observational(findings) else short
         return Answer(question, short, " ".join(sentences), "good" if max(signs) > 0 else "bad")
     if test := effect_test(findings, outcome):
-        size = f"{number(test.difference * outcome.scale, 2)} {'points' if outcome.is_rate else 'per unit'}"
+        size = f"{roughly(test.difference * outcome.scale)} {'points' if outcome.is_rate else 'per unit'}"
         sentences.append(f"Showing an effect of {size} takes {_units_needed(test, findings)}")
     return Answer(question, "The data cannot tell.", " ".join(sentences), "unclear")
 
@@ -88,22 +95,23 @@ def did_it_work(findings: Findings, outcome: Outcome) -> Answer:
 def does_targeting_help(findings: Findings, outcome: Outcome) -> Answer:
     question = "Does targeting beat treating everyone?"
     row = findings.first("uplift_policy", kind="targeted")
-    if not row:
+    if not (row and (findings.plan["features"] or findings.plan["scores"])):
         return Answer(question, "Not tested.", "No features or scores were given to tell units apart.")
     if not findings.rows("uplift_leaderboard"):
         return Answer(question, "Not tested.", "There are too few units to train a model and judge it.")
-    rival = policy_words(row["best_blanket"])
+    rival = policy_words(row["best_blanket"], findings)
     if row["advantage_per_unit_low"] == row["advantage_per_unit_high"] == 0:
         return Answer(question, "No.", f"The model finds nothing better than {rival}.")
     rival += ", the best rule without a model" if not row["best_blanket"].startswith("all:") else ""
     sign, gain = sign_of(row, "advantage_per_unit"), outcome.gain_name
-    detail = f"Against {rival}, targeting gives {ranged(row, 'advantage_per_unit', 1000, f'{gain} per 1,000 units')}."
-    if not sign and (ranked := [named(arm) for arm in findings.arms if ranks_well(findings, arm)]):
+    lead = ranged(row, "advantage_per_unit", outcome.per, f"{gain} {outcome.per_words}")
+    detail = f"Against {rival}, targeting gives {lead}."
+    if not sign and (ranked := [arm_words(arm, findings) for arm in findings.ranked_arms if ranks_well(findings, arm)]):
         detail = f"The effect of {listed(ranked[:MOST_ARMS_TOLD])} does differ between units. {detail}"
     if sign:
         return Answer(question, "Yes." if sign > 0 else "No, it does worse.", detail, "good" if sign > 0 else "bad")
     if test := targeting_test(findings):
-        detail += f" Showing a lead of {number(test.difference * 1000, 2)} takes {_units_needed(test, findings)}"
+        detail += f" Showing a lead of {roughly(test.difference * outcome.per)} takes {_units_needed(test, findings)}"
     return Answer(question, "The data cannot tell.", detail, "unclear")
 
 
@@ -130,12 +138,27 @@ def _best_first(findings: Findings, outcome: Outcome) -> list[Row]:
     return sorted(findings.effects, key=lambda row: -(row["effect"] or 0) * outcome.direction)
 
 
-def _effect_sentence(row: Row, sign: int, outcome: Outcome) -> str:
-    before, after, arm = outcome.level(row["mean_control"]), outcome.level(row["mean_treated"]), named(row["arm"])
+def _effect_sentence(findings: Findings, row: Row, sign: int, outcome: Outcome) -> str:
+    arm, change = arm_words(row["arm"], findings), outcome.change(row)
+    if findings.dose:
+        return f"Against {arm_words(findings.control, findings)}, {arm} changed {outcome.name} by {change}."
+    if is_observational(findings):
+        return f"Between units with like features, {arm} goes with a change in {outcome.name} of {change}."
+    before, after = outcome.level(row["mean_control"]), outcome.level(row["mean_treated"])
     if sign:
-        verb = "raised" if row["effect"] > 0 else "lowered"
-        return f"{arm} {verb} {outcome.name} from {before} to {after}: {outcome.change(row)}."
-    return f"{capital(outcome.name)} was {after} with {arm} and {before} without: {outcome.change(row)}."
+        return (
+            f"{arm} {'raised' if row['effect'] > 0 else 'lowered'} {outcome.name} from {before} to {after}: {change}."
+        )
+    return f"{capital(outcome.name)} was {after} with {arm} and {before} without: {change}."
+
+
+def _dose_sentences(findings: Findings, best: Row, sign: int) -> list[str]:
+    """Whether a smaller dose gives most of the best one's effect."""
+    shares = {row["arm"]: (row["effect"] or 0) / best["effect"] for row in findings.effects} if sign > 0 else {}
+    enough = next((arm for arm, share in shares.items() if share >= MOST_OF_IT), best["arm"])
+    if enough == best["arm"]:
+        return []
+    return [f"{capital(arm_words(enough, findings))} already gives {percent(shares[enough], 2)} of that."]
 
 
 def _units_needed(test: LargerTest, findings: Findings) -> str:

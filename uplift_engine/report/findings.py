@@ -71,12 +71,24 @@ class Findings:
         return "ready" if check and policy and policy["built_at"] >= check["built_at"] else "unfinished"
 
     @property
+    def dose(self) -> str | None:
+        """The column of a treatment that is an amount. Each dose of its grid is then an arm."""
+        return self.plan["assignments"].get("dose")
+
+    @property
     def control(self) -> str:
-        return self.plan["assignments"]["control"]
+        doses = self.rows("uplift_dose_response", "dose") if self.dose else []
+        return str(doses[0]["dose"]) if doses else self.plan["assignments"]["control"]
+
+    @property
+    def ranked_arms(self) -> list[str]:
+        """The arms for which units are ranked. A dose has one ranking, by the effect of a little more."""
+        return ["marginal"] if self.dose else self.arms
 
     @cached_property
     def effects(self) -> list[Row]:
-        return self.rows("uplift_average_effects", "arm")
+        rows = self.rows("uplift_average_effects", "arm")
+        return sorted(rows, key=lambda row: float(row["arm"])) if self.dose else rows
 
     @property
     def arms(self) -> list[str]:
@@ -84,6 +96,8 @@ class Findings:
 
     @cached_property
     def units(self) -> int:
+        if self.dose:  # units in a thin tail of the doses are in no arm
+            return self.rows("uplift_checks", check_name="outcome_varies")[0]["units"]
         return sum(row["n_treated"] for row in self.effects) + self.effects[0]["n_control"] if self.effects else 0
 
     @cached_property

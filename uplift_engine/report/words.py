@@ -81,12 +81,20 @@ def listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
-def policy_words(policy: str) -> str:
+def arm_words(arm: str, findings: Findings) -> str:
+    """An arm named by a number or a boolean says nothing without its column."""
+    if findings.dose:
+        return "more of the dose" if arm == "marginal" else f"a dose of {number(float(arm), 4)}"
+    is_code = arm.isdigit() or arm in ("true", "false")
+    return named(f"{findings.plan['assignments']['arm']} = {arm}" if is_code else arm)
+
+
+def policy_words(policy: str, findings: Findings) -> str:
     kind, _, name = policy.partition(":")
+    if kind in ("all", "random"):
+        return f"giving {arm_words(name, findings)} to {'everyone' if kind == 'all' else 'a random share'}"
     return {
-        "none": "treating nobody",
-        "all": f"giving {named(name)} to everyone",
-        "random": f"giving {named(name)} to a random share",
+        "none": "keeping the lowest dose" if findings.dose else "treating nobody",
         "targeted": "targeting",
         "tree": "the simple rule",
         "rule": f"the rule {named(name)}",
@@ -108,6 +116,15 @@ class Outcome:
     @property
     def scale(self) -> int:
         return 100 if self.is_rate else 1
+
+    @property
+    def per(self) -> int:
+        """The number of units for which a gain reads well."""
+        return 1000 if self.is_rate else 1
+
+    @property
+    def per_words(self) -> str:
+        return "per 1,000 units" if self.is_rate else "per unit"
 
     @property
     def effect_unit(self) -> str:

@@ -2,13 +2,13 @@
 
 from uplift_engine.report.figures import Section
 from uplift_engine.report.findings import Findings
-from uplift_engine.report.sections import checks, effects, models, money, rankings
+from uplift_engine.report.sections import checks, doses, effects, models, money, rankings
 from uplift_engine.report.words import outcome_of
 
 
 def sections_of(findings: Findings) -> list[Section]:
     """The sections that apply. Results of an earlier run are not shown beside a later run's checks."""
-    topics = (rankings, money, effects, models) if findings.state == "ready" else ()
+    topics = (doses, rankings, money, effects, models) if findings.state == "ready" else ()
     outcome = outcome_of(findings)
     found = [section for topic in (*topics, checks) for section in topic.sections(findings, outcome)]
     filled = [Section(each.title, each.charts, [table for table in each.tables if table.rows]) for each in found]

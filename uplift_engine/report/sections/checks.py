@@ -14,7 +14,7 @@ _LEFT_OUT = {
     "randomised_units": "Not randomised",
     "outcome_observed": "Outcome not known",
 }
-_STATUSES = {"fail": "✕ fail", "pending": "… pending", "warn": "! warn", "pass": "✓ pass"}
+_STATUSES = {"fail": "✕\u00a0fail", "pending": "…\u00a0pending", "warn": "!\u00a0warn", "pass": "✓\u00a0pass"}
 
 
 def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:

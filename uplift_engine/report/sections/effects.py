@@ -8,7 +8,7 @@ from uplift_engine.report.words import Outcome, named, number, p_value, with_ran
 
 
 def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
-    if findings.effects:
+    if findings.effects and not findings.dose:
         tables = [_arms(findings, outcome), _pairs(findings, outcome)]
         yield Section("How large is the effect?", list(_charts(findings, outcome)), tables)
 

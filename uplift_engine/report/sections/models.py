@@ -23,7 +23,8 @@ def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
 
 
 def _importance(findings: Findings, ranking: Ranking) -> Iterator[Chart]:
-    rows = findings.rows("uplift_feature_importance", "feature", model=ranking.model, arm=ranking.arm)
+    arm = findings.arms[-1] if findings.dose else ranking.arm
+    rows = findings.rows("uplift_feature_importance", "feature", model=ranking.model, arm=arm)
     rows = sorted((row for row in rows if row["importance"]), key=lambda row: -row["importance"])[:MOST_ROWS]
     if rows:
         bars = {"type": "bar", "orientation": "h", "name": "", "marker": {"color": BLUE}, "hovertemplate": "%{x:.1%}"}
@@ -39,7 +40,7 @@ def _importance(findings: Findings, ranking: Ranking) -> Iterator[Chart]:
 
 def _predicted_outcomes(findings: Findings, ranking: Ranking) -> Iterator[Chart]:
     cuts = [row for row in ranking.buckets[:-1] if row["score_threshold"] is not None]
-    if not (findings.plan["trains"] and cuts):
+    if findings.dose or not (findings.plan["trains"] and cuts):
         return
     cases = " ".join(f"when uplift >= '{row['score_threshold']!r}'::double then {row['bucket']}" for row in cuts)
     rows = findings.select(
@@ -94,12 +95,12 @@ def _leaves(findings: Findings, outcome: Outcome) -> Table:
 def _leaderboard(findings: Findings, arm: str, outcome: Outcome) -> Table:
     def paired(row: Row, rival: str) -> str:
         verdict = row[f"versus_{rival}"]
-        return f"{verdict}: {with_range(row, f'gap_to_{rival}', 1000)}" if verdict else ""
+        return f"{verdict}: {with_range(row, f'gap_to_{rival}', outcome.per)}" if verdict else ""
 
     cells = [
         [
             row["model"] + " (decides)" * (row["model"] == findings.model),
-            with_range(row, "rate_qini", 1000),
+            with_range(row, "rate_qini", outcome.per),
             p_value(row["p_value"]),
             paired(row, "best"),
             paired(row, "response"),
@@ -108,7 +109,7 @@ def _leaderboard(findings: Findings, arm: str, outcome: Outcome) -> Table:
     ]
     header = ["Model", "Qini area", "p", "Against the best", "Against likeliest first"]
     note = (
-        f"The area between a model's curve and a random order's, in {outcome.counted} per 1,000 units. Comparisons are "
-        "paired on the same units. Likeliest first is the `response` baseline, which ranks by the outcome itself."
+        f"The area between a model's curve and a random order's, in {outcome.counted} {outcome.per_words}. "
+        "Comparisons are paired on the same units. Likeliest first is `response`, which ranks by the outcome itself."
     )
     return Table(f"Leaderboard: {arm}", "uplift_leaderboard", header, cells, note)

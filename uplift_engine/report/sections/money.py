@@ -27,8 +27,8 @@ def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
     if not (findings.model or outcome.is_priced or findings.plan["policy"]["rules"]):
         policies = []  # they would repeat the average effects
     charts = [_spend_curve(findings, outcome, curve)] if len(curve) > 1 else []
-    charts += [_policy_chart(policies, outcome)] if policies else []
-    yield Section("What pays?", charts, [_policy_table(policies, outcome), _confirmations(findings, outcome)])
+    charts += [_policy_chart(findings, policies, outcome)] if policies else []
+    yield Section("What pays?", charts, [_policy_table(findings, policies, outcome), _confirmations(findings, outcome)])
 
 
 def _spend_curve(findings: Findings, outcome: Outcome, curve: list[Row]) -> Chart:
@@ -60,46 +60,48 @@ def _spend_curve(findings: Findings, outcome: Outcome, curve: list[Row]) -> Char
     return Chart("spend_curve", title, "uplift_spend_curve", drawn, note, stops, start)
 
 
-def _policy_chart(rows: list[Row], outcome: Outcome) -> Chart:
-    labels = [f"{'★ ' * row['is_recommended']}{_label(row)}" for row in rows]
+def _policy_chart(findings: Findings, rows: list[Row], outcome: Outcome) -> Chart:
+    labels = [f"{'★ ' * row['is_recommended']}{_label(findings, row)}" for row in rows]
     colours = [BLUE if row["is_recommended"] else GREY for row in rows]
-    drawn = intervals(rows, labels, "profit_per_unit", 1000, f"{capital(outcome.gain_name)} per 1,000 units", colours)
-    note = "Each against treating nobody; the star is recommended. To compare two, read the paired lead in the table."
+    drawn = intervals(
+        rows, labels, "profit_per_unit", outcome.per, f"{capital(outcome.gain_name)} {outcome.per_words}", colours
+    )
+    note = "The star is recommended. To compare two policies, read the paired lead in the table."
     return Chart("policies", "Policies", "uplift_policy", drawn, note)
 
 
-def _label(row: Row) -> str:
+def _label(findings: Findings, row: Row) -> str:
     return {"all": f"All: {row['arm']}", "random": f"Random: {row['arm']}"}.get(row["kind"]) or capital(
-        policy_words(row["policy"])
+        policy_words(row["policy"], findings)
     )
 
 
-def _policy_table(rows: list[Row], outcome: Outcome) -> Table:
+def _policy_table(findings: Findings, rows: list[Row], outcome: Outcome) -> Table:
     cells = [
         [
-            capital(policy_words(row["policy"]))
+            capital(policy_words(row["policy"], findings))
             + " (recommended)" * row["is_recommended"]
             + " (past the limits)" * (not row["is_within_limits"]),
             percent(row["share_treated"], 2),
-            with_range(row, "profit_per_unit", 1000),
-            "" if row["policy"] == row["best_blanket"] else with_range(row, "advantage_per_unit", 1000),
+            with_range(row, "profit_per_unit", outcome.per),
+            "" if row["policy"] == row["best_blanket"] else with_range(row, "advantage_per_unit", outcome.per),
         ]
         for row in rows
     ]
     header = ["Policy", "Treats", capital(outcome.gain_name), "Lead over the best blanket rule"]
-    return Table("Policies, per 1,000 units", "uplift_policy", header, cells, "Brackets hold the 95% range.")
+    return Table(f"Policies, {outcome.per_words}", "uplift_policy", header, cells, "Brackets hold the 95% range.")
 
 
 def _confirmations(findings: Findings, outcome: Outcome) -> Table:
     cells = [
         [
             row["policy_version"],
-            policy_words(row["comparator"]),
+            policy_words(row["comparator"], findings),
             row["status"],
             number(row["n_assigned"]),
-            with_range(row, "profit", 1000),
+            with_range(row, "profit", outcome.per),
         ]
         for row in findings.rows("uplift_confirmation", "policy_version", "comparator", scope="overall")
     ]
-    header = ["Frozen policy", "Against", "Result", "Units", f"Lead in {outcome.gain_name} per 1,000 units"]
+    header = ["Frozen policy", "Against", "Result", "Units", f"Lead in {outcome.gain_name} {outcome.per_words}"]
     return Table("Confirmation experiments", "uplift_confirmation", header, cells)

@@ -24,7 +24,7 @@ from uplift_engine.report.figures import (
     with_errors,
 )
 from uplift_engine.report.findings import Findings, Row
-from uplift_engine.report.words import Outcome, capital, named, percent
+from uplift_engine.report.words import Outcome, arm_words, capital, named, percent
 
 BUCKETS = 10
 _CEILINGS = {
@@ -43,25 +43,30 @@ class Ranking:
     outcome: Outcome
     curves: list[Row]  # of all models for this arm, by share
     buckets: list[Row]
+    name: str = ""  # where the arm's own says little
     cut: float | None = None
+    cut_name: str = "the cut"
 
     @property
     def curve(self) -> list[Row]:
         return [row for row in self.curves if row["model"] == self.model]
 
     def chart(self, key: str, title: str, view: str, drawn: dict[str, Any], note: str) -> Chart:
-        return Chart(f"{key}:{self.arm}", f"{title}: {self.arm}", view, drawn, note)
+        return Chart(f"{key}:{self.arm}", f"{title}: {self.name or self.arm}", view, drawn, note)
 
 
 def rankings_of(findings: Findings, outcome: Outcome) -> Iterator[Ranking]:
     targeted = findings.first("uplift_policy", kind="targeted")
-    # With several arms, or where low scores are the good ones, the picks are not the top of one ranking.
-    cut = targeted["share_treated"] if targeted and len(findings.arms) == 1 and outcome.direction > 0 else None
-    for arm in findings.arms:
+    for arm in findings.ranked_arms:
+        # With several arms the policy's picks are not the top of one ranking, so each has the evidence's own cut.
+        supported = findings.first("uplift_cuts", arm=arm, highest_first=True)
+        cut = (supported["supported_share"] if supported else None, "clear gain to")
+        if targeted and supported and len(findings.arms) == 1:
+            cut = (targeted["share_treated"], "the cut")
         buckets = findings.rows("uplift_bucket_effects", "bucket", model=findings.model, arm=arm, buckets=BUCKETS)
         if buckets and findings.model:
             curves = findings.rows("uplift_gain_curve", "model", "share", arm=arm)
-            yield Ranking(findings.model, arm, outcome, curves, buckets, cut)
+            yield Ranking(findings.model, arm, outcome, curves, buckets, arm_words(arm, findings).strip('"'), *cut)
 
 
 def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
@@ -74,16 +79,17 @@ def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
 
 def gain_curve(ranking: Ranking, is_better: bool | None = None) -> Chart:
     curve, shares = ranking.curve, values(ranking.curve, "share")
-    traces = banded(ranking.model, curve, "share", "gain_per_unit", 1000)
+    per = ranking.outcome.per
+    traces = banded(ranking.model, curve, "share", "gain_per_unit", per)
     others = dict.fromkeys(row["model"] for row in ranking.curves if row["model"] != ranking.model)
     for model, colour, dash in zip(others, PALETTE[1:], DASHES[1:], strict=False):
         rows = [row for row in ranking.curves if row["model"] == model]
-        traces.append(line(model, values(rows, "share"), values(rows, "gain_per_unit", 1000), colour, dash))
-    traces.append(line("Random order", shares, values(curve, "random_per_unit", 1000), GREY, "dot"))
+        traces.append(line(model, values(rows, "share"), values(rows, "gain_per_unit", per), colour, dash))
+    traces.append(line("Random order", shares, values(curve, "random_per_unit", per), GREY, "dot"))
     note = "What treating only the top of the ranking gains. The band is the 95% range."
     if is_better is not None:
         note += f" {named(ranking.model)} {'clearly beats' if is_better else 'does not clearly beat'} a random order."
-    drawn = _over_shares(ranking, traces, f"Extra {ranking.outcome.counted} per 1,000 units")
+    drawn = _over_shares(ranking, traces, f"Extra {ranking.outcome.counted} {ranking.outcome.per_words}")
     return ranking.chart("gain_curve", "Gain curve", "uplift_gain_curve", drawn, note)
 
 
@@ -129,6 +135,6 @@ def effect_axis(outcome: Outcome, name: str = "effect") -> dict[str, Any]:
 
 
 def _over_shares(ranking: Ranking, traces: list[Trace], title: str) -> dict[str, Any]:
-    cut = [upright(ranking.cut, f"the cut: {percent(ranking.cut, 2)}")] if ranking.cut else []
+    cut = [upright(ranking.cut, f"{ranking.cut_name}: {percent(ranking.cut, 2)}")] if ranking.cut else []
     x = axis("Share of units treated, highest scores first", **SHARE_AXIS)
     return figure(traces, x, axis(title), shapes=cut, hovermode="x unified")
