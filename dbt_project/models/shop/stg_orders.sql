@@ -26,8 +26,8 @@ orders as (
     select user_id, loyalty, abandoned_at + (1 + user_id % 150) * interval '1 hour' as ordered_at, 0 as fortnight
     from customers
     where has_abandoned_cart
-        and {{ uplift.unit_draw('return', 'user_id') }} < 0.03 + 0.12 * loyalty * loyalty
-            + case when variant = 'reminder' then 0.04 - 0.085 * loyalty * loyalty else 0 end
+        and {{ uplift.unit_draw('return', 'user_id') }} < 0.03 + 0.22 * loyalty * loyalty
+            + case when variant = 'reminder' then 0.06 - 0.15 * loyalty * loyalty else 0 end
 )
 
 select
