@@ -43,7 +43,8 @@ def encoded(train: pd.DataFrame, test: pd.DataFrame) -> tuple[np.ndarray, np.nda
 
 
 def causalml_learner(kind: str, x: np.ndarray, treated: np.ndarray, y: np.ndarray, world: World) -> Predictor:
-    learner = getattr(meta, f"Base{kind}Regressor")(learner=regressor())
+    options = {"cv_n_jobs": 1} if kind == "R" else {}  # its default runs processes that fight LightGBM's threads
+    learner = getattr(meta, f"Base{kind}Regressor")(learner=regressor(), **options)
     if kind in ("S", "T"):
         learner.fit(X=x, treatment=treated, y=y)
         return learner.predict

@@ -32,7 +32,7 @@ def test_the_split_is_the_best_of_all(criterion, seed):
     )
     sizes, is_category = np.full(3, 7), np.zeros(3, bool)
     feature, child, goes_right = grower.grow(
-        codes, arm, np.ones(600), y, np.arange(600), sizes, is_category, grower.CRITERIA[criterion], 1, 30, 1, 3, 0
+        codes, arm.astype(np.uint8), np.ones(600), y, sizes, is_category, grower.CRITERIA[criterion], 1, 30, 1, 3, 0
     )
 
     def split_worth(right):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from uplift_engine.learners.candidates import (
-    Candidate,
     Residuals,
     boosted_candidate,
     ridge_candidate,
+    search_effect,
     sparse_candidate,
     two_part_candidate,
 )
@@ -62,10 +62,12 @@ def _learn_arm(sample: Sample, arm: int, baseline: CrossFit, space: Space) -> tu
         pooled = replace(baseline, out_of_fold=baseline.out_of_fold[np.isin(sample.arm, (0, arm))])
         baseline = fit_baseline(pair, space) if pair.is_observational else pooled
     residuals = _residuals(pair, baseline.out_of_fold, baseline, space)
-    sparse = sparse_candidate(residuals)
-    if residuals.explained(sparse.out_of_fold) > STRONG_EFFECT:
-        residuals = _residuals(pair, _sharper_baseline(residuals, sparse, space), baseline, space)
-        sparse = sparse_candidate(residuals)
+    whole = search_effect(residuals)
+    if residuals.explained(whole.values()) > STRONG_EFFECT:
+        sharper = _sharper_baseline(pair, residuals.scale * whole.values(), space)
+        residuals = _residuals(pair, sharper, baseline, space)
+        whole = search_effect(residuals)
+    sparse = sparse_candidate(residuals, whole)
     candidates = [sparse, ridge_candidate(residuals)]
     if not pair.is_binary and 0.25 < np.average(pair.y == 0, weights=pair.weight) < 1:
         candidates.append(two_part_candidate(residuals))
@@ -104,16 +106,7 @@ def _residuals(pair: Sample, expected: np.ndarray, baseline: CrossFit, space: Sp
     return Residuals(pair, space, problem, scale, baseline)
 
 
-def _sharper_baseline(residuals: Residuals, effect: Candidate, space: Space) -> np.ndarray:
-    """Models the outcome less the effect, taken out at the control or at the mean, and blends the two."""
-    pair, uplift = residuals.sample, residuals.scale * effect.out_of_fold
-    chance = pair.propensity[:, 1]
-    options = np.array(
-        [
-            cross_fit(pair, pair.y - (pair.arm - at) * uplift, pair.weight, False, space).out_of_fold
-            + (chance - at) * uplift
-            for at in (0.0, 0.5)
-        ]
-    )
-    target, gap = pair.y - (pair.arm - chance) * uplift - options[1], options[0] - options[1]
-    return options[1] + np.clip(gap @ target / (gap @ gap + 1e-300), 0, 1) * gap
+def _sharper_baseline(pair: Sample, effect: np.ndarray, space: Space) -> np.ndarray:
+    """Models the outcome without treatment, which is simpler than that of the arms mixed, and adds the effect back."""
+    untreated = cross_fit(pair, pair.y - pair.arm * effect, pair.weight, False, space)
+    return untreated.out_of_fold + pair.propensity[:, 1] * effect

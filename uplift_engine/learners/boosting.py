@@ -155,7 +155,7 @@ def _defaults(task: Task) -> dict[str, Any]:
         "lambda_l2": 1.0,
         "cat_smooth": 30,
         "max_bin": 63,
-        "bin_construct_sample_cnt": 20_000,
+        "bin_construct_sample_cnt": 6_000,
         "feature_pre_filter": False,
         "force_col_wise": True,
         "deterministic": True,

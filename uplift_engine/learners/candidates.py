@@ -26,9 +26,6 @@ class Residuals:
     scale: float  # of the outcome, by which its residuals were divided
     baseline: CrossFit
 
-    def without(self, fold: int) -> Problem:
-        return replace(self.problem, weight=self.problem.weight * (self.sample.fold != fold))
-
     def explained(self, effect: np.ndarray) -> float:
         y, weight = self.problem.y, self.problem.weight
         return float(1 - weight @ (y - self.problem.factor * effect) ** 2 / (weight @ y**2 + TINY))
@@ -46,11 +43,16 @@ class Candidate:
     terms: list[str] = field(default_factory=list)
 
 
-def sparse_candidate(residuals: Residuals) -> Candidate:
+def search_effect(residuals: Residuals, without: int | None = None) -> Search:
+    problem = residuals.problem
+    weight = problem.weight if without is None else problem.weight * (residuals.sample.fold != without)
+    return Search(residuals.space, replace(problem, weight=weight)).grow(ROUNDS).uncap()
+
+
+def sparse_candidate(residuals: Residuals, whole: Search | None = None) -> Candidate:
     """The fit to all units, averaged with those without each fold, which softens doubtful choices of terms."""
-    sample, space = residuals.sample, residuals.space
-    whole = Search(space, residuals.problem).grow(ROUNDS).uncap()
-    searches = {fold: Search(space, residuals.without(fold)).grow(ROUNDS).uncap() for fold in sample.folds}
+    sample, whole = residuals.sample, whole or search_effect(residuals)
+    searches = {fold: search_effect(residuals, fold) for fold in sample.folds}
     folds = {fold: search.model.function() for fold, search in searches.items()}
     values = {fold: search.values() for fold, search in searches.items()}
     names = {bins: column.name for bins, column in zip(sample.bins, sample.columns, strict=True)}

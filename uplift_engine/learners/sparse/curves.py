@@ -1,6 +1,7 @@
 """The posterior of a curve over one feature's bins, averaged over plausible shapes and sizes."""
 
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ SIZES = 3.0 ** np.arange(1, 12)
 LOG_SIZE_PRIOR = np.log(SIZES**-0.25 / (SIZES**-0.25).sum())
 KNOTS = np.linspace(0.1, 0.9, 9)[:, None]
 TINY = 1e-12
+_STEPS = 500  # of the table of Bayes factors, for each unit of log(1 + z squared)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,20 +58,52 @@ class Curves:
         families = [(prior / 2, basis) for prior, basis in self.families]
         return replace(self, shapes=shapes, log_shape_prior=log_prior, families=families)
 
+    def screen(self, score: np.ndarray, information: np.ndarray) -> np.ndarray:
+        """A quick log Bayes factor, which takes each family's columns as orthogonal and its sizes more coarsely."""
+        total = information.sum(axis=1, keepdims=True) + TINY
+        score = score - information * (score.sum(axis=1, keepdims=True) / total)
+        options = [
+            _one_coefficient((score @ self.shapes.T) ** 2 / self._precision(information, total))[0]
+            + self.log_shape_prior
+        ]
+        for prior, basis in self.families:
+            along, known = (score, information) if basis is None else (score @ basis, information @ basis**2)
+            sizes = (SIZES[::2] / total)[..., None]
+            spread = 1 + sizes * known[:, None, :]
+            evidence = (sizes / spread * along[:, None, :] ** 2 - np.log(spread)).sum(axis=2) / 2
+            options.append(evidence + LOG_SIZE_PRIOR[::2] + np.log(2 * prior))
+        return _normalised(np.hstack(options))[0]
+
+    @cached_property
+    def _squares(self) -> np.ndarray:
+        return self.shapes.T**2
+
+    def _precision(self, information: np.ndarray, total: np.ndarray) -> np.ndarray:
+        return np.maximum(information @ self._squares - (information @ self.shapes.T) ** 2 / total, 1e-6 * total)
+
     def _shape_posterior(
         self, score: np.ndarray, information: np.ndarray, noise: np.ndarray, total: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        shapes, squares = self.shapes.T, self.shapes.T**2
-        mean = information @ shapes / total
-        precision = np.maximum(information @ squares - total * mean**2, 1e-6 * total)
-        variance = noise @ squares - 2 * mean * (noise @ shapes) + mean**2 * noise.sum(axis=1, keepdims=True)
-        along = score @ shapes
-        kept = SIZES / (1 + SIZES)
-        by_size = (
-            (along**2 / np.maximum(precision, variance))[..., None] * kept / 2 + LOG_SIZE_PRIOR - np.log1p(SIZES) / 2
-        )
-        evidence, chances = _normalised((by_size + self.log_shape_prior[:, None]).reshape(len(score), -1))
-        return evidence, (chances.reshape(by_size.shape) @ kept * along / precision) @ self.shapes
+        shapes, precision = self.shapes.T, self._precision(information, total)
+        mean, along = information @ shapes / total, score @ shapes
+        variance = noise @ self._squares - 2 * mean * (noise @ shapes) + mean**2 * noise.sum(axis=1, keepdims=True)
+        by_shape, kept = _one_coefficient(along**2 / np.maximum(precision, variance))
+        evidence, chances = _normalised(by_shape + self.log_shape_prior)
+        return evidence, (chances * kept * along / precision) @ self.shapes
+
+
+def _one_coefficient(z_squared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The log Bayes factor of a coefficient, and the share of its estimate that the posterior mean keeps."""
+    shortfall, kept = _tabulated()
+    place = np.minimum(np.log1p(z_squared) * _STEPS + 0.5, len(kept) - 1).astype(np.intp)
+    return z_squared / 2 - shortfall[place], kept[place]
+
+
+@cache
+def _tabulated() -> tuple[np.ndarray, np.ndarray]:
+    z_squared, kept = np.expm1(np.arange(14 * _STEPS) / _STEPS), SIZES / (1 + SIZES)
+    evidence, chances = _normalised(np.outer(z_squared, kept) / 2 + LOG_SIZE_PRIOR - np.log1p(SIZES) / 2)
+    return z_squared / 2 - evidence, chances @ kept
 
 
 def _family_posterior(
@@ -161,7 +195,8 @@ def _ordered(share: np.ndarray, centres: np.ndarray) -> Prior:
         basis = with_missing(np.vstack([np.cos(np.pi * order * place) / order**decay, 0.4 * trend]))
         basis = np.vstack([basis, 0.5 * missing]) if share[0] else basis
         basis -= (basis @ share)[:, None]
-        return (basis / np.sqrt((basis**2 @ share).sum())).T
+        variances, axes = np.linalg.eigh((basis * share) @ basis.T)  # the same prior, with orthogonal columns
+        return basis.T @ axes / np.sqrt(variances.sum())
 
     probes = np.vstack([with_missing(rank[None]), missing]) if share[0] > 0.01 else with_missing(rank[None])
     return groups, [(0.15, waves(5, 1.0)), (0.05, waves(14, 1.0))], probes

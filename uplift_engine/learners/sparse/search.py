@@ -114,7 +114,7 @@ class Search:
         scores, weights = self.precision * self.residual, self.precision
         sums = self.space.sums_by_bin([*(scores * each for each in factors), *(weights * each**2 for each in factors)])
         count = len(parents)
-        odds = np.array([f.posterior(s[:count], s[count:], s[count:])[0] for f, s in zip(features, sums, strict=True)])
+        odds = np.array([f.screen(s[:count], s[count:]) for f, s in zip(features, sums, strict=True)])
         priors = self._log_priors()[:, None] + [parent.log_odds for parent in parents]
         odds += priors
         for column, parent in enumerate(parents):

@@ -30,25 +30,38 @@ class Forest(TreeLearner):
         super().check()
         require_count("trees", self.trees, 2 * BAG_SIZE, 10_000)
 
-    def grow_forest(self, growth: Growth, rule: LeafRule) -> Trees:
-        pair = growth.pair
-        overall = rule(*growth.sums(np.arange(len(pair)), np.zeros(len(pair), int), 1))
-        group = np.arange(len(pair)) if pair.cluster is None else pair.cluster
+    def grow_forest(self, growth: Growth, rule: LeafRule) -> tuple[Trees, Trees]:
+        """Twice the same trees. Leaves are filled from every unit that found no split, or from the bag's alone.
 
-        def bag(seed: np.random.SeedSequence) -> list[Trees]:
+        The first is more precise, and the second shows how the effects vary between half-samples.
+        """
+        pair = growth.pair
+        prior = PRIOR_WEIGHT * np.array(rule(*growth.sums(np.arange(len(pair)), np.zeros(len(pair), int), 1)))
+        group = np.arange(len(pair)) if pair.cluster is None else pair.cluster
+        group_count = group.max() + 1
+
+        def filled(shape: Trees, sums: np.ndarray) -> Trees:
+            numerator, denominator = np.array(rule(*sums)) + prior
+            return replace(shape, numerator=numerator, denominator=denominator)
+
+        def bag(seed: np.random.SeedSequence) -> list[tuple[Trees, Trees]]:
             rng, trees = np.random.default_rng(seed), []
-            half = np.flatnonzero(rng.integers(0, 2, group.max() + 1, bool)[group])
+            is_in_bag = rng.integers(0, 2, group_count, bool)[group]
+            inside, outside = np.flatnonzero(is_in_bag), np.flatnonzero(~is_in_bag)
             for _ in range(BAG_SIZE):
-                splits = rng.integers(0, 2, group.max() + 1, bool)[group[half]]
-                shape = growth.grow(half[splits], int(rng.integers(2**31)))
-                sums = growth.sums(half[~splits], growth.leaves(shape, half[~splits]), len(shape.child))
-                above, below = np.array(rule(*sums)) + PRIOR_WEIGHT * np.array(overall)
-                trees.append(replace(shape, numerator=above, denominator=below))
+                finds = rng.integers(0, 2, group_count, bool)[group[inside]]
+                shape = growth.grow(inside.compress(finds), int(rng.integers(2**31)))
+                own, others = (
+                    np.array(growth.sums(rows, growth.leaves(shape, rows), len(shape.child)))
+                    for rows in (inside.compress(~finds), outside)
+                )
+                trees.append((filled(shape, own + others), filled(shape, own)))
             return trees
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             bags = pool.map(bag, np.random.SeedSequence(pair.seed).spawn(-(-self.trees // BAG_SIZE)))
-            return Trees.joined([tree for trees in bags for tree in trees])
+            precise, bagged = zip(*(tree for trees in bags for tree in trees), strict=True)
+        return Trees.joined(precise), Trees.joined(bagged)
 
 
 @dataclass
@@ -64,7 +77,7 @@ class UpliftForest(Forest):
     def learn(self, sample: Sample) -> Fit:
         criterion = checked_criterion(self.criterion or ("kl" if sample.is_binary else "euclidean"), sample.is_binary)
         pairs = map(sample.contrast, sample.treated_arms)
-        return Fit([self.grow_forest(self.on_outcomes(pair, criterion), _difference_in_means) for pair in pairs])
+        return Fit([self.grow_forest(self.on_outcomes(pair, criterion), _difference_in_means)[0] for pair in pairs])
 
 
 @dataclass
@@ -78,8 +91,8 @@ class CausalForest(Forest):
             surprise = pair.arm - pair.propensity[:, 1]
             growth = Growth(self, pair, "r_loss", pair.weight * surprise**2, pair.weight * surprise * residual)
             forests.append(self.grow_forest(growth, _residual_regression))
-        effects: list[Function] = list(forests)
-        variances: list[Function] = [ForestVariance(forest, BAG_SIZE) for forest in forests]
+        effects: list[Function] = [precise for precise, _ in forests]
+        variances: list[Function] = [ForestVariance(bagged, BAG_SIZE) for _, bagged in forests]
         return Fit(effects, outcomes_around(baseline.function, effects, sample), variances)
 
 

@@ -7,6 +7,8 @@ CRITERIA = {"kl": 0, "euclidean": 1, "chi_squared": 2, "cts": 3, "r_loss": 4}
 _KL, _EUCLIDEAN, _CHI_SQUARED, _CTS, _R_LOSS = CRITERIA.values()
 # A histogram's cell holds units, weight and weighted outcome, for the control and then for the treated.
 _SUMS = 6
+_STACK = 34  # enough for 2^32 units
+_LEAST_SHARE = 0.05  # of a node's units, in either child
 _TIE = 1e-9  # splits this close are equal, so that rounding, which depends on the unit of money, never chooses
 _compiled = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -64,12 +66,61 @@ def _order_levels(cells: np.ndarray, total: np.ndarray, criterion: int, order: n
 
 
 @_compiled
+def _best_split(
+    histogram: np.ndarray,
+    columns: np.ndarray,
+    sizes: np.ndarray,
+    is_category: np.ndarray,
+    criterion: int,
+    min_leaf: float,
+    min_arm: int,
+    goes_right: np.ndarray,
+) -> int:
+    """The feature to split on, or -1 where none gains. Marks the bins that go right."""
+    total, order = np.zeros(_SUMS), np.arange(len(goes_right))
+    for cell in range(sizes[0]):
+        for index in range(_SUMS):
+            total[index] += histogram[0, cell, index]
+    if min(total[0], total[3]) < 2 * min_arm:
+        return -1
+    best, chosen = _worth(criterion, total[1], total[2], total[4], total[5]), -1
+    for column in columns:
+        cells, bins = histogram[column], order[: sizes[column]]
+        for turn in range(2 if cells[0, 0] + cells[0, 3] > 0 and not is_category[column] else 1):
+            if is_category[column]:
+                _order_levels(cells, total, criterion, bins)
+            else:  # missing values are tried below all numbers, then above
+                for index in range(len(bins)):
+                    bins[index] = index + turn if index + turn < len(bins) else 0
+            worth, place = _best_cut(cells, bins, total, criterion, min_leaf, min_arm)
+            if worth > best + _TIE * abs(best):
+                best, chosen = worth, column
+                for index in range(len(bins)):
+                    goes_right[bins[index]] = index >= place
+    return chosen
+
+
+@_compiled
+def _count(
+    codes: np.ndarray, arm: np.ndarray, weight: np.ndarray, outcome: np.ndarray, rows: np.ndarray, histogram: np.ndarray
+) -> None:
+    histogram[:] = 0.0
+    by_arm = histogram.reshape(len(histogram), -1, 2, 3)
+    for row in rows:
+        side, w, y = arm[row], weight[row], outcome[row]
+        for column in range(len(histogram)):
+            cell = codes[row, column]
+            by_arm[column, cell, side, 0] += 1
+            by_arm[column, cell, side, 1] += w
+            by_arm[column, cell, side, 2] += y
+
+
+@_compiled
 def grow(
     codes: np.ndarray,
     arm: np.ndarray,
     weight: np.ndarray,
     outcome: np.ndarray,
-    rows: np.ndarray,
     sizes: np.ndarray,
     is_category: np.ndarray,
     criterion: int,
@@ -81,63 +132,45 @@ def grow(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each node's feature, first child (0 in a leaf; the second follows it), and the bins that go to the second."""
     np.random.seed(seed)
+    rows = np.arange(len(arm)).astype(np.uint32)  # unsigned indices spare a check on every look-up
     limit, width = 2 * (len(rows) // min_leaf) + 1, sizes.max()
     feature, child = np.zeros(limit, np.int32), np.zeros(limit, np.int32)
     goes_right = np.zeros((limit, width), np.uint8)
     start, stop, depth = np.zeros(limit, np.int64), np.zeros(limit, np.int64), np.zeros(limit, np.int64)
-    cells, total = np.zeros((features_a_node, width, _SUMS)), np.zeros(_SUMS)
-    tried, order, spare = np.arange(len(sizes)), np.arange(width), rows.copy()
-    stop[0], count = len(rows), 1
-    for node in range(limit):
-        if node == count:
-            break
-        size = stop[node] - start[node]
-        if depth[node] == max_depth or size < 2 * min_leaf:
-            continue
-        for slot in range(features_a_node):
-            other = np.random.randint(slot, len(tried))
-            tried[slot], tried[other] = tried[other], tried[slot]
-        cells[:], total[:] = 0.0, 0.0
-        for row in rows[start[node] : stop[node]]:
-            side, w, y = 3 * arm[row], weight[row], outcome[row]
-            total[side], total[side + 1], total[side + 2] = total[side] + 1, total[side + 1] + w, total[side + 2] + y
+    # Nodes wait on a stack with their histograms. The smaller child goes first, so the stack stays low.
+    waiting, histograms = np.zeros(_STACK, np.int64), np.empty((_STACK, len(sizes), width, _SUMS))
+    tried, spare = np.arange(len(sizes)), rows.copy()
+    _count(codes, arm, weight, outcome, rows, histograms[0])
+    stop[0], count, top = len(rows), 1, 0
+    while top >= 0:
+        node, column = waiting[top], -1
+        if depth[node] < max_depth and stop[node] - start[node] >= 2 * min_leaf:
             for slot in range(features_a_node):
-                cell = codes[row, tried[slot]]
-                cells[slot, cell, side] += 1
-                cells[slot, cell, side + 1] += w
-                cells[slot, cell, side + 2] += y
-        if min(total[0], total[3]) < 2 * min_arm:
-            continue
-        own = _worth(criterion, total[1], total[2], total[4], total[5])
-        best, is_split = own, False
-        for slot in range(features_a_node):
-            column = tried[slot]
-            bins = order[: sizes[column]]
-            has_missing = cells[slot, 0, 0] + cells[slot, 0, 3] > 0
-            for turn in range(2 if has_missing and not is_category[column] else 1):
-                if is_category[column]:
-                    _order_levels(cells[slot], total, criterion, bins)
-                else:  # missing values are tried below all numbers, then above
-                    for index in range(len(bins)):
-                        bins[index] = (index + turn) % len(bins)
-                worth, place = _best_cut(cells[slot], bins, total, criterion, max(min_leaf, 0.05 * size), min_arm)
-                if worth > best + _TIE * abs(best):
-                    best, is_split, feature[node] = worth, True, column
-                    for index in range(len(bins)):
-                        goes_right[node, bins[index]] = index >= place
-        if not is_split:
+                other = np.random.randint(slot, len(tried))
+                tried[slot], tried[other] = tried[other], tried[slot]
+            least = max(min_leaf, _LEAST_SHARE * (stop[node] - start[node]))
+            columns, cells = tried[:features_a_node], histograms[top]
+            column = _best_split(cells, columns, sizes, is_category, criterion, least, min_arm, goes_right[node])
+        if column < 0:
+            top -= 1
             continue
         middle, moved = start[node], 0
         for row in rows[start[node] : stop[node]]:
-            right = goes_right[node, codes[row, feature[node]]]
+            right = goes_right[node, codes[row, column]]
             rows[middle], spare[moved] = row, row
             middle, moved = middle + 1 - right, moved + right
         for index in range(moved):
             rows[middle + index] = spare[index]
-        child[node] = count
+        feature[node], child[node] = column, count
         start[count], stop[count], start[count + 1], stop[count + 1] = start[node], middle, middle, stop[node]
         depth[count] = depth[count + 1] = depth[node] + 1
-        count += 2
+        smaller, larger = (count, count + 1) if middle - start[node] < moved else (count + 1, count)
+        _count(codes, arm, weight, outcome, rows[start[smaller] : stop[smaller]], histograms[top + 1])
+        whole, part = histograms[top].ravel(), histograms[top + 1].ravel()
+        for index in range(len(whole)):
+            whole[index] -= part[index]
+        waiting[top], waiting[top + 1] = larger, smaller
+        count, top = count + 2, top + 1
     return feature[:count].copy(), child[:count].copy(), goes_right[:count].copy()
 
 
@@ -146,13 +179,14 @@ def find_leaves(
     codes: np.ndarray, rows: np.ndarray, root: int, feature: np.ndarray, child: np.ndarray, goes_right: np.ndarray
 ) -> np.ndarray:
     """Rows descend a level at a time, so that the processor overlaps their look-ups."""
-    nodes = np.full(len(rows), root, np.int32)
-    moving = True
-    while moving:
-        moving = False
-        for index in range(len(rows)):
+    nodes = np.full(len(rows), root, np.uint32)
+    travelling, count = np.arange(len(rows)).astype(np.uint32), len(rows) if child[root] else 0
+    while count:
+        remaining = 0
+        for index in travelling[:count]:
             node = nodes[index]
-            below = child[node] + goes_right[node, codes[rows[index], feature[node]]]
-            nodes[index] = below if child[node] else node
-            moving |= child[node] > 0
+            nodes[index] = child[node] + goes_right[node, codes[np.uint64(rows[index]), np.uint32(feature[node])]]
+            travelling[remaining] = index
+            remaining += child[nodes[index]] > 0
+        count = remaining
     return nodes

@@ -53,16 +53,20 @@ class Growth:
     def codes(self) -> np.ndarray:
         return np.ascontiguousarray(evaluate(self.pair.bins, self.pair.x, np.uint8))
 
+    @cached_property
+    def _summable(self) -> list[np.ndarray]:
+        """On a binary grid, where sums are exact: a histogram got by subtraction then has no crumbs to split on."""
+        steps = [2.0 ** (np.frexp(np.abs(values).mean())[1] - 28) for values in (self.weight, self.outcome)]
+        return [np.round(values / step) * step for values, step in zip((self.weight, self.outcome), steps, strict=True)]
+
     def grow(self, rows: np.ndarray, seed: int) -> Trees:
         """A tree whose leaves have no values yet."""
         pair, options, features = self.pair, self.options, len(self.pair.bins)
         min_leaf = options.min_leaf or max(5, len(pair) // 300)
         feature, child, goes_right = grower.grow(
-            self.codes,
-            pair.arm,
-            self.weight,
-            self.outcome,
-            rows.copy(),
+            self.codes.take(rows, axis=0),
+            pair.arm.take(rows).astype(np.uint8),
+            *(values.take(rows) for values in self._summable),
             np.array([bins.size for bins in pair.bins]),
             np.array(pair.is_category),
             grower.CRITERIA[self.criterion],
@@ -79,9 +83,9 @@ class Growth:
 
     def sums(self, rows: np.ndarray, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Units, weight and weighted outcome, by node and arm."""
-        cells = 2 * nodes + self.pair.arm[rows]
+        cells = 2 * nodes + self.pair.arm.take(rows)
         units, weight, outcome = (
             np.bincount(cells, values, 2 * count).reshape(count, 2)
-            for values in (None, self.weight[rows], self.outcome[rows])
+            for values in (None, self.weight.take(rows), self.outcome.take(rows))
         )
         return units, weight, outcome

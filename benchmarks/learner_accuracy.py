@@ -1,0 +1,88 @@
+"""Errors and fitting times of the engine's learners beside their peers, on the same draws of the simulated worlds.
+
+    python benchmarks/learner_accuracy.py [--learners auto t] [--worlds wide stores] [--draws 0 1] [--keep FILE]
+
+The peers run in the interpreter that PEERS_PYTHON names. `--keep` holds their results for later runs, whose
+times are then no longer side by side.
+"""
+
+import argparse
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from worlds import ALL_WORLDS, FURTHER_WORLDS, RESERVED_WORLDS, ROLES, WORLDS, draw
+
+import uplift_engine
+
+PEER_OF = {"auto": "econml forest", "dr": "econml DR"} | {name: f"causalml {name.upper()}" for name in "stxr"}
+GROUPS = {"main": WORLDS, "further": FURTHER_WORLDS, "reserved": RESERVED_WORLDS}
+
+
+def fit(learner: str, world: str, data: pd.DataFrame) -> Any:
+    roles = {"features": [name for name in data if name not in ROLES], "arm": "arm", "control": "control"}
+    return uplift_engine.fit(data, **roles, outcome="y", learner=learner, observational=ALL_WORLDS[world].observational)
+
+
+def measure(learner: str, world: str, number: int) -> dict[str, Any]:
+    train, test = draw(world, 2 * number), draw(world, 2 * number + 1, 20_000)
+    start = time.perf_counter()
+    model = fit(learner, world, train)
+    seconds = time.perf_counter() - start
+    error = np.sqrt(np.mean((model.predict(test)["treated"].to_numpy() - test.true_effect) ** 2))
+    return {
+        "learner": learner,
+        "peer": PEER_OF[learner],
+        "world": world,
+        "draw": number,
+        "error": error,
+        "seconds": seconds,
+    }
+
+
+def report(results: pd.DataFrame) -> None:
+    for learner, rows in results.groupby("learner", sort=False):
+        table = rows.groupby("world", sort=False)[["error", "error_peer", "seconds", "seconds_peer"]].mean()
+        table = table.assign(error_ratio=table.error / table.error_peer, speed_up=table.seconds_peer / table.seconds)
+        print(f"\n{learner} against {PEER_OF[learner]}\n{table.to_string(float_format='%.4g')}")
+        for name, worlds in GROUPS.items():
+            if len(part := table[table.index.isin(worlds)]):
+                ratio, speed_up = np.exp(np.log(part.error_ratio).mean()), part.seconds_peer.sum() / part.seconds.sum()
+                print(f"{name} worlds: geometric mean of error ratios {ratio:.3f}, {speed_up:.1f} times as fast in all")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--learners", nargs="+", default=list(PEER_OF), choices=PEER_OF)
+    parser.add_argument("--worlds", nargs="+", default=list(ALL_WORLDS), choices=ALL_WORLDS)
+    parser.add_argument("--draws", nargs="+", type=int, default=list(range(5)))
+    parser.add_argument("--keep", type=Path)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        kept = options.keep or Path(folder) / "peers.jsonl"
+        command = [
+            os.environ.get("PEERS_PYTHON", ".venv-peers/bin/python"),
+            Path(__file__).with_name("learner_peers.py"),
+        ]
+        choices = [
+            "--peers",
+            *map(PEER_OF.get, options.learners),
+            "--worlds",
+            *options.worlds,
+            "--draws",
+            *options.draws,
+        ]
+        subprocess.run(list(map(str, [*command, kept, *choices])), check=True)
+        peers = pd.read_json(kept, lines=True).rename(columns={"learner": "peer"})
+    fit("r", "confounded", draw("confounded", 99, 500))  # neither side's imports are timed
+    own = [measure(name, world, n) for name in options.learners for world in options.worlds for n in options.draws]
+    report(pd.DataFrame(own).merge(peers, on=["peer", "world", "draw"], suffixes=("", "_peer")))
+
+
+if __name__ == "__main__":
+    main()
