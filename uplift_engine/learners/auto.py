@@ -67,12 +67,16 @@ def _learn_arm(sample: Sample, arm: int, baseline: CrossFit, space: Space) -> tu
         sharper = _sharper_baseline(pair, residuals.scale * whole.values(), space)
         residuals = _residuals(pair, sharper, baseline, space)
         whole = search_effect(residuals)
-    sparse = sparse_candidate(residuals, whole)
-    candidates = [sparse, ridge_candidate(residuals)]
+    candidates = [sparse_candidate(residuals, whole), ridge_candidate(residuals)]
+    if whole.leans_on_baseline():
+        # The baseline holds part of the effect, so it can crowd out the features that really drive it.
+        plain = sparse_candidate(replace(residuals, space=residuals.space.without_baseline()))
+        candidates.append(replace(plain, name="sparse_without_baseline"))
     if not pair.is_binary and 0.25 < np.average(pair.y == 0, weights=pair.weight) < 1:
         candidates.append(two_part_candidate(residuals))
-    z = max(held_out_z(residuals, each.out_of_fold) for each in candidates)
-    if (z > Z_FOR_TREES or len(pair) > ROWS_FOR_TREES) and (trees := boosted_candidate(residuals, sparse)):
+    best = max(candidates, key=lambda each: held_out_z(residuals, each.out_of_fold))
+    z = held_out_z(residuals, best.out_of_fold)
+    if (z > Z_FOR_TREES or len(pair) > ROWS_FOR_TREES) and (trees := boosted_candidate(residuals, best)):
         candidates.append(trees)
         z = max(z, held_out_z(residuals, trees.out_of_fold))
     varies = z > Z_TO_VARY or max(each.log_evidence for each in candidates) > LOG_ODDS_TO_VARY

@@ -148,4 +148,6 @@ def boosted_candidate(residuals: Residuals, start: Candidate) -> Candidate | Non
     correction = predict_by_fold(sample, trees)
     folds = {fold: combine([(1, start.folds[fold]), (1, each)]) for fold, each in trees.items()}
     function = combine([(1, start.function), (1, average(list(trees.values())))])
-    return Candidate("boosted", function, folds, {}, start.values + correction, start.out_of_fold + correction)
+    return Candidate(
+        "boosted", function, folds, {}, start.values + correction, start.out_of_fold + correction, start.log_evidence
+    )

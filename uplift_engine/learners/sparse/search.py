@@ -87,6 +87,9 @@ class Search:
         self.model.offset = mean + growth * (self.model.offset - mean)
         return self
 
+    def leans_on_baseline(self) -> bool:
+        return any(place.term.feature is self.space.baseline for place in self._firm_places())
+
     def values(self) -> np.ndarray:
         return np.zeros(len(self.problem.y)) + self.model.values()
 

@@ -31,6 +31,9 @@ class Space:
         baseline = curves_for(Bin(function, quantile_edges(values)), values, is_category=False)
         return Space([*features, baseline] if baseline else features, baseline, favoured)
 
+    def without_baseline(self) -> "Space":
+        return Space([feature for feature in self.features if feature is not self.baseline], None, self.favoured)
+
     @cached_property
     def probes(self) -> list[tuple[Curves, np.ndarray]]:
         return [(feature, probe) for feature in self.features for probe in feature.probes]
