@@ -20,8 +20,9 @@ def _names(meaning: str) -> Any:
 def analyze(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, Parquet or xlsx; a row per unit.")],
     outcome: Annotated[str, _column("The outcome: a number, or yes and no.")],
-    arm: Annotated[str, _column("The arm that each unit received.")],
-    control: Annotated[str, typer.Option(metavar="VALUE", help="The arm that the others are compared with.")],
+    arm: Annotated[str | None, _column("The arm that each unit received.")] = None,
+    control: Annotated[str | None, typer.Option(metavar="VALUE", help="The arm to compare the others with.")] = None,
+    dose: Annotated[str | None, _column("In place of --arm and --control: the amount that each unit got.")] = None,
     features: Annotated[list[str] | None, _names("Columns known before assignment, to learn from.")] = None,
     folder: OutputFolder = Path("uplift_analysis"),
     name: Annotated[str, typer.Option(help="The experiment's name.")] = "analysis",
@@ -39,7 +40,9 @@ def analyze(
     effect_on: Annotated[str | None, typer.Option(help="Observational: `everyone` (the default) or `treated`.")] = None,
     placebo: Annotated[str | None, _column("Observational: a number that the treatment cannot have changed.")] = None,
     value: Annotated[float | None, typer.Option(help="What one unit of the outcome is worth.")] = None,
-    cost: Annotated[list[str] | None, typer.Option(metavar="ARM=X", help="What treating one unit costs.")] = None,
+    cost: Annotated[
+        list[str] | None, typer.Option(metavar="ARM=X", help="What treating one unit costs; or X, for a unit of dose.")
+    ] = None,
     budget: Annotated[float | None, typer.Option(help="The most that treating may be expected to cost.")] = None,
     holdout: Annotated[
         float | None, typer.Option(help="The share of units kept from training. By default, 0.3.")
@@ -55,6 +58,9 @@ def analyze(
     from uplift_engine.warehouse import flat_file
     from uplift_engine.warehouse.file_project import create_file_project
 
+    if (arm, control).count(None) != (2 if dose else 0):
+        raise UpliftError("Name the treatment with both --arm and --control or, if it is an amount, with --dose alone.")
+    costs = [f"dose={each}" if dose and "=" not in each else each for each in cost or []]
     feature_names, score_names, segment_names = _split(features), _split(score), _split(segments)
     attributes = [*score_names, *segment_names, *filter(None, [covariate, placebo])]
     declared = {
@@ -63,6 +69,7 @@ def analyze(
             "unit": unit or flat_file.ROW_NUMBER,
             "arm": arm,
             "control": control,
+            "dose": dose,
             "cluster": cluster,
             "strata": strata,
             "probability": probability,
@@ -77,19 +84,19 @@ def analyze(
         "effect_on": effect_on,
         "placebo": placebo,
         "split": {"holdout": holdout, "seed": seed, "by": None if unit or cluster else flat_file.SPLIT_KEY},
-        "economics": {"value": value, "cost": dict(map(_cost, cost or [])), "budget": budget},
+        "economics": {"value": value, "cost": dict(map(_cost, costs)), "budget": budget},
     }
     declared = _without_blanks(declared)
     if learners or score_names:
         declared["learners"] = _split(learners)
-    if learners and not feature_names:
+    if learners and not (feature_names or dose):
         raise UpliftError("--learners needs columns to learn from. Name them with --features.")
 
     # The order is that in which rows without an id are ranked for the split; the outcome only breaks ties.
     roles: list[tuple[list[str | None] | list[str], flat_file.Role]] = [
         ([*feature_names, *segment_names], "feature"),
         ([column for column in _split(categories) if column in (*feature_names, *segment_names)], "category"),
-        ([*score_names, covariate, probability, placebo], "number"),
+        ([*score_names, covariate, probability, placebo, dose], "number"),
         ([arm, cluster, strata], "name"),
         ([outcome], "number"),
         ([unit], "id"),

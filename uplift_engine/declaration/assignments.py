@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from uplift_engine.declaration.base import Column, Label, Section, Table
 
 MAX_ARMS = 50
+LOWER_DOSES = "lower doses"
 _ROUNDING = 0.011  # lets three arms be declared as 0.33 each
 
 
@@ -28,6 +29,7 @@ class Assignments(Table):
     unit: Column = Field(description="The column with the unit's id.")
     arm: Column = Field(description="The column with the arm received: words, numbers or booleans.")
     control: Label = Field(description="The arm that the others are compared with.")
+    dose: Column | None = Field(None, description="In place of `arm` and `control`: the column with the amount given.")
     at: Column | None = Field(None, description="The time of assignment. Needed by anything with a time guard.")
     shares: Shares | None = Field(None, description="Each arm's planned share. By default, the observed ones.")
     strata: Column | None = Field(None, description="The column within whose values units were randomised.")
@@ -35,6 +37,17 @@ class Assignments(Table):
     probability: Column | None = Field(None, description="The column with the probability of the arm received.")
     cluster: Column | None = Field(None, description="The column with the id of the group randomised together.")
     round: Column | None = Field(None, description="The column that names the round of a recurring campaign.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _halves_as_arms(cls, given: Any) -> Any:
+        """The checks compare the higher doses with the lower, as they would two arms."""
+        if not isinstance(given, dict) or not given.get("dose"):
+            return given
+        for key in ("arm", "control", "shares", "stratum_shares", "probability"):
+            if given.get(key) is not None:
+                raise ValueError(f"`{key}` is for arms, and `dose` takes their place; remove one of the two")
+        return given | {"arm": given["dose"], "control": LOWER_DOSES}
 
     @model_validator(mode="after")
     def _one_design(self) -> Self:

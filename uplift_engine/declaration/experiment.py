@@ -8,18 +8,15 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from uplift_engine.declaration.base import Section
-from uplift_engine.declaration.decisions import DecisionSettings
-from uplift_engine.declaration.evaluation import EvaluationSettings
-from uplift_engine.declaration.learning import LearningSettings
-from uplift_engine.declaration.observational import ObservationalSettings
+from uplift_engine.declaration.doses import DoseSettings
 
 
-class Experiment(DecisionSettings, EvaluationSettings, LearningSettings, ObservationalSettings):
+class Experiment(DoseSettings):
     enabled: bool = Field(True, description="`false` retires the experiment. What it has stored is kept.")
 
     @property
     def trains(self) -> bool:
-        return bool(self.features and self.learners)
+        return bool((self.features or self.assignments.dose) and self.learners)
 
 
 def validate(declared: Any) -> tuple[Experiment | None, list[str]]:

@@ -14,7 +14,7 @@ from uplift_engine.declaration.plan import Plan, make_plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.generated_files import is_untouched, outdated, write_signed
 from uplift_engine.warehouse.project import Project
-from uplift_engine.warehouse.steps import decisions, evaluation, learning, observational, tables
+from uplift_engine.warehouse.steps import decisions, doses, evaluation, learning, observational, tables
 from uplift_engine.warehouse.steps.step import Step
 
 _NAME = re.compile(r"(?!uplift(_|$))[a-z][a-z0-9_]{0,39}")
@@ -33,9 +33,8 @@ class Declarations:
 
 
 def steps_of(experiment: Experiment) -> list[Step]:
-    return [
-        step for topic in (tables, observational, learning, evaluation, decisions) for step in topic.steps(experiment)
-    ]
+    topics = (doses,) if experiment.assignments.dose else (observational, learning, evaluation, decisions)
+    return [step for topic in (tables, *topics) for step in topic.steps(experiment)]
 
 
 def read_declarations(block: Any) -> Declarations:

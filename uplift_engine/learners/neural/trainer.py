@@ -94,7 +94,8 @@ def train_by_fold(
         # Folds are padded to one size, so that they share the compiled round.
         judged = {name: values[np.resize(own, judged_rows)] for name, values in data.items()}
         judged["weight"][len(own) :] = 0
-        best = jax.tree.map(np.float32, start(rng))
+        layout = jax.tree.map(np.float32, start(rng))
+        best = np.concatenate(jax.tree.leaves(layout), axis=None)
         state, judged = jax.device_put(((best, best, _adam().init(best)), judged))
         lowest, waited, queue = np.inf, 0, others[:0]
         for done in range(options.max_steps // STEPS_A_ROUND):
@@ -103,7 +104,7 @@ def train_by_fold(
             rows, queue = np.split(queue, [STEPS_A_ROUND * batch_rows])
             batches = {name: values.take(rows.reshape(STEPS_A_ROUND, -1), axis=0) for name, values in data.items()}
             with nullcontext() if done else compiling:  # or every thread would compile the round for itself
-                state, loss = run_round(state, batches, judged, rates)
+                state, loss = run_round(state, layout, batches, judged, rates)
             waited = 0 if float(loss) < lowest * (1 - LEAST_GAIN / judged_rows) else waited + 1
             if float(loss) < lowest:
                 best, lowest = state[1], float(loss)
@@ -111,7 +112,9 @@ def train_by_fold(
                 break
         if not np.isfinite(lowest):
             raise UpliftError("The network's loss is not finite. Lower its `learning_rate`.")
-        return jax.tree.map(np.asarray, best)
+        leaves, tree = jax.tree.flatten(layout)
+        parts = np.split(np.asarray(best), np.cumsum([leaf.size for leaf in leaves[:-1]]))
+        return tree.unflatten(part.reshape(leaf.shape) for part, leaf in zip(parts, leaves, strict=True))
 
     with ThreadPoolExecutor() as pool:
         return dict(zip(sample.folds, pool.map(train, sample.folds), strict=True))
@@ -131,11 +134,14 @@ def _adam() -> Any:
 def _compiled_round(objective: Objective) -> Callable[..., Any]:
     import jax
     import optax
+    from jax.flatten_util import ravel_pytree
 
-    def run_round(state: Any, batches: Batch, judged: Batch, rates: Any) -> tuple[Any, Any]:
+    def run_round(state: Any, layout: Parameters, batches: Batch, judged: Batch, rates: Any) -> tuple[Any, Any]:
         learning_rate, input_penalty, weight_penalty = rates
+        unravel = ravel_pytree(layout)[1]  # as one vector, the weights and their updates compile much faster
 
-        def penalised(parameters: Parameters, batch: Batch) -> Any:
+        def penalised(vector: Any, batch: Batch) -> Any:
+            parameters = unravel(vector)
             (first, _), *deeper = parameters["trunk"]
             return (
                 (batch["weight"] * objective.losses(parameters, batch)[0]).mean()
@@ -146,10 +152,10 @@ def _compiled_round(objective: Objective) -> Callable[..., Any]:
         def step(state: Any, batch: Batch) -> tuple[Any, None]:
             parameters, averaged, moments = state
             steps, moments = _adam().update(jax.grad(penalised)(parameters, batch), moments)
-            parameters = jax.tree.map(lambda value, change: value - learning_rate * change, parameters, steps)
+            parameters -= learning_rate * steps
             return (parameters, optax.incremental_update(parameters, averaged, 1 - AVERAGING), moments), None
 
         state = jax.lax.scan(step, state, batches)[0]
-        return state, judged["weight"] @ objective.losses(state[1], judged)[1] / judged["weight"].sum()
+        return state, judged["weight"] @ objective.losses(unravel(state[1]), judged)[1] / judged["weight"].sum()
 
     return jax.jit(run_round)

@@ -38,7 +38,7 @@ def steps(experiment: Experiment) -> Iterator[Step]:
         TABLE if experiment.outcome.is_table else VIEW,
         columns=_UNIT | _OUTCOME,
     )
-    if experiment.inputs:
+    if experiment.inputs and not (experiment.assignments.dose and experiment.observational):
         yield Step("balance", "This experiment's rows of `uplift_balance`.")
     yield Step("checks", "This experiment's rows of `uplift_checks`.")
     yield Step(

@@ -30,7 +30,7 @@
         {% do results.append(uplift.result(check_name, status, 'Left out ' ~ uplift.counted(units[fate]) ~ ': ' ~ cause ~ '.', units[fate])) %}
     {% endfor %}
 
-    {% set arms = uplift.arms_check(plan) %}
+    {% set arms = uplift.dose_range_check(plan) if plan.assignments.dose else uplift.arms_check(plan) %}
     {{ return(results + [arms] + (uplift.design_checks(plan) if arms.status == 'pass' else [])) }}
 {% endmacro %}
 

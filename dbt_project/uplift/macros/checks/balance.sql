@@ -2,11 +2,13 @@
 {% macro balance(plan) %}
     {% set kinds = uplift.columns_of(uplift.step_relation(plan, 'features')) %}
     {% set draws = 'count(distinct cluster_id)' if plan.assignments.cluster or plan.assignments.round else 'count(*)' %}
+    {% set units = uplift.compared_units(plan, 'target_probability') %}
+    {% set units = uplift.with_outcomes(plan, units) if plan.assignments.dose and plan.outcome.column else units %}
     {% set values %}
         with sampled as (
             {#- More than this many units an arm cannot show a difference that is large enough to matter. #}
             select units.*, sum(1 / units.uplift_probability) over (partition by units.arm, units.cluster_id) as uplift_cluster_weight
-            from ({{ uplift.compared_units(plan, 'target_probability') }}) as units
+            from ({{ units }}) as units
             inner join (
                 select arm, {{ draws }} as draws from ({{ uplift.step(plan, 'logged') }}) as log group by arm
             ) as arms on arms.arm = units.arm

@@ -1,6 +1,6 @@
 {# Runs every check. It never fails itself, so that a dashboard sees what stops the frame. #}
 {% macro checks(plan) %}
-    {% for name in ('logged', 'assignments', 'features', 'outcomes', 'balance', 'overlap', 'diagnostics') if name in plan.steps %}
+    {% for name in ('logged', 'assignments', 'features', 'outcomes', 'balance', 'overlap', 'diagnostics', 'dose_residuals') if name in plan.steps %}
         {% do uplift.step_relation(plan, name) %}
     {% endfor %}
     {% do uplift.step_relation(plan, 'spec') %}
@@ -13,6 +13,7 @@
     {% if uplift.is_building() %}
         {% set found = uplift.assignment_checks(plan) + uplift.feature_checks(plan) + uplift.outcome_checks(plan) %}
         {% do found.extend(uplift.observational_checks(plan) if 'overlap' in plan.steps else []) %}
+        {% do found.extend(uplift.dose_residual_checks(plan) if 'dose_residuals' in plan.steps else []) %}
         {% set is_pending = 'pending' in found | map(attribute='status') %}
         {% for result in found %}
             {% if result.status == 'fail' and result.check_name in plan.waive %}

@@ -39,8 +39,11 @@
 {% endmacro %}
 
 
-{# A select of all rows of one of the experiment's models. #}
+{# A select of all rows of one of the experiment's models, or of the select that stands in for it. #}
 {% macro step(plan, name) %}
+    {% if name in plan.get('stand_ins', {}) %}
+        {{ return('select * from (' ~ plan.stand_ins[name] ~ ') as stand_in') }}
+    {% endif %}
     {{ return('select * from ' ~ uplift.step_relation(plan, name)) }}
 {% endmacro %}
 

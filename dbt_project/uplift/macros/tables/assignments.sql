@@ -6,6 +6,7 @@
         units.unit_id,
         units.round,
         units.arm,
+        {{- ' units.dose,' if plan.assignments.dose }}
         units.assigned_at,
         {%- if from_round %}
         case when rounds.began_at >= rounds.holdout_began_at then 'holdout' else 'train' end as split,

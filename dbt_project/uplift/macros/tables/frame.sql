@@ -22,6 +22,10 @@
             as transformed_outcome,
         cluster_id,
         assigned_at
+        {%- if plan.assignments.dose %},
+        dose,
+        round || '|' || stratum as uplift_stratum
+        {%- endif %}
         {%- for name in plan.columns %},
         {{ uplift.quote(name) }}
         {%- endfor %}

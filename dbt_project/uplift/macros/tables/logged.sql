@@ -2,8 +2,8 @@
 {% macro logged(plan) %}
     {% do uplift.step_relation(plan, 'spec') %}
     {% set declared = plan.assignments %}
-    {% set rows = uplift.log_rows(plan) %}
-    {% set values = ['arm', 'stratum', 'cluster_id', 'logged_probability', 'split_key'] + uplift.carried_columns(plan).values() | list %}
+    {% set rows, treatment = uplift.log_rows(plan), 'dose' if declared.dose else 'arm' %}
+    {% set values = ['arm', 'stratum', 'cluster_id', 'logged_probability', 'split_key'] + (['dose'] if declared.dose else []) + uplift.carried_columns(plan).values() | list %}
     {% set columns = (['unit_id', 'round', 'assigned_at'] + values) | join(', ') %}
     {% set required = ['unit_id', 'arm', 'round', 'stratum', 'split_key'] + (['assigned_at'] if declared.at else []) %}
 
@@ -19,7 +19,7 @@
         select
             {{ columns }},
             count(*) over unit_rows as log_rows,
-            min(arm) over unit_rows <> max(arm) over unit_rows as is_in_two_arms,
+            min({{ treatment }}) over unit_rows <> max({{ treatment }}) over unit_rows as is_in_two_arms,
             count(*) over (partition by unit_id, round, {{ values | join(', ') }}) as identical_rows,
             row_number() over (partition by unit_id, round order by assigned_at nulls first, {{ values | join(', ') }}) as position
         from ({{ rows }}) as log_rows
@@ -60,7 +60,7 @@
 {% macro log_rows(plan) %}
     {%- set declared, columns = plan.assignments, uplift.input_columns(plan.assignments) %}
     {%- set arm, unit = uplift.column(columns, declared.arm), uplift.column(columns, declared.unit) %}
-    {%- set labels = {} %}
+    {%- set dose, labels = uplift.finite(uplift.as_double(arm.sql)) if declared.dose else none, {} %}
     {%- for role, name in {'round': declared.round, 'strata': declared.strata, 'cluster': declared.cluster, 'by': plan.split.by}.items() if name %}
         {%- set column = uplift.column(columns, name) %}
         {%- set is_zoned = column.kind == 'zoned time' %}
@@ -71,6 +71,7 @@
         {{ labels.round or "''" }} as round,
         {{ uplift.in_utc(uplift.column(columns, declared.at), plan.time_zone) if declared.at else uplift.literal(none, 'timestamp') }} as assigned_at,
         uplift_arm as arm,
+        {{- ' ' ~ dose ~ ' as dose,' if dose }}
         {{ labels.strata or "''" }} as stratum,
         {{ labels.cluster or (uplift.label(unit) if declared.round else uplift.literal(none, 'text')) }} as cluster_id,
         {{ uplift.as_double(uplift.column(columns, declared.probability).sql if declared.probability else 'null') }} as logged_probability,
@@ -79,7 +80,8 @@
         {{ uplift.column(columns, name).sql }} as {{ carried }}
         {%- endfor %}
     from {{ uplift.input_rows(declared) }}
-    left join ({{ uplift.arm_names(declared, arm) }}) as arm_names on uplift_logged_arm = {{ arm.sql }}
+    left join ({{ uplift.dose_halves(declared, dose) if dose else uplift.arm_names(declared, arm) }}) as arm_names
+        on uplift_logged_arm = {{ dose or arm.sql }}
 {% endmacro %}
 
 

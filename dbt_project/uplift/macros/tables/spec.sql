@@ -16,7 +16,7 @@
 {% macro column_problems(plan) %}
     {% set assignments, outcome = plan.assignments, plan.outcome %}
     {% set uses = [
-        (assignments, 'assignments', [(assignments.unit, 'an id'), (assignments.arm, 'a plain value'), (assignments.at, 'a time'),
+        (assignments, 'assignments', [(assignments.unit, 'an id'), (assignments.arm, 'a number' if assignments.dose else 'a plain value'), (assignments.at, 'a time'),
             (assignments.strata, 'a name'), (assignments.cluster, 'a name'), (assignments.round, 'a name'),
             (assignments.probability, 'a number'), (plan.split.by, 'an id')]),
         (outcome if uplift.is_table(outcome) else assignments, 'outcome', [(outcome.unit, 'an id'), (outcome.at, 'a time'),

@@ -1,0 +1,1 @@
+"""Statistics of treatments that come in amounts."""

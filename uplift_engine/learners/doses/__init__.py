@@ -1,0 +1,1 @@
+"""Learners for treatments that come in amounts."""

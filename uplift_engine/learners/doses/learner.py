@@ -1,0 +1,75 @@
+"""What every dose learner is, and how one is found by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from uplift_engine.errors import UpliftError
+from uplift_engine.learners.doses.residuals import Curve, Residuals
+from uplift_engine.learners.functions import Product, combine
+from uplift_engine.learners.learner import LEARNERS, Fit, Learner, find_learner
+from uplift_engine.learners.sample import Sample
+
+DOSE_LEARNERS = {
+    "auto": "uplift_engine.learners.doses.auto:DoseAuto",
+    "dose_polynomial": "uplift_engine.learners.doses.polynomial:DosePolynomial",
+    "dose_network": "uplift_engine.learners.doses.network:DoseNetwork",
+}
+
+
+@dataclass
+class DoseLearner(Learner):
+    def learn_curve(self, residuals: Residuals) -> Curve:
+        raise NotImplementedError
+
+    def learn(self, sample: Sample) -> Fit:
+        raise UpliftError(f"{self.name!r} learns from amounts. Give `dose` in place of `arm` and `control`.")
+
+    @property
+    def name(self) -> str:
+        path = f"{type(self).__module__}:{type(self).__name__}"
+        return next((name for name, home in DOSE_LEARNERS.items() if home == path), type(self).__name__)
+
+
+@dataclass
+class Discretised(DoseLearner):
+    """A learner for arms, given the higher doses against the lower. Its response is a straight line."""
+
+    learner: Learner
+
+    @property
+    def name(self) -> str:
+        return self.learner.name
+
+    def learn_curve(self, residuals: Residuals) -> Curve:
+        sample = residuals.sample
+        is_higher = residuals.level_means(1.0 * sample.arm) > 0.5
+        chance = residuals.chances[:, is_higher].sum(axis=1).clip(0.01, 0.99)
+        if sample.is_observational:
+            higher = combine(zip(1.0 * is_higher, residuals.chance_model, strict=True))
+            model = [combine([(-1, higher)], 1), higher]
+            sample = replace(sample, propensity=np.column_stack([1 - chance, chance]), propensity_model=model)
+        step = sample.weight * (sample.arm - chance)
+        gap = float(step @ residuals.surprise(residuals.dose) / (step @ (sample.arm - chance)))
+        steps = combine([(1 / gap, residuals.dose_input)])
+        fit = self.learner.learn(sample)
+        folds = {fold: Product([effects[0], steps]) for fold, effects in (fit.fold_effects or {}).items()}
+        return Curve(Product([fit.effects[0], steps]), folds, {"chosen": "higher doses against lower"})
+
+
+def find_dose_learner(choice: str | Mapping[str, Any] | Learner) -> DoseLearner:
+    """From a name, a mapping of `name` and options, or a learner itself."""
+    if not isinstance(choice, Learner):
+        options = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
+        name = str(options.pop("name", None))
+        if name in DOSE_LEARNERS:
+            kind = resolve_name(DOSE_LEARNERS[name])
+            kind.require_options(options)
+            choice = kind(**options)
+        elif name not in LEARNERS:
+            raise UpliftError(f"There is no learner {name!r}. Choose from {list(DOSE_LEARNERS | LEARNERS)}.")
+    learner = find_learner(choice)
+    return learner if isinstance(learner, DoseLearner) else Discretised(learner)

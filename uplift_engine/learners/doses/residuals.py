@@ -1,0 +1,200 @@
+"""Double machine learning for a dose: what the features leave unexplained of the dose and of the outcome."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from uplift_engine.errors import UpliftError
+from uplift_engine.learners.doses.grid import OUTSIDE, dose_grid, level_shares, nearest_level
+from uplift_engine.learners.features import numbers
+from uplift_engine.learners.functions import Constant, Exp, Feature, Function, Product, Ratio, combine, evaluate
+from uplift_engine.learners.neural.inputs import normal_score
+from uplift_engine.learners.nuisance import CrossFit, cross_fit
+from uplift_engine.learners.preparation import Roles, prepare
+from uplift_engine.learners.sample import Sample
+from uplift_engine.learners.sparse.space import Space
+from uplift_engine.tables import require_columns
+
+LEAST_UNITS = 40
+LEAST_FREE_VARIANCE = 0.02  # of the dose's, once the features have explained what they can
+_DOSE, _STRATUM, _SIDE, _WEIGHT = "uplift_dose", "uplift_stratum_number", "uplift_side", "uplift_weight"
+
+
+@dataclass(frozen=True)
+class DoseRoles:
+    dose: str
+    outcome: str
+    fold: str | None = None
+    cluster: str | None = None
+    weight: str | None = None
+    strata: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in vars(self).values() if name is not None]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A learner's result. Its functions read the dose as one more feature, after the last."""
+
+    effect: Function  # any level will do: only differences between doses are used
+    folds: Mapping[int, Function]  # each fitted without its fold
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    sample: Sample  # its two arms are the lower and the higher doses
+    dose: np.ndarray
+    grid: np.ndarray
+    chance_model: Sequence[Function]  # of each level of the grid
+    chances: np.ndarray  # the same, out of fold
+    baseline: CrossFit  # the outcome, at whichever dose such units get
+    space: Space
+
+    @cached_property
+    def dose_input(self) -> Function:
+        return Feature(len(self.sample.columns))
+
+    @cached_property
+    def level(self) -> np.ndarray:
+        return nearest_level(self.grid, self.dose)
+
+    @cached_property
+    def scale(self) -> float:
+        return float((self.sample.y - self.baseline.out_of_fold).std()) or 1.0
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        """The outcome's residual, over `scale`."""
+        return (self.sample.y - self.baseline.out_of_fold) / self.scale
+
+    def level_means(self, values: np.ndarray) -> np.ndarray:
+        counts = np.bincount(self.level, minlength=len(self.grid))
+        return np.bincount(self.level, values, len(self.grid)) / np.maximum(counts, 1)
+
+    def surprise(self, values: np.ndarray) -> np.ndarray:
+        """A function of the dose, less what the features lead one to expect of it."""
+        return values - self.chances @ self.level_means(values)
+
+
+def residualise(sample: Sample, dose: np.ndarray, stratum: np.ndarray, grid: np.ndarray) -> Residuals:
+    space, level = Space.of(sample), nearest_level(grid, dose)
+    if sample.is_observational:
+        chance_model, chances = _chances(sample, dose, level, len(grid), space)
+    else:
+        shares = np.bincount(level, sample.weight, len(grid)) / sample.weight.sum()
+        chance_model, chances = [Constant(float(share)) for share in shares], np.tile(shares, (len(sample), 1))
+    baseline = cross_fit(sample, sample.y, sample.weight, sample.is_binary, space)
+    if stratum.any():  # what sets the strata apart is noise to a learner
+        missed, sizes = sample.y - baseline.out_of_fold, np.bincount(stratum, sample.weight)
+        offsets = np.bincount(stratum, sample.weight * missed)[stratum] / sizes[stratum]
+        baseline = replace(baseline, out_of_fold=baseline.out_of_fold + offsets)
+    return Residuals(sample, dose, grid, chance_model, chances, baseline, space)
+
+
+def _chances(
+    sample: Sample, dose: np.ndarray, level: np.ndarray, levels: int, space: Space
+) -> tuple[list[Function], np.ndarray]:
+    """A multinomial logit of the level on a cubic in the expected dose, which calibrates that cross-fitted model."""
+    from sklearn.linear_model import LogisticRegression
+
+    expected = cross_fit(sample, dose, sample.weight, False, space)
+    if (dose - expected.out_of_fold).var() < LEAST_FREE_VARIANCE * dose.var():
+        raise UpliftError(
+            "The features all but determine the dose, so its effect cannot be told from theirs. "
+            "Remove any feature that the dose caused, or vary the dose at random."
+        )
+    score = normal_score(Feature(0), expected.out_of_fold)
+
+    def powers(source: Function) -> list[Function]:
+        return [Product([source] * power + [Constant(3.0 ** (1 - power))]) for power in (1, 2, 3)]
+
+    index = expected.out_of_fold[:, None]
+    logit = LogisticRegression(max_iter=200, tol=1e-3).fit(evaluate(powers(score), index), level, sample.weight)
+    slopes, intercepts = np.zeros((levels, 3)), np.full(levels, -np.inf)
+    fitted = logit.classes_[-len(logit.coef_) :]  # of two classes, only the second has coefficients
+    intercepts[logit.classes_] = 0.0
+    slopes[fitted], intercepts[fitted] = logit.coef_, logit.intercept_
+
+    def chances(terms: list[Function]) -> list[Function]:
+        lines = zip(slopes, intercepts.clip(-40), strict=True)
+        odds = [Exp(combine(zip(slope, terms, strict=True), intercept)) for slope, intercept in lines]
+        total = combine((1, each) for each in odds)
+        return [Ratio(each, total) for each in odds]
+
+    return chances(powers(replace(score, source=expected.function))), evaluate(chances(powers(score)), index)
+
+
+def prepare_doses(
+    table: pa.Table, features: Sequence[str], roles: DoseRoles, *, observational: bool, seed: int, max_rows: int | None
+) -> tuple[Sample, np.ndarray, np.ndarray, np.ndarray]:
+    """The sample, its doses, its strata and the grid. Units with no outcome, or in a thin tail, are left out."""
+    require_columns(table.column_names, [*features, *roles.columns])
+    if clashing := [name for name in features if name in (roles.dose, roles.outcome)]:
+        raise UpliftError(f"{clashing[0]!r} is the dose or the outcome, so it cannot be a feature too. Remove it.")
+    if roles.dose == roles.outcome:
+        raise UpliftError(f"{roles.dose!r} is both the dose and the outcome. Name two columns.")
+    if observational and (roles.strata or not features):
+        raise UpliftError("An observational dose needs `features`, all that drove it and the outcome, and no `strata`.")
+    table = table.filter(~np.isnan(numbers(roles.outcome, table[roles.outcome])))
+    dose = numbers(roles.dose, table[roles.dose])
+    if missing := int(np.isnan(dose).sum()):
+        raise UpliftError(f"{missing:,} units have no dose in {roles.dose!r}. Write 0 for none, or leave them out.")
+    if len(dose) < LEAST_UNITS:
+        raise UpliftError(f"{len(dose)} units have an outcome, and a response needs {LEAST_UNITS}. Gather more.")
+    grid = dose_grid(dose)
+    inside = nearest_level(grid, dose) != OUTSIDE
+    table, dose = table.filter(inside), dose[inside]
+    level = nearest_level(grid, dose)
+    weight = numbers(roles.weight, table[roles.weight]) if roles.weight else np.ones(len(dose))
+    stratum = stratum_numbers(table[roles.strata]) if roles.strata else np.zeros(len(dose), int)
+    if roles.strata:  # weights that make the dose independent of the stratum
+        weight = (
+            weight * np.bincount(level)[level] / len(level) / level_shares(level, len(grid), stratum)[stratum, level]
+        )
+    lower_half = np.abs(np.bincount(level).cumsum()[:-1] - len(level) / 2).argmin()
+    weight_name = roles.weight or _WEIGHT
+    side = np.where(level > lower_half, "higher doses", "lower doses")
+    added = {_DOSE: dose, _STRATUM: stratum, _SIDE: side, weight_name: weight}
+    sample, _ = prepare(
+        pa.table({name: table[name] for name in table.column_names} | added),
+        [*features, _DOSE, _STRATUM],  # carried as features, to be sorted and thinned with them
+        Roles(arm=_SIDE, outcome=roles.outcome, fold=roles.fold, cluster=roles.cluster, weight=weight_name),
+        "lower doses",
+        observational=observational,
+        seed=seed,
+        max_rows=max_rows,
+    )
+    dose, stratum = sample.x[:, -2], sample.x[:, -1].astype(int)
+    return replace(sample, columns=sample.columns[:-2], x=sample.x[:, :-2]), dose, stratum, grid
+
+
+def stratum_numbers(strata: pa.ChunkedArray) -> np.ndarray:
+    names = strata.cast(pa.large_string()).combine_chunks()
+    return pc.rank(names, tiebreaker="dense").to_numpy().astype(np.int64) - 1
+
+
+def cross_fitted_residuals(
+    table: pa.Table, features: Sequence[str], roles: DoseRoles, placebo: str | None, seed: int
+) -> dict[str, np.ndarray]:
+    """What the checks test: the `_fit` and `_residual` of the dose, the outcome and any placebo, and each `draw`."""
+    carried = [placebo] if placebo else []
+    sample, dose, *_ = prepare_doses(table, [*features, *carried], roles, observational=True, seed=seed, max_rows=None)
+    targets = {"dose": dose, "outcome": sample.y} | ({"placebo": sample.x[:, -1]} if placebo else {})
+    sample = replace(sample, columns=sample.columns[: len(features)], x=sample.x[:, : len(features)])
+    found = {"draw": np.arange(len(sample)) if sample.cluster is None else sample.cluster}
+    for name, values in targets.items():
+        known, fit = ~np.isnan(values), np.full(len(sample), np.nan)
+        if known.sum() >= LEAST_UNITS:
+            part = sample.take(known)
+            is_binary = bool(np.isin(values[known], (0, 1)).all())
+            fit[known] = cross_fit(part, values[known], part.weight, is_binary, Space.of(part)).out_of_fold
+        found |= {f"{name}_fit": fit, f"{name}_residual": values - fit}
+    return found

@@ -1,0 +1,62 @@
+"""Trains dose learners on a table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from uplift_engine.learners.doses.learner import find_dose_learner
+from uplift_engine.learners.doses.model import DoseModel, against_lowest
+from uplift_engine.learners.doses.polynomial import DosePolynomial
+from uplift_engine.learners.doses.residuals import DoseRoles, prepare_doses, residualise
+from uplift_engine.learners.explaining import typical_values
+from uplift_engine.learners.learner import Learner
+from uplift_engine.learners.sample import FOLDS
+
+
+def train_doses(
+    table: pa.Table,
+    features: Sequence[str],
+    roles: DoseRoles,
+    learners: Sequence[str | Mapping[str, Any] | Learner],
+    *,
+    observational: bool = False,
+    seed: int = 0,
+) -> Iterator[DoseModel]:
+    """A model for each learner. They share one grid, and one fit of what the features say of dose and outcome."""
+    chosen = [find_dose_learner(learner) for learner in learners]
+    sample, dose, stratum, grid = prepare_doses(
+        table,
+        list(dict.fromkeys(features)),
+        roles,
+        observational=observational,
+        seed=seed,
+        max_rows=getattr(chosen[0], "max_rows", None),
+    )
+    residuals = residualise(sample, dose, stratum, grid)
+    for learner in chosen:
+        curve = (learner if sample.columns and np.ptp(sample.y) > 0 else DosePolynomial()).learn_curve(residuals)
+        typical, typical_effects = typical_values(sample, against_lowest(curve.effect, residuals.dose_input, grid))
+        yield DoseModel(
+            doses=grid,
+            shares=np.average(residuals.chances, axis=0, weights=sample.weight),
+            columns=sample.columns,
+            dose_input=residuals.dose_input,
+            effect=curve.effect,
+            fold_effects=[curve.folds.get(fold, curve.effect) for fold in range(FOLDS)],
+            baseline=residuals.baseline.function,
+            chances=residuals.chance_model,
+            summary={
+                "learner": learner.name,
+                "rows": len(table),
+                "rows_used": len(sample),
+                "outcome": "binary" if sample.is_binary else "continuous",
+                "observational": observational,
+                "control_mean": float(np.average(sample.y, weights=sample.weight * (residuals.level == 0))),
+                "seed": seed,
+                "dose": curve.details,
+            },
+            typical=typical,
+            typical_effects=typical_effects,
+        )

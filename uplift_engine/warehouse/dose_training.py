@@ -1,0 +1,113 @@
+"""The Python models that learn from a dose: `<experiment>_model` and `<experiment>_dose_residuals`."""
+
+import json
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from uplift_engine.declaration.learning import learner_of, model_name
+from uplift_engine.declaration.plan import Plan, digest
+from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.model_facts import facts_of
+from uplift_engine.warehouse.spec import read_spec
+from uplift_engine.warehouse.sql import quote
+from uplift_engine.warehouse.training import STORED_MODELS, _is_outdated
+
+STRATUM = "uplift_stratum"
+_UNITS_FOR_CHECKS = 200_000  # more could only show a misfit too small to matter
+_RESIDUALS = pa.schema(
+    {"draw": pa.string()}
+    | {f"{name}_{part}": pa.float64() for name in ("dose", "outcome", "placebo") for part in ("fit", "residual")}
+)
+
+
+def train_if_needed(
+    session: duckdb.DuckDBPyConnection, dbt: Any, spec: duckdb.DuckDBPyRelation, frame: duckdb.DuckDBPyRelation
+) -> pa.Table:
+    """The rows to add to the stored models."""
+    run = read_spec(spec)
+    plan, rows = run.plan, frame.filter("split = 'train'")
+    if run.is_empty_run or not _has_enough(plan, rows):
+        return STORED_MODELS.empty_table()
+    columns = ", ".join(map(quote, ["dose", "outcome", "fold", "cluster_id", STRATUM, *plan["features"]]))
+    [(units, rows_hash)] = rows.aggregate(f"count(*), sum(hash({columns}))::varchar").fetchall()
+    settings = [plan[key] for key in ("tables_hash", "learners", "seed", "observational")]
+    version = {
+        "model_version": 1,
+        "trained_at": run.built_at,
+        "training_units": units,
+        "declaration_hash": digest(json.dumps(settings, sort_keys=True)),
+        "rows_hash": rows_hash,
+    }
+    if dbt.is_incremental:
+        stored = f"select model_version, declaration_hash, rows_hash from {dbt.this} order by 1 desc limit 1"
+        for latest in session.sql(stored).to_arrow_table().to_pylist():
+            if not _is_outdated(latest, version, run):
+                return STORED_MODELS.empty_table()
+            version["model_version"] = latest["model_version"] + 1
+    models = _stored_models(plan, rows.select(columns).to_arrow_table())
+    return pa.Table.from_pylist([version | each for each in models], STORED_MODELS)
+
+
+def has_strata(plan: Plan) -> bool:
+    """Whether the doses were drawn from a distribution of each round's or stratum's own."""
+    return not plan["observational"] and bool(plan["assignments"]["strata"] or plan["assignments"]["round"])
+
+
+def _has_enough(plan: Plan, rows: duckdb.DuckDBPyRelation) -> bool:
+    """Among the lower doses and among the higher, as the check `training_units` has it."""
+    sizes = [size for (size,) in rows.aggregate("count(*)", "arm").fetchall()]
+    return len(sizes) == 2 and min(sizes) >= plan["min_training_units"]
+
+
+def _stored_models(plan: Plan, rows: pa.Table) -> list[dict[str, Any]]:
+    from uplift_engine.learners.doses.residuals import DoseRoles
+    from uplift_engine.learners.doses.training import train_doses
+
+    roles = DoseRoles("dose", "outcome", "fold", "cluster_id", strata=STRATUM if has_strata(plan) else None)
+    learners = [learner_of(choice) for choice in plan["learners"]]
+    try:
+        models = list(
+            train_doses(rows, plan["features"], roles, learners, observational=plan["observational"], seed=plan["seed"])
+        )
+    except UpliftError as error:
+        raise UpliftError(f"The models of {plan['name']}: {error}") from error
+    return [
+        {
+            "model": model_name(choice),
+            "position": position,
+            "learner": model.summary["learner"],
+            "is_binary": model.summary["outcome"] == "binary",
+            "control_mean": model.summary["control_mean"],
+            "facts": json.dumps(facts_of(model.as_arms(), is_deciding=position == 0)),
+            "summary": json.dumps(model.summary),
+            "artifact": model.to_bytes(),
+        }
+        for position, (choice, model) in enumerate(zip(plan["learners"], models, strict=True))
+    ]
+
+
+def dose_residuals(
+    session: duckdb.DuckDBPyConnection, dbt: Any, spec: duckdb.DuckDBPyRelation, observed: duckdb.DuckDBPyRelation
+) -> pa.Table:
+    """No rows where nothing can be learned: the checks that follow then say why."""
+    from uplift_engine.learners.doses.residuals import DoseRoles, cross_fitted_residuals
+
+    plan = read_spec(spec).plan
+    if plan["misused_features"] or not _has_enough(plan, observed):
+        return _RESIDUALS.empty_table()
+    columns = ["dose", "outcome", "fold", "cluster_id", *plan["features"], *filter(None, [plan["placebo"]])]
+    [(count,)] = observed.count("*").fetchall()
+    units = (
+        observed.filter(f"split_hash < {2**32 * _UNITS_FOR_CHECKS // count}")
+        .select(", ".join(map(quote, columns)))
+        .to_arrow_table()
+    )
+    roles = DoseRoles("dose", "outcome", "fold", "cluster_id")
+    found = cross_fitted_residuals(units, plan["features"], roles, plan["placebo"], plan["seed"])
+    unknown = np.full(len(found["draw"]), np.nan)
+    return pa.table({name: pa.array(found.get(name, unknown), from_pandas=True) for name in _RESIDUALS.names}).cast(
+        _RESIDUALS
+    )
