@@ -38,7 +38,6 @@ DESIGNS = {
     "95/5": Design(20_000, 0.95, 0.07),
     "revenue": Design(5_000, 0.7, 0.1, is_revenue=True),
     "clustered": Design(3_000, 0.5, 0.15, cluster_size=20),
-    "40 clusters": Design(2_000, 0.5, 0.15, cluster_size=50),
 }
 
 
