@@ -15,10 +15,8 @@ from uplift_engine.report.page import REPORT, render
 from uplift_engine.warehouse.project import Project
 
 UNITS = """
-    select
-        range as id, random() as x, random() as z, if(random() < 0.5, 'mail', 'none') as arm,
-        random() < 0.1 + 0.1 * z + if(arm = 'mail', 0.2 * x - 0.05, 0) as y
-    from range({})
+    select *, random() < 0.1 + 0.1 * z + if(arm = 'mail', 0.2 * x - 0.05, 0) as y
+    from (select range as id, random() as x, random() as z, if(random() < 0.5, 'mail', 'none') as arm from range({}))
 """
 OPTIONS = "--unit id --arm arm --control none --outcome y --features x,z --learners t --value 10 --cost mail=0.1"
 

@@ -110,3 +110,10 @@ def test_numbers_are_as_precise_as_their_intervals():
     assert estimate(around("x", 15273.4, 5074), "x") == ["+15,300", "+10,200", "+20,300"]
     assert estimate(around("x", -0.0082, 0.0051), "x", 100) == ["-0.82", "-1.33", "-0.31"]
     assert [number(value) for value in (0, 100, 1234567, 0.00012345)] == ["0", "100", "1,234,567", "0.000123"]
+
+
+def test_without_a_model_the_effect_is_still_told():
+    given = findings([3], checked=[check("training_units", "warn")])
+    given._read["uplift_policy"] = []
+    verdict = verdict_of(given)
+    assert (verdict.state, verdict.answers[0].short) == ("too_small", "Yes.")

@@ -13,7 +13,7 @@ _WIDTH = 100
 def summarise(verdict: Verdict) -> str:
     lines = ["", _wrapped(f"{verdict.experiment}: {verdict.headline}", ""), ""]
     for answer in verdict.answers:
-        lines += [_wrapped(f"{answer.question} {answer.short}", "  "), _wrapped(answer.detail, "      ")]
+        lines += filter(None, [_wrapped(f"{answer.question} {answer.short}", "  "), _wrapped(answer.detail, " " * 6)])
     lines += ["", *(_wrapped(f"Note: {note}", "  ") for note in verdict.notes)] if verdict.notes else []
     return "\n".join(lines)
 

@@ -97,8 +97,6 @@ def does_targeting_help(findings: Findings, outcome: Outcome) -> Answer:
     row = findings.first("uplift_policy", kind="targeted")
     if not (row and (findings.plan["features"] or findings.plan["scores"])):
         return Answer(question, "Not tested.", "No features or scores were given to tell units apart.")
-    if not findings.rows("uplift_leaderboard"):
-        return Answer(question, "Not tested.", "There are too few units to train a model and judge it.")
     rival = policy_words(row["best_blanket"], findings)
     if row["advantage_per_unit_low"] == row["advantage_per_unit_high"] == 0:
         return Answer(question, "No.", f"The model finds nothing better than {rival}.")

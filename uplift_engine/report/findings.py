@@ -62,12 +62,14 @@ class Findings:
 
     @cached_property
     def state(self) -> str:
-        """`failed`, `pending`, `unfinished` or `ready`. Only when ready do the results belong to the checked data."""
+        """`failed`, `pending`, `too_small`, `unfinished` or `ready`. Only the last has a decision."""
         if self.checks("fail"):
             return "failed"
         if self.checks("pending"):
             return "pending"
         check, policy = self.first("uplift_checks"), self.first("uplift_policy")
+        if not policy and self.first("uplift_checks", check_name="training_units", status="warn"):
+            return "too_small"
         return "ready" if check and policy and policy["built_at"] >= check["built_at"] else "unfinished"
 
     @property

@@ -82,7 +82,7 @@ def certainty(findings: Findings, outcome: Outcome, is_clear: bool) -> Answer:
     if best["kind"] == "none":
         blankets = findings.rows("uplift_policy", kind="all")
         is_clear = all(sign_of(row, "profit_per_unit") < 0 for row in blankets)
-        short = "Treating everyone clearly loses." if is_clear else "A small gain cannot be ruled out."
+        short = "Treating everyone clearly loses." if is_clear else "A gain cannot be ruled out."
         sentences = [f"Measured on {basis}."]
     else:
         size = best["audience_units"] or 1000

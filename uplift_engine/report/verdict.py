@@ -66,6 +66,10 @@ def _undecided(findings: Findings) -> tuple[str, Tone, list[Answer]]:
     if findings.state == "unfinished":
         mend = Answer(_NEXT, "Run `uplift build`.", "It builds what is missing, or names what stops it.")
         return "No decision: it is not built, or its last run did not finish.", "unclear", [mend]
+    if findings.state == "too_small":
+        answers = [did_it_work(findings, outcome_of(findings))] if findings.effects else []
+        answers.append(Answer(_NEXT, "Collect more units.", "The note below says what is missing."))
+        return "No decision: there are too few units to train a model and judge it.", "unclear", answers
     if findings.state == "pending":
         causes = " ".join(row["detail"] for row in findings.checks("pending"))
         return "Too early to decide.", "unclear", [Answer(_NEXT, "Wait for the outcomes.", causes)]
@@ -145,8 +149,10 @@ def _whom(findings: Findings, is_clear: bool) -> Answer:
         sentences.append(f"Give {listed(shares + ['others to the rest'] * (len(treated) > 3))}.")
     else:
         sentences.append(f"They get {arm_words(next(iter(treated)), findings)}.")
-    if traits := _traits(findings, findings.ranked_arms[0] if findings.dose else max(treated, key=treated.__getitem__)):
-        sentences.append(f"Those who gain most have {listed(traits)}.")
+    main = findings.ranked_arms[0] if findings.dose else max(treated, key=treated.__getitem__)
+    if traits := _traits(findings, main):
+        source = f" from {arm_words(main, findings)}" if len(findings.arms) > 1 else ""
+        sentences.append(f"Those who gain most{source} have {listed(traits)}.")
     if withheld := [f"{row['units']:,} {_WITHHELD[row['detail']]}" for row in rows if row["detail"] in _WITHHELD]:
         sentences.append(f"{listed(withheld)}.")
     return Answer(question, short, " ".join([*sentences, "The list is in uplift_decisions."]))

@@ -84,7 +84,7 @@ def listed(parts: Sequence[str]) -> str:
 def arm_words(arm: str, findings: Findings) -> str:
     """An arm named by a number or a boolean says nothing without its column."""
     if findings.dose:
-        return "more of the dose" if arm == "marginal" else f"a dose of {number(float(arm), 4)}"
+        return "one more unit of dose" if arm == "marginal" else f"a dose of {number(float(arm), 4)}"
     is_code = arm.isdigit() or arm in ("true", "false")
     return named(f"{findings.plan['assignments']['arm']} = {arm}" if is_code else arm)
 

@@ -73,7 +73,9 @@ def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
     rankings = list(rankings_of(findings, outcome))
     charts = [gain_curve(each, ranks_well(findings, each.arm)) for each in rankings]
     charts += [draw(each) for draw in (bucket_bars, qini_curve) for each in rankings]
-    charts += [calibration(each) for each in rankings if findings.plan["trains"]]
+    # A brought score need not be an effect, and a constant one has no line to follow.
+    varied = [each for each in rankings if len(set(values(each.buckets, "mean_score"))) > 1]
+    charts += [calibration(each) for each in varied if findings.plan["trains"]]
     yield Section("Does the model find who responds?", charts)
 
 
@@ -122,7 +124,7 @@ def calibration(ranking: Ranking) -> Chart:
     points |= with_errors(rows, "effect", outcome.scale) | {"marker": {"color": BLUE, "size": 9}}
     traces = [line("Measured = predicted", predicted, predicted, GREY, "dot"), points]
     drawn = figure(traces, effect_axis(outcome, "predicted effect"), effect_axis(outcome, "measured effect"))
-    note = "Where the whiskers reach the dotted line, scores can be taken at face value."
+    note = "A whisker that misses the dotted line marks a tenth whose scores are too high or too low."
     return ranking.chart("calibration", "Calibration", "uplift_bucket_effects", drawn, note)
 
 
