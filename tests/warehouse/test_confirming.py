@@ -5,12 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-import typer
-from typer.testing import CliRunner
 
-from tests.support.projects import Shop
+from tests.support.projects import Shop, uplift
 from uplift_engine import UpliftError
-from uplift_engine.cli.decisions import assign, freeze
 
 UNITS = 12_000
 CAMPAIGN = {
@@ -33,16 +30,6 @@ CAMPAIGN = {
 }
 MAIL = "it's {{ mail }}"
 DECIDING = ("--select", "+uplift_decisions", "+uplift_confirmation", "+uplift_policy", "uplift_frozen_policies")
-
-commands = typer.Typer()
-commands.command()(freeze)
-commands.command()(assign)
-
-
-def uplift(command, shop, *arguments):
-    result = CliRunner().invoke(commands, [command, str(shop.folder), *arguments], catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.output
 
 
 def true_effect(loyalty):
@@ -72,14 +59,14 @@ def loop(tmp_path_factory):
         loads="select timestamp '2026-01-01' as loaded_at",
     ).run(*DECIDING)
     seen = SimpleNamespace(shop=shop, customers=customers, pending=shop.query("from uplift_decisions"))
-    uplift("assign", shop, "--round", "pilot", "--pilot", "--at", "2026-01-01")
+    uplift("assign", shop.folder, "--round", "pilot", "--pilot", "--at", "2026-01-01")
     let_time_pass(shop, customers, "2026-01-10")
     shop.run(*DECIDING)
     seen.first_decisions = shop.query("from mail_decisions order by unit_id")
-    uplift("freeze", shop, "--name", "v1")
+    uplift("freeze", shop.folder, "--name", "v1")
     seen.frozen = shop.query("from uplift_frozen_policies")
-    seen.printed = uplift("assign", shop, "--round", "test", "--policy", "v1", "--confirm", "--at", "2026-01-10")
-    uplift("assign", shop, "--round", "rollout", "--policy", "v1", "--at", "2026-01-20")
+    seen.printed = uplift("assign", shop.folder, "--round", "test", "--policy", "v1", "--confirm", "--at", "2026-01-10")
+    uplift("assign", shop.folder, "--round", "rollout", "--policy", "v1", "--at", "2026-01-20")
     seen.history = shop.query("from mail_history order by all")
     let_time_pass(shop, customers, "2026-01-30")
     shop.declare(
@@ -159,4 +146,4 @@ def test_retraining_new_economics_and_a_full_refresh_alter_nothing_stored(loop):
 )
 def test_what_cannot_be_done_is_refused_with_its_mend(loop, arguments, message):
     with pytest.raises(UpliftError, match=message):
-        uplift(arguments[0], loop.shop, *arguments[1:])
+        uplift(arguments[0], loop.shop.folder, *arguments[1:])

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from tests.support.projects import Shop, public_data, query, uplift
-from tests.warehouse.test_confirming import uplift as command
 from uplift_engine import UpliftError
 
 CART = {4: (375, 750), 3: (500, 650), 2: (750, 775), 1: (1000, 900)}  # score: conversions in control and treated
@@ -40,7 +39,7 @@ OFFERS = experiment(
     features=[{"static": True, "columns": ["x"]}],
     attributes=[{"static": True, "columns": ["minutes", "opted_in"]}],
     audience={"source": "raw.offers", "unit": "id"},
-    learners=["t"],
+    learners=[{"name": "pair", "learner": "t"}],
     economics={
         "value": 20,
         "cost": {"Call": "minutes", "coupon": {"on_conversion": 1}},
@@ -142,11 +141,11 @@ def test_the_spend_curve_passes_through_the_targeted_policy(shop):
 
 
 def test_a_round_never_passes_the_budget(shop):
-    command("freeze", shop, "--experiment", "offers", "--name", "v1")
+    uplift("freeze", shop.folder, "--experiment", "offers", "--name", "v1")
     round_one = ("--experiment", "offers", "--round", "1", "--policy", "v1")
     with pytest.raises(UpliftError, match=r"Nothing was assigned.*--size"):
-        command("assign", shop, *round_one, "--against", "all:call")
-    command("assign", shop, *round_one, "--confirm")
+        uplift("assign", shop.folder, *round_one, "--against", "all:call")
+    uplift("assign", shop.folder, *round_one, "--confirm")
     history = shop.query("from offers_history")
     assert 0.9 * 5000 < history.expected_cost.sum() <= 5000
     assert history.is_trainable.sum() == history.probability.between(0, 1, inclusive="neither").sum()

@@ -15,7 +15,7 @@
     {% if not plan.trains %}
         {{ return({'model': plan.scores[0], 'score_column': plan.scores[0]} if plan.scores else {}) }}
     {% endif %}
-    {% set model = plan.learners[0] %}
+    {% set model = uplift.learner_names(plan)[0] %}
     {{ return({
         'model': model,
         'scores': uplift.step(plan, 'scores') ~ ' where model = ' ~ uplift.text(model),
