@@ -1,0 +1,92 @@
+"""The manual's examples, run on the demo."""
+
+import json
+import re
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+import uplift_engine
+from tests.support.projects import query, uplift
+from uplift_engine.warehouse.sync import read_declarations
+
+CHECKOUT = Path(__file__).parent.parent
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+DEMO = yaml.safe_load((CHECKOUT / "dbt_project/dbt_project.yml").read_text())
+SCHEMA = json.loads((CHECKOUT / "docs/declaration.schema.json").read_text())
+# These pages' queries read tables of their own, which the tests of those topics build.
+NOT_ON_THE_DEMO = {"confirming.md", "bi.md", "evaluation.md"}
+
+
+def examples(language, pages=PAGES):
+    return [
+        pytest.param(code, id=f"{page.stem}-{number}")
+        for page in pages
+        for number, code in enumerate(
+            re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+        )
+    ]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual") / "uplift_demo"
+    return folder, uplift("demo", "--dir", folder)
+
+
+def test_the_demo_tells_the_story_of_the_tutorial(demo):
+    folder, printed = demo
+    fifths = query(folder, "from uplift_bucket_effects where model = 'auto' and buckets = 5 order by bucket")
+    assert query(folder, "from uplift_average_effects").effect_low.item() > 0
+    assert fifths.effect_low[0] > 0 > fifths.effect_high[4]
+    assert fifths.mean_control.idxmax() == 4
+    assert query(folder, "from uplift_policy where is_recommended").policy.item() == "targeted"
+    assert "cart_reminder: Target" in printed
+
+
+@pytest.mark.parametrize("sql", examples("sql", [page for page in PAGES if page.name not in NOT_ON_THE_DEMO]))
+def test_a_query_runs(demo, sql):
+    assert len(query(demo[0], sql).columns) > 0
+
+
+@pytest.mark.parametrize("text", examples("yaml"))
+def test_a_declaration_is_valid_and_fits_the_json_schema(text):
+    settings = yaml.safe_load(text)
+    if "vars" not in settings and "models" not in settings:  # a few keys of one experiment
+        settings = {
+            "vars": {
+                "uplift": {"experiments": {"shop": DEMO["vars"]["uplift"]["experiments"]["cart_reminder"] | settings}}
+            }
+        }
+    elif settings.get("vars", {}).get("uplift", {}).get("experiments") == "...":
+        settings["vars"]["uplift"]["experiments"] = {}
+    jsonschema.validate(json.loads(json.dumps(settings, default=str)), SCHEMA)
+    if "vars" in yaml.safe_load(text):
+        assert read_declarations(settings["vars"]["uplift"]).problems == []
+
+
+def test_the_json_schema_rejects_an_unknown_key():
+    misspelt = json.loads(json.dumps(DEMO).replace("window_days", "window_dais"))
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(misspelt, SCHEMA)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples("python", [page])], ids=lambda page: page.stem)
+def test_python_runs(demo, page, monkeypatch):
+    """Each page's examples run in order, with the demo's frame as `data`."""
+    monkeypatch.chdir(demo[0].parent)
+    monkeypatch.setattr("plotly.graph_objects.Figure.show", lambda figure: None)
+    data = query(demo[0], "select *, outcome as ordered from cart_reminder_frame order by unit_id limit 6000")
+    data = data.assign(mine=-data.spend_180d, theirs=data.orders_30d)
+    names = {"uplift_engine": uplift_engine, "data": data, "new_data": data.head(100)}
+    for example in examples("python", [page]):
+        exec(example.values[0], names)
+    assert len(names) > 4
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
