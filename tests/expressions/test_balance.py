@@ -7,8 +7,8 @@ from scipy import stats
 from uplift_engine.expressions.balance import feature_balance
 
 VALUES = """
-    select feature, level::varchar as level, number::double as number, treated::varchar as arm, not treated as is_control,
-        probability, cluster::varchar as cluster_id,
+    select feature, level::varchar as level, number::double as number, treated::varchar as arm,
+        not treated as is_control, probability, cluster::varchar as cluster_id,
         sum(1 / probability) over (partition by feature, treated, cluster) as cluster_weight
     from units
 """

@@ -51,7 +51,7 @@ def built(tmp_path_factory):
         "apart": experiment(features=["activity", "giveaway"]),
     }
     shop = Shop(tmp_path_factory.mktemp("observational"), experiments, units=confounded(0))
-    steps = ["+everyone_policy", "+everyone_comparisons", "+treated_comparisons", "+treated_effects"]
+    steps = ["+everyone_policy", "+everyone_comparisons", "+treated_comparisons", "+treated_effects", "+treated_policy"]
     return shop, shop.failure("--select", *steps, "+fooled_frame", "+apart_frame", "uplift_overlap")
 
 
@@ -70,9 +70,11 @@ def test_a_brought_score_is_judged_doubly_robustly(built):
     assert top.effect_se < 0.1
 
 
-def test_the_policy_is_valued_without_the_confounding(built):
-    [everyone] = built[0].query("from everyone_policy where policy = 'all:on'").itertuples()
+@pytest.mark.parametrize("name", ["everyone", "treated"])
+def test_the_policy_is_valued_without_the_confounding(built, name):
+    [everyone] = built[0].query(f"from {name}_policy where policy = 'all:on'").itertuples()
     assert everyone.effect_per_unit_low < confounded(0).effect.mean() < everyone.effect_per_unit_high
+    assert everyone.effect_per_unit_high - everyone.effect_per_unit_low < 0.45
 
 
 def test_weighting_balances_the_features_and_the_checks_pass(built):

@@ -1,6 +1,8 @@
 """The commands, and the one place where a failure becomes a message and an exit code."""
 
+import gc
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -15,13 +17,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (projects.demo, analysis.analyze, projects.init, projects.sync, projects.build):
-    app.command()(command)
-for command in (publishing.report, publishing.status, publishing.export, decisions.freeze, decisions.assign):
+_COMMANDS: list[Callable[..., None]] = [
+    *(projects.demo, analysis.analyze, projects.init, projects.sync, projects.build),
+    *(publishing.report, publishing.status, publishing.export, decisions.freeze, decisions.assign),
+]
+for command in _COMMANDS:
     app.command()(command)
 
 
 def run() -> None:
+    gc.set_threshold(200_000)  # importing dbt and parsing make millions of objects, nearly all of which live on
     try:
         app()
     except Exception as error:

@@ -46,7 +46,7 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
     comparator = _comparator(frozen, wanted.against) if frozen and wanted.against else None
     position = frozen.settings["policies"].index(comparator) if frozen and comparator else None
     call = f"{{{{ uplift.round_rows({plan['name']!r}, {frozen and frozen.name!r}, {position}) }}}}"
-    sql = project._invoke("compile", "--inline", call).results[0].node.compiled_code
+    sql = project.invoke("compile", "--inline", call).results[0].node.compiled_code
 
     design = {
         "round": wanted.name,

@@ -14,7 +14,7 @@ INDEX = "uplift_export.json"
 
 class _Operator(Project):
     def call(self, macro: str, **arguments: Any) -> None:
-        self._invoke("run-operation", macro, "--args", json.dumps(arguments, ensure_ascii=False))
+        self.invoke("run-operation", macro, "--args", json.dumps(arguments, ensure_ascii=False))
 
     def _on_event(self, event: Any) -> None:
         # dbt keeps the cause of a failed operation only in this event.

@@ -40,18 +40,27 @@ class Project:
         return self.folder / (value[0] if isinstance(value, list) else value)
 
     def parse(self) -> Any:
-        self.manifest = self.manifest or self._invoke("parse")
+        self.manifest = self.manifest or self.invoke("parse")
         return self.manifest
 
     def run(self, *arguments: str) -> None:
         """`dbt run`. Its failures become one error that holds their causes and nothing else."""
         self.parse()
-        self._invoke("run", *arguments)
+        self.invoke("run", *arguments)
 
-    def _invoke(self, *arguments: str) -> Any:
+    def invoke(self, *arguments: str) -> Any:
+        """Any dbt command, and its result."""
         from dbt.cli.main import dbtRunner
 
-        options = ["--log-level", "none", "--no-send-anonymous-usage-stats", "--project-dir", str(self.folder)]
+        options = [
+            "--log-level",
+            "none",
+            "--log-level-file",
+            "info",
+            "--no-send-anonymous-usage-stats",
+            "--project-dir",
+            str(self.folder),
+        ]
         options += ["--profiles-dir", str(self.folder)] if (self.folder / "profiles.yml").exists() else []
         options += ["--target", self.target] if self.target else []
         with chdir(self.folder):  # a profile's path to its DuckDB file is relative to the working folder

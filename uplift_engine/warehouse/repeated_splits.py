@@ -9,7 +9,7 @@ import pyarrow as pa
 from uplift_engine.declaration.learning import learner_of
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.warehouse.spec import read_spec
-from uplift_engine.warehouse.training import _train
+from uplift_engine.warehouse.training import train_learner
 
 
 def score_splits(
@@ -43,7 +43,7 @@ def score_splits(
 
 
 def _scores(plan: Plan, training: pa.Table, judged: pa.Table, repeat: int) -> list[pa.Table]:
-    model = _train(plan, learner_of(plan["learners"][0]), training, cross_fit=False)
+    model = train_learner(plan, learner_of(plan["learners"][0]), training, cross_fit=False)
     effects, outcomes = model.predict(judged), model.predict_outcomes(judged)
     return [
         pa.table(

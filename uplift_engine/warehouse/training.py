@@ -84,8 +84,8 @@ def _stored_model(plan: Plan, position: int, training: pa.Table, everyone: pa.Ta
 
     choice = plan["learners"][position]
     try:
-        judged = _train(plan, learner_of(choice), training, cross_fit=position == 0)
-        model = judged if everyone is None else _train(plan, learner_of(choice), everyone, cross_fit=False)
+        judged = train_learner(plan, learner_of(choice), training, cross_fit=position == 0)
+        model = judged if everyone is None else train_learner(plan, learner_of(choice), everyone, cross_fit=False)
         held_out = None if everyone is None else judged
         return {
             "model": model_name(choice),
@@ -103,7 +103,7 @@ def _stored_model(plan: Plan, position: int, training: pa.Table, everyone: pa.Ta
         raise UpliftError(f"The model {model_name(choice)} of {plan['name']}: {error}") from error
 
 
-def _train(plan: Plan, learner: dict[str, Any], rows: pa.Table, cross_fit: bool) -> "UpliftModel":
+def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table, cross_fit: bool) -> "UpliftModel":
     from uplift_engine.learners.training import train
 
     return train(

@@ -84,6 +84,7 @@
 {# One row per unit and treated arm. Training units carry their out-of-fold score. #}
 {% macro candidates(plan, basis, units, arms) %}
     {%- set economics, nothing = basis.economics, uplift.literal(none, 'double') %}
+    {%- set is_adjusted = plan.observational and units.is_observed %}
     {%- set is_count = plan.outcome.aggregate and plan.outcome.aggregate.function == 'count' %}
     {%- set score = 'coalesce(scores.out_of_fold_uplift, scores.uplift)' if units.split == 'train' else 'scores.uplift' %}
     select
@@ -103,8 +104,10 @@
         {{ uplift.as_double('scores.outcome_treated') }} as predicted_treated,
         {%- else %}
         {{ uplift.amount(basis.score_column or 0) }} as score,
-        {%- for name in ('score_low', 'score_high', 'predicted_control', 'predicted_treated') %}
-        {{ nothing }} as {{ name }},
+        {{ nothing }} as score_low,
+        {{ nothing }} as score_high,
+        {%- for name in ('control', 'treated') %}
+        {{ name ~ '.prediction' if is_adjusted else nothing }} as predicted_{{ name }},
         {%- endfor %}
         {%- endif %}
         {{ uplift.amount(economics.value or 1) }} as value,
@@ -138,6 +141,7 @@
         {{- ' and scores.round = units.round' if plan.assignments.round and units.split != 'audience' }}
     {%- else %}
     cross join ({{ arms }}) as scores
+    {{- uplift.join_predictions(plan, 'units', 'scores.arm') if is_adjusted }}
     {%- endif %}
 {% endmacro %}
 
