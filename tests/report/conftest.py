@@ -12,9 +12,13 @@ EXPORTED = ["uplift_checks", "uplift_policy"]
 
 
 def customers(units=12_000):
-    """The mail gains 30 points on new customers and loses 20 on the others. It lowers `stayed` by 5."""
+    """The mail gains 30 points on new customers and loses 20 on the others. It lowers `stayed` by 5.
+
+    A second call adds one visit, and further calls add none.
+    """
     random = np.random.default_rng(0)
     is_new, is_treated = random.random(units) < 0.4, random.random(units) < 0.5
+    calls = random.integers(1, 5, units)
     return pd.DataFrame(
         {
             "id": [f"secret{number}" for number in range(units)],
@@ -23,13 +27,15 @@ def customers(units=12_000):
             "age": random.integers(18, 80, units),
             "bought": random.random(units) < 0.3 + is_treated * np.where(is_new, 0.3, -0.2),
             "stayed": random.random(units) < 0.5 - 0.05 * is_treated,
+            "calls": calls,
+            "visits": random.normal(np.minimum(calls, 2)),
         }
     )
 
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    """A project of two experiments, and what `uplift build` printed."""
+    """A project of three experiments, and what `uplift build` printed."""
     assignments = {"source": "raw.customers", "unit": "id", "arm": "arm", "control": "none"}
     experiments = {
         "mail": {
@@ -41,6 +47,11 @@ def built(tmp_path_factory):
             "economics": {"value": 10, "cost": 0.5},
         },
         "harm": {"assignments": assignments | {"shares": {"none": 0.5, ARM: 0.5}}, "outcome": {"column": "stayed"}},
+        "calls": {
+            "assignments": {"source": "raw.customers", "unit": "id", "dose": "calls"},
+            "outcome": {"column": "visits"},
+            "economics": {"value": 1, "cost": 0.4},
+        },
     }
     shop = Shop(tmp_path_factory.mktemp("report") / "it's [a] shop", experiments, customers=customers())
     return shop, uplift("build", shop.folder)

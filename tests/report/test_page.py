@@ -44,8 +44,7 @@ def test_the_page_draws_offline_and_its_slider_moves(shop, browser):
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog.message))
     page.on("request", lambda request: requests.append(request.url))
-    address = (shop.folder / "report.html").as_uri()
-    page.goto(address)
+    page.goto((shop.folder / "report.html").as_uri(), timeout=120_000)
     page.wait_for_selector("body.drawn", timeout=120_000)
 
     assert page.locator(".plot:has(.main-svg)").count() == page.locator(".plot").count() >= 9
@@ -53,9 +52,9 @@ def test_the_page_draws_offline_and_its_slider_moves(shop, browser):
     assert page.locator("article img, article a").count() == 0
     assert "<b>new</b>" in page.locator("[data-chart^='segments'] .ytick").all_text_contents()
 
-    chart = page.locator("[data-chart='spend_curve']")
+    chart = page.locator("#mail [data-chart='spend_curve']")
     chart.locator("input").press("End")
-    spend = shop.query("select max(spend) from uplift_spend_curve").iloc[0, 0]
+    spend = shop.query("select max(spend) from mail_spend_curve").iloc[0, 0]
     assert f"A budget of {spend:,.0f} treats 100%" in chart.locator("output").inner_text()
     assert chart.locator(".plot").evaluate("plot => plot.layout.shapes[0].x0") == pytest.approx(spend)
     assert faults == []
@@ -72,6 +71,13 @@ def test_the_decisions_are_those_built_into_the_data(status):
     assert harm["headline"].startswith("Do not roll out") and harm["recommended_policy"]["policy"] == "none"
 
 
+def test_a_dose_gets_its_curves_and_the_least_that_is_enough(shop, status):
+    assert status["calls"]["headline"] == "Give a dose of 2 to everyone."
+    charts = uplift_engine.charts(shop.folder, "calls")
+    assert charts["dose_response"].data[1].y == pytest.approx([0, 1, 1, 1], abs=0.1)
+    assert [trace.x for trace in charts["dose_units"].data] == [(1, 2, 3, 4)] * 5
+
+
 def test_the_terminal_and_the_page_say_the_same(built, status):
     shop, printed = built
     page = letters(unescape(re.sub(r"<[^>]*>", "", without_scripts(shop))))
@@ -83,7 +89,7 @@ def test_the_terminal_and_the_page_say_the_same(built, status):
 
 def test_the_page_names_its_views_and_no_unit(shop):
     assert not re.search(r"secret\d", (shop.folder / "report.html").read_text())
-    _, mail, harm = without_scripts(shop).split("<article")
+    _, mail, harm, _ = without_scripts(shop).split("<article")
     assert mail.count("<figure") == len(re.findall(r"<cite>uplift_\w+</cite>", mail))
     assert re.findall("<h2>(.*)</h2>", harm) == ["How large is the effect?", "Can the data be trusted?"]
 
@@ -114,6 +120,6 @@ def test_a_failed_check_hides_the_earlier_results(copied):
     copied.load(customers=customers().query("arm == 'none' or age > 30"))
     assert "Sample ratio" in copied.failure("--select", "+harm_frame")
     uplift("report", copied.folder)
-    _, mail, harm = without_scripts(copied).split("<article")
+    _, mail, harm, _ = without_scripts(copied).split("<article")
     assert "No decision: a check failed." in harm and "Sample ratio mismatch" in harm
     assert "uplift_average_effects" not in harm and "uplift_average_effects" in mail

@@ -1,5 +1,6 @@
 """The report's first screen, for a terminal or a script."""
 
+import re
 import textwrap
 from dataclasses import asdict
 from typing import Any
@@ -32,4 +33,7 @@ def status_of(findings: Findings) -> dict[str, Any]:
 def _wrapped(text: str, indent: str) -> str:
     # An arm's name could otherwise send commands to the terminal.
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    return textwrap.fill(printable, _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+    # A command stays on one line, so that it can be copied.
+    joined = re.sub(r"`uplift [^`]*`", lambda command: command[0].replace(" ", "\0"), printable)
+    lines = textwrap.fill(joined, _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+    return lines.replace("\0", " ")

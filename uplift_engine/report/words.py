@@ -30,7 +30,7 @@ def roughly(count: float) -> str:
 
 
 def p_value(p: float | None) -> str:
-    return "" if p is None else "< 0.001" if p < 0.001 else number(p, 2)
+    return "" if p is None else "<0.001" if p < 0.001 else number(p, 2)
 
 
 def times(value: float | None, factor: float) -> float | None:
