@@ -55,7 +55,7 @@ def peer(name: str, x: np.ndarray, treated: np.ndarray, y: np.ndarray) -> Predic
     from causalml.inference.tree import UpliftRandomForestClassifier
 
     forest = UpliftRandomForestClassifier(control_name="0", max_depth=DEPTH, **shared)
-    forest.fit(x, treated.astype(str), y)
+    forest.fit(x, treatment=treated.astype(str), y=y)
     return lambda rows: [np.ravel(forest.predict(rows))]
 
 

@@ -43,8 +43,8 @@ def encoded(train: pd.DataFrame, test: pd.DataFrame) -> tuple[np.ndarray, np.nda
 
 
 def causalml_learner(kind: str, x: np.ndarray, treated: np.ndarray, y: np.ndarray, world: World) -> Predictor:
-    options = {"cv_n_jobs": 1} if kind == "R" else {}  # its default runs processes that fight LightGBM's threads
-    learner = getattr(meta, f"Base{kind}Regressor")(learner=regressor(), **options)
+    learner = getattr(meta, f"Base{kind}Regressor")(learner=regressor())
+    learner.cv_n_jobs = 1  # by default the R-learner starts processes that fight LightGBM's threads
     if kind in ("S", "T"):
         learner.fit(X=x, treatment=treated, y=y)
         return learner.predict
@@ -98,7 +98,6 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", default=list(PEERS))
     parser.add_argument("--worlds", nargs="+", default=list(ALL_WORLDS))
     parser.add_argument("--draws", nargs="+", type=int, default=list(range(5)))
-    options = parser.parse_args()
     warnings.simplefilter("ignore")
     print(", ".join(f"{name} {version(name)}" for name in ("causalml", "econml", "lightgbm")), flush=True)
     options.results.touch()

@@ -26,6 +26,8 @@ LEARNERS = {
     "uplift_forest": "uplift_engine.learners.trees.forests:UpliftForest",
     "causal_forest": "uplift_engine.learners.trees.forests:CausalForest",
     "response": "uplift_engine.learners.meta:Response",
+    "tarnet": "uplift_engine.learners.neural.tarnet:TARNet",
+    "dragonnet": "uplift_engine.learners.neural.dragonnet:DragonNet",
 }
 
 
