@@ -98,6 +98,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", default=list(PEERS))
     parser.add_argument("--worlds", nargs="+", default=list(ALL_WORLDS))
     parser.add_argument("--draws", nargs="+", type=int, default=list(range(5)))
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
     print(", ".join(f"{name} {version(name)}" for name in ("causalml", "econml", "lightgbm")), flush=True)
     options.results.touch()
