@@ -51,10 +51,10 @@ def peer(name):
 
 def ours(name):
     import uplift_engine
-    from uplift_engine import fit
+    from uplift_engine.api.dose_fitting import fit_doses
 
     def run(train, new):
-        model = fit(train, features=FEATURES, dose="dose", outcome="minutes", learner=name, observational=True)
+        model = fit_doses(train, features=FEATURES, dose="dose", outcome="minutes", learner=name, observational=True)
         return model.predict(new, DOSES).to_pandas().to_numpy(), model.predict_marginal(
             new, DOSES
         ).to_pandas().to_numpy()

@@ -1,6 +1,6 @@
 """The default for doses: the spline and the network, weighed by their errors on held-out folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from uplift_engine.learners.neural.trainer import is_installed
 from uplift_engine.learners.sample import take_rows
 
 UNITS_FOR_NETWORK = 3_000
+Z_TO_VARY = 1.25  # of the held-out gain over one response for all; a single term then needs a t of about 3
 
 
 @dataclass
@@ -28,12 +29,20 @@ class DoseAuto(DoseLearner):
 
     def learn_curve(self, residuals: Residuals) -> Curve:
         spline = DosePolynomial().learn_curve(residuals)
-        if not (spline.details["terms"] and len(residuals.dose) >= UNITS_FOR_NETWORK and is_installed()):
+        if not spline.details["terms"]:
+            return spline
+        for_all = DosePolynomial().learn_curve(replace(residuals, space=replace(residuals.space, features=[])))
+        by_spline, sample = _held_out(residuals, spline), residuals.sample
+        missed = residuals.scale * residuals.y - by_spline
+        gains = sample.weight * ((missed + by_spline - _held_out(residuals, for_all)) ** 2 - missed**2)
+        gains = gains if sample.cluster is None else np.bincount(sample.cluster, gains)
+        if gains.sum() < Z_TO_VARY * np.linalg.norm(gains):
+            return for_all
+        if len(sample) < UNITS_FOR_NETWORK or not is_installed():
             return spline
         network = DoseNetwork().learn_curve(residuals)
-        by_spline, by_network = (_held_out(residuals, curve) for curve in (spline, network))
-        gap = residuals.sample.weight * (by_network - by_spline)
-        missed = residuals.scale * residuals.y - by_spline
+        by_network = _held_out(residuals, network)
+        gap = sample.weight * (by_network - by_spline)
         part = float(np.clip(gap @ missed / (gap @ (by_network - by_spline) + 1e-300), 0, 1))
         return Curve(
             combine([(1 - part, spline.effect), (part, network.effect)]),

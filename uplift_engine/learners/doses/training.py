@@ -36,7 +36,8 @@ def train_doses(
     )
     residuals = residualise(sample, dose, stratum, grid)
     for learner in chosen:
-        curve = (learner if sample.columns and np.ptp(sample.y) > 0 else DosePolynomial()).learn_curve(residuals)
+        can_learn = isinstance(learner, DosePolynomial) or (sample.columns and np.ptp(sample.y) > 0)
+        curve = (learner if can_learn else DosePolynomial()).learn_curve(residuals)
         typical, typical_effects = typical_values(sample, against_lowest(curve.effect, residuals.dose_input, grid))
         yield DoseModel(
             doses=grid,

@@ -1,4 +1,4 @@
-"""Fitting and judging from Python where the treatment is an amount."""
+"""Judging scores from Python where the treatment is an amount."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from uplift_engine.api.dose_fitting import refuse_arms
 from uplift_engine.api.evaluation import Evaluation, evaluate
 from uplift_engine.errors import UpliftError
 from uplift_engine.expressions.doses.responses import fitted_response, unit_slopes
@@ -42,17 +43,22 @@ class DoseEvaluation:
 
 def evaluate_doses(
     data: Any,
-    scores: Sequence[str],
+    score: str | Sequence[str] | None = None,
     *,
     dose: str,
     outcome: str,
-    cluster: str | None,
-    segments: Sequence[str],
-    features: Sequence[str],
-    observational: bool,
-    experiment: str,
+    cluster: str | None = None,
+    segments: str | Sequence[str] = (),
+    features: str | Sequence[str] = (),
+    observational: bool = False,
+    experiment: str = "analysis",
+    **for_arms: Any,
 ) -> DoseEvaluation:
     """A model that is cross-fitted on `features` cuts the noise and, if `observational`, removes their confounding."""
+    refuse_arms(for_arms)
+    scores, segments, features = (
+        [each] if isinstance(each, str) else each or [] for each in (score, segments, features)
+    )
     if after := {dose, outcome} & {*scores, *segments}:
         raise UpliftError(f"{min(after)!r} is not known before the assignment, so is no score or segment.")
     table = to_arrow(data, [dose, outcome, *scores, *segments, *features, *filter(None, [cluster])])

@@ -1,0 +1,50 @@
+"""TARNet and Dragonnet against a constant and the peers' T-learner: errors of units' effects, averaged over draws.
+
+    python benchmarks/neural_accuracy.py [DRAWS] [WORLD ...]
+
+The peer runs in the interpreter that PEERS_PYTHON names. The constant is the true average effect, the best there is.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from worlds import ROLES, draw
+
+from uplift_engine import fit
+from uplift_engine.learners.neural.dragonnet import DragonNet
+from uplift_engine.learners.neural.tarnet import TARNet
+
+
+def ours(world, number):
+    train, test = draw(world, 2 * number), draw(world, 2 * number + 1, 20_000)
+    yield {"world": world, "learner": "constant", "error": test.true_effect.std(ddof=0)}
+    features = [name for name in train if name not in ROLES]
+    for name, learner in {"tarnet": TARNet(), "dragonnet": DragonNet()}.items():
+        started = time.process_time()
+        model = fit(train, features=features, arm="arm", control="control", outcome="y", learner=learner)
+        cpu, missed = time.process_time() - started, model.predict(test)["treated"].to_numpy() - test.true_effect
+        yield {"world": world, "learner": name, "error": np.sqrt(np.mean(missed**2)), "cpu": cpu}
+
+
+def peers(worlds, draws):
+    with TemporaryDirectory() as folder:
+        results, script = Path(folder) / "results.jsonl", Path(__file__).with_name("learner_peers.py")
+        options = ["--peers", "causalml T", "--worlds", *worlds, "--draws", *map(str, draws)]
+        subprocess.run(
+            [os.environ.get("PEERS_PYTHON", ".venv-peers/bin/python"), script, results, *options], check=True
+        )
+        return [json.loads(line) for line in results.read_text().splitlines()]
+
+
+if __name__ == "__main__":
+    draws, worlds = range(int(sys.argv[1]) if sys.argv[1:] else 5), sys.argv[2:] or ["confounded", "wide"]
+    rows = peers(worlds, draws) + [row for world in worlds for number in draws for row in ours(world, number)]
+    table = pd.DataFrame(rows).groupby(["world", "learner"])
+    print(table.agg(error=("error", "mean"), worst=("error", "max"), cpu=("cpu", "median")).round(3).to_string())
