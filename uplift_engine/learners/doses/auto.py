@@ -1,5 +1,6 @@
 """The default for doses: the spline and the network, weighed by their errors on held-out folds."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,27 +29,35 @@ class DoseAuto(DoseLearner):
         require_count("max_rows", self.max_rows, 1_000, 10**8)
 
     def learn_curve(self, residuals: Residuals) -> Curve:
-        spline = DosePolynomial().learn_curve(residuals)
-        if not spline.details["terms"]:
-            return spline
-        for_all = DosePolynomial().learn_curve(replace(residuals, space=replace(residuals.space, features=[])))
-        by_spline, sample = _held_out(residuals, spline), residuals.sample
-        missed = residuals.scale * residuals.y - by_spline
-        gains = sample.weight * ((missed + by_spline - _held_out(residuals, for_all)) ** 2 - missed**2)
-        gains = gains if sample.cluster is None else np.bincount(sample.cluster, gains)
-        if gains.sum() < Z_TO_VARY * np.linalg.norm(gains):
+        splines = DosePolynomial()
+        shapes = splines.shapes(residuals, least_pieces=2)
+        for_all = splines.fitted(replace(residuals, space=replace(residuals.space, features=[])), shapes)
+        if not _is_better(residuals, splines.fitted(residuals, shapes), for_all):
             return for_all
-        if len(sample) < UNITS_FOR_NETWORK or not is_installed():
-            return spline
-        network = DoseNetwork().learn_curve(residuals)
-        by_network = _held_out(residuals, network)
-        gap = sample.weight * (by_network - by_spline)
-        part = float(np.clip(gap @ missed / (gap @ (by_network - by_spline) + 1e-300), 0, 1))
+        has_network = len(residuals.dose) >= UNITS_FOR_NETWORK and is_installed()
+        with ThreadPoolExecutor() as pool:  # the network leaves a core idle while it compiles
+            training = pool.submit(DoseNetwork().learn_curve, residuals) if has_network else None
+            spline = splines.fitted(residuals, splines.shapes(residuals, splines.degree))
+            if training is None:
+                return spline
+            by_spline, network = _held_out(residuals, spline), training.result()
+        gap = _held_out(residuals, network) - by_spline
+        weighted, missed = residuals.sample.weight * gap, residuals.scale * residuals.y - by_spline
+        part = float(np.clip(weighted @ missed / (weighted @ gap + 1e-300), 0, 1))
         return Curve(
             combine([(1 - part, spline.effect), (part, network.effect)]),
             {k: combine([(1 - part, spline.folds[k]), (part, network.folds[k])]) for k in spline.folds},
             spline.details | {"chosen": "stack", "weights": {"dose_polynomial": 1 - part, "dose_network": part}},
         )
+
+
+def _is_better(residuals: Residuals, curve: Curve, rival: Curve) -> bool:
+    if not curve.details["terms"]:
+        return False
+    sample, y = residuals.sample, residuals.scale * residuals.y
+    gains = sample.weight * ((y - _held_out(residuals, rival)) ** 2 - (y - _held_out(residuals, curve)) ** 2)
+    gains = gains if sample.cluster is None else np.bincount(sample.cluster, gains)
+    return bool(gains.sum() > Z_TO_VARY * np.linalg.norm(gains))
 
 
 def _held_out(residuals: Residuals, curve: Curve) -> np.ndarray:

@@ -131,7 +131,13 @@ class DoseModel:
 
 def at_doses(effect: Function, dose_input: Function, doses: Iterable[float]) -> list[Function]:
     """Copies that share whatever depends on the features alone, so that it is computed once."""
-    return [substitute(effect, {dose_input: Constant(float(dose))}) for dose in doses]
+    copies: list[Function] = []
+    shared: dict[Function, Function] = {}
+    for dose in doses:
+        changes = shared | {dose_input: Constant(float(dose))}
+        copies.append(substitute(effect, changes))
+        shared = shared or {node: node for node, copy in changes.items() if copy is node}  # not walked again
+    return copies
 
 
 def against_lowest(effect: Function, dose_input: Function, doses: Iterable[float]) -> list[Function]:
