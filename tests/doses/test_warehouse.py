@@ -177,3 +177,28 @@ def test_thorntons_incentives_rise_and_flatten(tmp_path):
         [0.33, 0.43, 0.52, 0.51], abs=0.07
     )
     assert response.marginal_effect[0] > 0.5 and abs(response.marginal_effect[response.dose > 1.5]).max() < 0.1
+
+
+@pytest.mark.slow
+def test_rounds_of_events_a_pending_experiment_and_a_tiny_one(tmp_path):
+    rng, units = np.random.default_rng(0), 1_500
+    sends = pd.DataFrame({"id": np.tile(range(units), 2), "week": np.repeat(["w1", "w2"], units)})
+    sends = sends.assign(sent_at=pd.to_datetime(np.repeat(["2024-01-01", "2024-01-15"], units)), minutes=1.0)
+    sends["dose"] = rng.integers(1, 5, len(sends))
+    complaints = sends[rng.random(len(sends)) < 0.7 - 0.15 * np.minimum(sends.dose, 3)]
+    timed = {
+        "assignments": {"at": "sent_at", "round": "week"},
+        "outcome": {"source": "raw.complaints", "unit": "id", "at": "sent_at", "measure": "any", "window_days": 7},
+        "economics": {"value": 10, "cost": 0.5, "lower_is_better": True},
+    }
+    experiments = {
+        "weekly": declared("sends", **timed, observed_until="2024-02-01"),
+        "early": declared("sends", **timed, observed_until="2024-01-02"),
+        "tiny": declared("sends", assignments={"where": "id < 30 and week = 'w1'"}),
+    }
+    shop = Shop(tmp_path, experiments, sends=sends, complaints=complaints).run("--empty").run()
+    response = shop.query("from uplift_dose_response order by dose")
+    assert set(response.experiment) == {"weekly"}
+    assert response.effect.tolist() == pytest.approx([0, -0.15, -0.3, -0.3], abs=0.07)
+    planned = rows(shop, "dose_saturation", "weekly")
+    assert len(planned) == units and set(planned.best_dose) == {3} and (planned.ceiling < -0.2).all()

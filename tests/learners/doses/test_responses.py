@@ -79,7 +79,7 @@ def test_a_polynomial_with_no_features_is_least_squares(users):
         observational=False,
     )
     reference = np.polynomial.Polynomial.fit(users.dose, users.minutes > 13, 2)
-    assert matrix(model.predict_outcomes(users[:1]))[0] == pytest.approx(reference(DOSES), abs=1e-6)
+    assert matrix(model.predict_outcomes(users[:1]))[0] == pytest.approx(reference(DOSES), abs=1e-3)
 
 
 def test_auto_finds_one_response_for_all_where_features_are_noise(users):

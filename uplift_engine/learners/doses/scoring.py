@@ -10,7 +10,9 @@ from uplift_engine.learners.doses.model import DoseModel, at_doses
 from uplift_engine.learners.functions import evaluate
 from uplift_engine.learners.sample import take_rows
 
-LEAST_PROBABILITY = 0.005  # or a quarter of the dose's share of all units, if that is less
+# Each of these, or a quarter of the dose's share of all units if that is less.
+LEAST_PROBABILITY = 0.005  # bounds the weight of one residual
+LEAST_SUPPORT = 0.0005  # a smooth response carries over to doses that such units seldom got, but no further
 NO_FOLD = -1
 
 
@@ -47,7 +49,7 @@ def grid_rows(
         "held_out_effect": held_out.ravel("F"),
         "expected_outcome": expected.ravel("F"),
         "probability": probability.ravel("F"),
-        "is_supported": (chances >= floor).ravel("F"),
+        "is_supported": (chances >= np.minimum(LEAST_SUPPORT, model.shares / 4)).ravel("F"),
         "received_probability": pa.array(np.maximum(probability, floor).ravel("F"), mask=is_other),
         "residual": pa.array(np.tile(outcome - expected[:, 0] - received, len(doses)), mask=is_other),
     }
