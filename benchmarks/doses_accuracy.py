@@ -56,10 +56,10 @@ def ours(name):
         import_module(library)
 
     import uplift_engine
-    from uplift_engine.api.dose_fitting import fit_doses
+    from uplift_engine import fit
 
     def run(train, new):
-        model = fit_doses(train, features=FEATURES, dose="dose", outcome="minutes", learner=name, observational=True)
+        model = fit(train, features=FEATURES, dose="dose", outcome="minutes", learner=name, observational=True)
         return model.predict(new, DOSES).to_pandas().to_numpy(), model.predict_marginal(
             new, DOSES
         ).to_pandas().to_numpy()

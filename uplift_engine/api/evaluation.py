@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,8 +26,9 @@ def evaluate(
     data: Any,
     score: str | Sequence[str] | None = None,
     *,
-    arm: str,
-    control: object,
+    arm: str | None = None,
+    control: object = None,
+    dose: str | None = None,
     outcome: str,
     probability: str | None = None,
     cluster: str | None = None,
@@ -43,6 +44,7 @@ def evaluate(
     Args:
         score: One column or several, highest first. A score must not have been trained on these units' outcomes.
         control: The value of `arm` that the other arms are compared with.
+        dose: In place of `arm` and `control`, the amount given. Effects are then adjusted for `features`.
         outcome: A numeric or boolean column. Units where it is NULL are left out, with a warning.
         probability: The column of each unit's chance of the arm it received, where that varies between units.
         cluster: A column that is equal for units that are not independent.
@@ -52,6 +54,15 @@ def evaluate(
         features: Columns that `clan` compares between the most and least affected.
         observational: Makes every effect doubly robust. Needs `probability` and `predictions`.
     """
+    if dose is not None:
+        from uplift_engine.api.dose_evaluation import evaluate_doses
+
+        given: dict[str, Any] = {"outcome": outcome, "cluster": cluster, "segments": segments, "features": features}
+        given |= {"arm": arm, "control": control, "probability": probability, "covariate": covariate}
+        given |= {"predictions": predictions, "observational": observational, "experiment": experiment}
+        return cast(Evaluation, evaluate_doses(data, score, dose=dose, **given))
+    if arm is None or control is None:
+        raise UpliftError("Name the treatment with `arm` and `control` or, if it is an amount, with `dose`.")
     if observational and not (probability and predictions):
         raise UpliftError("Observational data needs `probability` and `predictions`, estimated on other units.")
     scores, segments, features = (

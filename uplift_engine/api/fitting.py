@@ -6,7 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from uplift_engine.api.dose_fitting import fit_doses
 from uplift_engine.errors import UpliftError
+from uplift_engine.learners import storage
+from uplift_engine.learners.doses.model import DoseModel
 from uplift_engine.learners.learner import Learner
 from uplift_engine.learners.model import UpliftModel
 from uplift_engine.learners.training import train
@@ -52,8 +55,9 @@ def fit(
     data: Any,
     *,
     features: Sequence[str],
-    arm: str,
-    control: object,
+    arm: str | None = None,
+    control: object = None,
+    dose: str | None = None,
     outcome: str,
     learner: str | Mapping[str, Any] | Learner = "auto",
     observational: bool = False,
@@ -64,12 +68,13 @@ def fit(
     weight: str | None = None,
     transformed_outcome: str | None = None,
     cross_fit: bool = False,
-) -> Model:
+) -> Model | DoseModel:
     """Learns each treated arm's effect from every row of a pandas, Polars, Arrow, DuckDB or Ibis table.
 
     Args:
         features: Columns known before treatment. Text is categorical, and missing values are allowed.
         control: The value of `arm` that the other arms are compared with.
+        dose: In place of `arm` and `control`, the column with the amount that each unit got.
         outcome: A numeric or boolean column. Rows where it is NULL are left out.
         learner: A name, a mapping of `name` and options, or a learner object.
         observational: Whether arms were not randomised, so that who got which must be modelled.
@@ -82,6 +87,14 @@ def fit(
     """
     if isinstance(features, str):
         raise UpliftError(f"`features` is a list of column names, such as {features.split(',')}, not one text.")
+    if dose is not None:
+        shared: dict[str, Any] = {"features": features, "outcome": outcome, "learner": learner, "seed": seed}
+        shared |= {"observational": observational, "fold": fold, "cluster": cluster, "weight": weight}
+        for_arms: dict[str, Any] = {"arm": arm, "control": control, "probability": probability}
+        for_arms |= {"transformed_outcome": transformed_outcome, "cross_fit": cross_fit or None}
+        return fit_doses(data, dose=dose, **shared, **for_arms)
+    if arm is None or control is None:
+        raise UpliftError("Name the treatment with `arm` and `control` or, if it is an amount, with `dose`.")
     optional = [name for name in (probability, fold, cluster, weight, transformed_outcome) if name is not None]
     trained = train(
         to_arrow(data, [*features, arm, outcome, *optional]),
@@ -102,6 +115,9 @@ def fit(
     return Model(**vars(trained))
 
 
-def load(source: bytes | str | Path) -> Model:
+def load(source: bytes | str | Path) -> Model | DoseModel:
     """A model from the file that `save` wrote, or from the bytes of `to_bytes` or of the warehouse's model table."""
-    return Model.from_bytes(Path(source).read_bytes() if isinstance(source, str | Path) else source)
+    model = storage.restore(Path(source).read_bytes() if isinstance(source, str | Path) else bytes(source))
+    if not isinstance(model, UpliftModel | DoseModel):
+        raise UpliftError("This is not a stored uplift model. Pass what `to_bytes` or `save` wrote.")
+    return model if isinstance(model, DoseModel) else Model(**vars(model))

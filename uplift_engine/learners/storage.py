@@ -21,6 +21,9 @@ _HOMES = {
     "uplift_engine.learners.features": "Column",
     "uplift_engine.learners.functions": "Feature Constant Filled Sum Product Ratio Clip Sigmoid Logit Bin Lookup "
     "Exp QuadraticForm",
+    "uplift_engine.learners.neural.layers": "Interpolated Joined Network Output",
+    "uplift_engine.learners.doses.model": "DoseModel",
+    "uplift_engine.learners.doses.network": "DoseResponse",
     "uplift_engine.learners.boosting": "BoostedTrees",
     "uplift_engine.learners.estimators": "FittedEstimator",
     "uplift_engine.learners.trees.fitted": "Trees ForestVariance",

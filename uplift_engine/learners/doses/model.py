@@ -16,16 +16,6 @@ from uplift_engine.learners.functions import Constant, Function, difference, eva
 from uplift_engine.learners.model import UpliftModel
 from uplift_engine.tables import to_arrow
 
-storage.STORABLE |= {
-    name: f"uplift_engine.learners.{module}:{name}"
-    for module, names in {
-        "doses.model": "DoseModel",
-        "doses.network": "DoseResponse",
-        "neural.layers": "Interpolated Joined Network Output",
-    }.items()
-    for name in names.split()
-}
-
 SLOPE_STEP = 0.01  # of the narrowest gap in the grid
 
 

@@ -1,7 +1,4 @@
-"""A trained network as nodes of the graph of functions. Training runs the same arithmetic on JAX's arrays.
-
-Stored models hold `Interpolated`, `Joined`, `Network` and `Output`.
-"""
+"""A trained network as nodes of the graph of functions. Training runs the same arithmetic on JAX's arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
