@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Two test processes share the cores, where the libraries' own threads would spin against each other.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: demo test test-slow lint macros
 
@@ -8,10 +10,10 @@ demo: $(VENV)/installed
 	$(BIN)/uplift demo
 
 test: $(VENV)/installed-test
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(PYTEST)
 
 test-slow: $(VENV)/installed-test
-	$(BIN)/pytest -n 2 --dist loadfile -m slow
+	$(PYTEST) -m slow
 
 lint: $(VENV)/installed-test
 	$(BIN)/ruff check .

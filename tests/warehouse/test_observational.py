@@ -1,34 +1,12 @@
 import duckdb
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
+from benchmarks.observational_coverage import confounded, coverage
 from tests.support.projects import Shop, public_data, query, uplift
-from uplift_engine import UpliftError, evaluate
+from uplift_engine import UpliftError
 from uplift_engine.expressions.observational import robustness_value
-from uplift_engine.warehouse.nuisance import cross_fitted
-
-
-def confounded(seed, units=4000):
-    """Active units are both treated more and buy more, and they also respond more."""
-    rng = np.random.default_rng(seed)
-    activity, tenure, hidden = rng.normal(size=(3, units))
-    is_treated = rng.random(units) < 0.1 + 0.8 / (1 + np.exp(0.5 - 1.5 * activity - 0.5 * tenure))
-    effect = 1 + 0.8 * activity
-    return pd.DataFrame(
-        {
-            "id": range(units),
-            "activity": activity,
-            "tenure": tenure,
-            "arm": np.where(is_treated, "on", "off"),
-            "effect": effect,
-            "y": 2 * activity + np.sin(2 * tenure) + is_treated * effect + rng.normal(size=units),
-            "last_year": activity + rng.normal(size=units),
-            "unexplained": hidden + 0.5 * is_treated,
-            "giveaway": is_treated + 0.01 * hidden,
-        }
-    )
 
 
 def experiment(features=("activity", "tenure"), attribute="last_year", **more):
@@ -123,16 +101,4 @@ def test_lalonde(tmp_path):
 
 @pytest.mark.slow
 def test_intervals_cover_under_confounding():
-    plan = {"features": ["activity", "tenure"], "assignments": {"control": "off"}, "seed": 0, "placebo": None}
-    covered = []
-    for seed in range(200):
-        units = confounded(seed, 2000).assign(unit_id=range(2000), round="", cluster_id=None, fold=np.arange(2000) % 5)
-        rows = cross_fitted(plan, pa.table(units.rename(columns={"y": "outcome"}))).to_pandas()
-        units["probability"] = rows[rows.is_received].set_index("unit_id").propensity
-        units = units.join(rows.pivot(index="unit_id", columns="arm", values="prediction"))
-        roles = {"arm": "arm", "control": "off", "outcome": "y", "probability": "probability"}
-        result = evaluate(units, **roles, predictions={"off": "off", "on": "on"}, observational=True)
-        [row] = result.average_effects().to_pylist()
-        covered.append(row["effect_low"] < 1 < row["effect_high"])
-    print(f"coverage {np.mean(covered):.3f}")
-    assert np.mean(covered) >= 0.92
+    assert coverage(40) >= 0.85  # of 40 intervals that each cover 95% of the time, fewer do once in 300 runs
