@@ -1,8 +1,11 @@
 """The size of the report, and the time of `uplift report` as a whole process, for 10,000 and 10 million units.
 
-python benchmarks/report_speed.py [FOLDER]      The projects are built in FOLDER once, which takes minutes.
+python benchmarks/report_speed.py [FOLDER]
+
+The large project is the small one with the units' scores and decisions repeated: the report reads no other such table.
 """
 
+import shutil
 import subprocess
 import sys
 import time
@@ -16,7 +19,7 @@ from uplift_engine.warehouse.project import Project
 
 UNITS = """
     select *, random() < 0.1 + 0.1 * z + if(arm = 'mail', 0.2 * x - 0.05, 0) as y
-    from (select range as id, random() as x, random() as z, if(random() < 0.5, 'mail', 'none') as arm from range({}))
+    from (select range as id, random() as x, random() as z, if(random() < 0.5, 'mail', 'none') as arm from range(10000))
 """
 OPTIONS = "--unit id --arm arm --control none --outcome y --features x,z --learners t --value 10 --cost mail=0.1"
 
@@ -34,14 +37,27 @@ def page_seconds(folder: Path) -> float:
         return time.perf_counter() - began
 
 
+def build(small: Path, large: Path) -> None:
+    file = small.with_suffix(".parquet")
+    if not (small / REPORT).exists():
+        small.parent.mkdir(parents=True, exist_ok=True)
+        duckdb.sql(UNITS).write_parquet(str(file))
+        uplift("analyze", file, "--dir", small, *OPTIONS.split())
+    if not large.exists():
+        shutil.copytree(small, large, symlinks=True)
+        with duckdb.connect(large / "warehouse.duckdb") as connection:
+            for table in ("analysis_scores", "analysis_decisions"):
+                copies = (
+                    f"select units.* replace (unit_id * 1000 + range as unit_id) from {table} as units, range(1000)"
+                )
+                connection.execute(f"create or replace table {table} as {copies}")
+
+
 def main(root: Path) -> None:
-    root.mkdir(parents=True, exist_ok=True)
+    folders = {units: root / str(units) for units in (10_000, 10_000_000)}
+    build(*folders.values())
     print(f"{'units':>12}{'bytes':>12}{'command':>10}{'page alone':>12}")
-    for units in (10_000, 10_000_000):
-        folder, file = root / str(units), root / f"{units}.parquet"
-        if not (folder / REPORT).exists():
-            duckdb.sql(UNITS.format(units)).write_parquet(str(file))
-            uplift("analyze", file, "--dir", folder, *OPTIONS.split())
+    for units, folder in folders.items():
         command = min(uplift("report", folder) for _ in range(2))
         page = min(page_seconds(folder) for _ in range(2))
         print(f"{units:>12,}{(folder / REPORT).stat().st_size:>12,}{command:>9.2f}s{page:>11.2f}s")
