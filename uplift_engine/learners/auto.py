@@ -21,7 +21,7 @@ from uplift_engine.learners.sparse.search import Problem, Search
 from uplift_engine.learners.sparse.space import Space
 from uplift_engine.learners.stacking import Stack, held_out_z, stack
 
-# Effects count as varying on either ground. Together they are met by noise about 3 times in 100.
+# Effects count as varying on either ground. Noise meets one of them under 5 times in 100.
 LOG_ODDS_TO_VARY = 1.5
 Z_TO_VARY = 2.6
 # Trees pay for themselves only with this much held-out evidence, or this many rows.

@@ -36,8 +36,9 @@ def stack(residuals: Residuals, candidates: Sequence[Candidate]) -> Stack:
         weights = _weights(
             expected, centred * problem.factor, target, problem.weight * used, _dispersion(residuals, target)
         )
-        # Precision weights would tilt the level towards quiet units when the effect's shape is imperfect.
-        leverage = used * problem.factor * np.sqrt(sample.weight * problem.weight)
+        # Precision weights tilt the level towards quiet units where the shape is imperfect, so they count half.
+        weight = np.sqrt(sample.weight * problem.weight) if candidates else sample.weight
+        leverage = used * problem.factor * weight
         remainder = problem.y - problem.factor * (weights @ np.reshape(values, (-1, len(sample))))
         level = leverage @ remainder / (leverage @ problem.factor)
         return combine(zip(residuals.scale * weights, functions, strict=True), residuals.scale * level), weights
