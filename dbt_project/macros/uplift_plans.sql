@@ -1,0 +1,48 @@
+{% macro uplift_plans() %}
+{{ return([uplift_plan_cart_reminder()]) }}
+{% endmacro %}
+
+{% macro uplift_plan_cart_reminder() %}
+{{ return(uplift.synced({
+  "assignments": {"model": "stg_assignments", "source": none, "where": none, "unit": "user_id", "arm": "variant", "control": "holdout", "dose": none, "at": "assigned_at", "shares": {"holdout": 0.5, "reminder": 0.5}, "strata": none, "stratum_shares": none, "probability": none, "cluster": none, "round": none, "arms": ["holdout", "reminder"], "planned_shares": [{"stratum": none, "arm": "holdout", "share": 0.5}, {"stratum": none, "arm": "reminder", "share": 0.5}]},
+  "outcome": {"model": "stg_orders", "source": none, "where": none, "unit": "user_id", "at": "ordered_at", "measure": "any", "window_days": 7, "column": none, "aggregate": {"function": "any", "column": none}},
+  "observed_until": "2026-03-01 00:00:00",
+  "time_zone": "UTC",
+  "features": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
+  "scores": [],
+  "segments": [],
+  "covariate": none,
+  "audience": {"model": "active_customers", "source": none, "where": none, "unit": "user_id", "as_of": "2026-03-01 00:00:00"},
+  "split": {"holdout": 0.3, "seed": 0, "by": none, "holdout_from_round": none},
+  "waive": {},
+  "observational": false,
+  "effect_on": "everyone",
+  "placebo": none,
+  "learners": ["auto", "response"],
+  "retrain": "auto",
+  "seed": 0,
+  "refit": false,
+  "scoring": "python",
+  "reasons": 0,
+  "groups": {"uplift": none, "baseline": none},
+  "clan": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
+  "repeated_splits": 0,
+  "economics": {"value": 40.0, "revenue": none, "lower_is_better": false, "cost": {"reminder": {"each": 0.05, "on_conversion": 0.0, "revenue_share": 0.0}}, "budget": none, "max_share": none, "max_count": none, "min_return": none, "eligible": none, "significant_only": false},
+  "policy": {"rules": {}, "tree_depth": 2, "follow": "recommended", "frozen": none, "holdout": 0.0, "exploration": 0.05},
+  "enabled": true,
+  "name": "cart_reminder",
+  "engine_version": "0.1.0",
+  "declaration_hash": "8488ae5bccde3336d492922e52d0443a",
+  "tables_hash": "1ec83b77f6cec2d304b0a89682d00333",
+  "inputs": [{"model": "customer_history", "source": none, "where": none, "unit": "user_id", "at": none, "windows_days": [], "aggregates": {}, "valid_from": "dbt_valid_from", "valid_to": none, "static": false, "loaded_at": none, "columns": ["plan", "country"], "ages": ["signed_up_on"], "gaps": {}, "outputs": [{"name": "plan", "function": "value", "column": "plan"}, {"name": "country", "function": "value", "column": "country"}, {"name": "signed_up_on_age_days", "function": "age", "column": "signed_up_on"}]}, {"model": "stg_orders", "source": none, "where": none, "unit": "user_id", "at": "ordered_at", "windows_days": [30, 180], "aggregates": {"orders": {"measure": "count", "where": none}, "spend": {"measure": "sum(amount)", "where": none}}, "valid_from": none, "valid_to": none, "static": false, "loaded_at": none, "columns": [], "ages": [], "gaps": {}, "outputs": [{"name": "orders_30d", "days": 30, "where": none, "function": "count", "column": none}, {"name": "spend_30d", "days": 30, "where": none, "function": "sum", "column": "amount"}, {"name": "orders_180d", "days": 180, "where": none, "function": "count", "column": none}, {"name": "spend_180d", "days": 180, "where": none, "function": "sum", "column": "amount"}]}],
+  "columns": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
+  "misused_features": [],
+  "trains": true,
+  "max_arms": 50,
+  "min_training_units": 20,
+  "steps": ["spec", "logged", "assignments", "features", "outcomes", "balance", "checks", "frame", "audience", "model", "model_facts", "scores", "comparisons", "judged", "blocks", "effects", "metrics", "clan", "score_pieces", "tree_sample", "tree", "policy", "spend_curve", "decisions", "history", "confirmation"],
+  "problems": []
+})) }}
+{% endmacro %}
+
+{# Written by uplift, checksum c9e57650f7ad. #}
