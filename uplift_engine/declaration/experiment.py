@@ -25,7 +25,7 @@ def validate(declared: Any) -> tuple[Experiment | None, list[str]]:
         return Experiment.model_validate(declared), []
     except ValidationError as invalid:
         errors = invalid.errors()
-    problems = [_describe(error) for error in errors]
+    problems = [describe(error) for error in errors]
     remainder = deepcopy(declared)
     try:
         for error in errors:
@@ -43,7 +43,7 @@ def _path(error: Mapping[str, Any]) -> list[Any]:
     return [step for step in error["loc"] if step not in ("<value>", "<mapping>", "[key]")]
 
 
-def _describe(error: Mapping[str, Any]) -> str:
+def describe(error: Mapping[str, Any]) -> str:
     path = _path(error)
     where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")
     if error["type"] == "extra_forbidden":

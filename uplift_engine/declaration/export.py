@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, field_validator
 
 from uplift_engine.declaration.base import Section
-from uplift_engine.declaration.experiment import _describe
+from uplift_engine.declaration.experiment import describe
 
 
 class Export(Section):
@@ -27,5 +27,5 @@ def export_problems(declared: Any) -> list[str]:
         if declared is not None:
             Export.model_validate(declared)
     except ValidationError as invalid:
-        return [f"export: {_describe(error)}" for error in invalid.errors()]
+        return [f"export: {describe(error)}" for error in invalid.errors()]
     return []
