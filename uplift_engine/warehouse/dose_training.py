@@ -70,7 +70,15 @@ def _stored_models(plan: Plan, rows: pa.Table) -> list[dict[str, Any]]:
     learners = [learner_of(choice) for choice in plan["learners"]]
     try:
         models = list(
-            train_doses(rows, plan["features"], roles, learners, observational=plan["observational"], seed=plan["seed"])
+            train_doses(
+                rows,
+                plan["features"],
+                roles,
+                learners,
+                observational=plan["observational"],
+                seed=plan["seed"],
+                judges_own_units=True,
+            )
         )
     except UpliftError as error:
         raise UpliftError(f"The models of {plan['name']}: {error}") from error

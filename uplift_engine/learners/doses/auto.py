@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from uplift_engine.learners.doses.learner import DoseLearner
-from uplift_engine.learners.doses.model import at_doses
+from uplift_engine.learners.doses.learner import DoseLearner, held_out
 from uplift_engine.learners.doses.network import DoseNetwork
 from uplift_engine.learners.doses.polynomial import DosePolynomial
 from uplift_engine.learners.doses.residuals import Curve, Residuals
-from uplift_engine.learners.functions import combine, evaluate
+from uplift_engine.learners.functions import combine
 from uplift_engine.learners.learner import require_count
 from uplift_engine.learners.neural.trainer import is_installed
-from uplift_engine.learners.sample import take_rows
 
 UNITS_FOR_NETWORK = 3_000
 Z_TO_VARY = 1.25  # of the held-out gain over one response for all; a single term then needs a t of about 3
@@ -40,8 +38,8 @@ class DoseAuto(DoseLearner):
             spline = splines.fitted(residuals, splines.shapes(residuals, splines.degree))
             if training is None:
                 return spline
-            by_spline, network = _held_out(residuals, spline), training.result()
-        gap = _held_out(residuals, network) - by_spline
+            by_spline, network = held_out(residuals, spline), training.result()
+        gap = held_out(residuals, network) - by_spline
         weighted, missed = residuals.sample.weight * gap, residuals.scale * residuals.y - by_spline
         part = float(np.clip(weighted @ missed / (weighted @ gap + 1e-300), 0, 1))
         return Curve(
@@ -55,18 +53,6 @@ def _is_better(residuals: Residuals, curve: Curve, rival: Curve) -> bool:
     if not curve.details["terms"]:
         return False
     sample, y = residuals.sample, residuals.scale * residuals.y
-    gains = sample.weight * ((y - _held_out(residuals, rival)) ** 2 - (y - _held_out(residuals, curve)) ** 2)
+    gains = sample.weight * ((y - held_out(residuals, rival)) ** 2 - (y - held_out(residuals, curve)) ** 2)
     gains = gains if sample.cluster is None else np.bincount(sample.cluster, gains)
     return bool(gains.sum() > Z_TO_VARY * np.linalg.norm(gains))
-
-
-def _held_out(residuals: Residuals, curve: Curve) -> np.ndarray:
-    """What the curve predicts of each unit's residual, without that unit's fold."""
-    sample, predicted = residuals.sample, np.empty(len(residuals.dose))
-    doses = residuals.level_means(residuals.dose)
-    for fold, effect in curve.folds.items():
-        rows = np.flatnonzero(sample.fold == fold)
-        x = np.column_stack([take_rows(sample.x, rows), residuals.dose[rows]])
-        values = evaluate([effect, *at_doses(effect, residuals.dose_input, doses)], x)
-        predicted[rows] = values[:, 0] - (residuals.chances[rows] * values[:, 1:]).sum(axis=1)
-    return predicted

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from uplift_engine.errors import UpliftError
+from uplift_engine.learners.doses.model import at_doses
 from uplift_engine.learners.doses.residuals import Curve, Residuals
-from uplift_engine.learners.functions import Product, combine
+from uplift_engine.learners.functions import Product, combine, evaluate
 from uplift_engine.learners.learner import LEARNERS, Fit, Learner, find_learner
-from uplift_engine.learners.sample import Sample
+from uplift_engine.learners.sample import Sample, take_rows
 
 DOSE_LEARNERS = {
     "auto": "uplift_engine.learners.doses.auto:DoseAuto",
@@ -73,3 +74,15 @@ def find_dose_learner(choice: str | Mapping[str, Any] | Learner) -> DoseLearner:
             raise UpliftError(f"There is no learner {name!r}. Choose from {list(DOSE_LEARNERS | LEARNERS)}.")
     learner = find_learner(choice)
     return learner if isinstance(learner, DoseLearner) else Discretised(learner)
+
+
+def held_out(residuals: Residuals, curve: Curve) -> np.ndarray:
+    """What the curve predicts of each unit's residual, without that unit's fold."""
+    sample, predicted = residuals.sample, np.empty(len(residuals.dose))
+    doses = residuals.level_means(residuals.dose)
+    for fold, effect in curve.folds.items():
+        rows = np.flatnonzero(sample.fold == fold)
+        x = np.column_stack([take_rows(sample.x, rows), residuals.dose[rows]])
+        values = evaluate([effect, *at_doses(effect, residuals.dose_input, doses)], x)
+        predicted[rows] = values[:, 0] - (residuals.chances[rows] * values[:, 1:]).sum(axis=1)
+    return predicted

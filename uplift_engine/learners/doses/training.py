@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from uplift_engine.learners.doses.learner import find_dose_learner
+from uplift_engine.learners.doses.learner import find_dose_learner, held_out
 from uplift_engine.learners.doses.model import DoseModel, against_lowest
 from uplift_engine.learners.doses.polynomial import DosePolynomial
 from uplift_engine.learners.doses.residuals import DoseRoles, prepare_doses, residualise
 from uplift_engine.learners.explaining import typical_values
 from uplift_engine.learners.learner import Learner
+from uplift_engine.learners.nuisance import cross_fit
 from uplift_engine.learners.sample import FOLDS
 
 
@@ -23,8 +24,13 @@ def train_doses(
     *,
     observational: bool = False,
     seed: int = 0,
+    judges_own_units: bool = False,
 ) -> Iterator[DoseModel]:
-    """A model for each learner. They share one grid, and one fit of what the features say of dose and outcome."""
+    """A model for each learner. They share one grid, and one fit of what the features say of dose and outcome.
+
+    On its own training units a baseline has absorbed some of the dose's effect, which would shrink measured effects.
+    With `judges_own_units` it is fitted again, to the outcome less the first learner's response.
+    """
     chosen = [find_dose_learner(learner) for learner in learners]
     sample, dose, stratum, grid = prepare_doses(
         table,
@@ -35,9 +41,12 @@ def train_doses(
         max_rows=getattr(chosen[0], "max_rows", None),
     )
     residuals = residualise(sample, dose, stratum, grid)
-    for learner in chosen:
+    baseline = residuals.baseline
+    for position, learner in enumerate(chosen):
         can_learn = isinstance(learner, DosePolynomial) or (sample.columns and np.ptp(sample.y) > 0)
         curve = (learner if can_learn else DosePolynomial()).learn_curve(residuals)
+        if judges_own_units and position == 0 and sample.columns:
+            baseline = cross_fit(sample, sample.y - held_out(residuals, curve), sample.weight, False, residuals.space)
         typical, typical_effects = typical_values(sample, against_lowest(curve.effect, residuals.dose_input, grid))
         yield DoseModel(
             doses=grid,
@@ -46,7 +55,7 @@ def train_doses(
             dose_input=residuals.dose_input,
             effect=curve.effect,
             fold_effects=[curve.folds.get(fold, curve.effect) for fold in range(FOLDS)],
-            baseline=residuals.baseline.function,
+            baseline=baseline.function,
             chances=residuals.chance_model,
             summary={
                 "learner": learner.name,
