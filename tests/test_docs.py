@@ -79,7 +79,8 @@ def test_python_runs(demo, page, monkeypatch):
     monkeypatch.chdir(demo[0].parent)
     monkeypatch.setattr("plotly.graph_objects.Figure.show", lambda figure: None)
     data = query(demo[0], "select *, outcome as ordered from cart_reminder_frame order by unit_id limit 6000")
-    data = data.assign(mine=-data.spend_180d, theirs=data.orders_30d)
+    data = data.assign(mine=-data.spend_180d, theirs=data.orders_30d, notifications=data.unit_id % 6)
+    data["minutes"] = data.ordered + data.notifications**0.5
     names = {"uplift_engine": uplift_engine, "data": data, "new_data": data.head(100)}
     for example in examples("python", [page]):
         exec(example.values[0], names)

@@ -77,7 +77,15 @@ def range_effects(estimates: ir.Table, totals: ir.Table) -> ir.Table:
 
 
 EFFECTS = Output(range_effects)
-_TEST_INPUTS = ["is_counted", "pooled", "steps", "treated_variance", "control_variance", "lift_variance"]
+_TEST_INPUTS = [
+    "is_counted",
+    "is_observational",
+    "pooled",
+    "steps",
+    "treated_variance",
+    "control_variance",
+    "lift_variance",
+]
 
 
 @query(
@@ -98,6 +106,7 @@ def count_effects(counts: ir.Table) -> ir.Table:
         pooled=_pooled(t.mean_treated, t.mean_control, t.treated_step, t.control_step),
         steps=t.treated_step + t.control_step,
         is_counted=True,
+        is_observational=False,
         degrees=null(),
     )
     t = t.mutate(lift_variance=t.treated_variance + t.control_variance)
@@ -193,14 +202,16 @@ def _tested(t: ir.Table) -> ir.Table:
         + ratio(t.control_variance, t.mean_control**2)
         - ratio(covariance * 2, t.mean_treated * t.mean_control)
     )
-    # A ratio has a usable interval only where both means are well above zero.
+    # A ratio has a usable interval only where both means are well above zero, and their gap is the effect.
     is_firm = (t.mean_treated > t.treated_variance.abs().sqrt() * 3) & (
         t.mean_control > t.control_variance.abs().sqrt() * 3
     )
     t = t.mutate(
         z=ibis.ifelse(t.is_counted, pooled_z, t.effect_z),
         relative_effect=ratio(t.effect, t.mean_control.abs()),
-        stretch=ibis.ifelse(is_firm, (at_least_zero(log_variance).sqrt() * t.critical).exp(), ibis.null()),
+        stretch=ibis.ifelse(
+            is_firm & ~t.is_observational, (at_least_zero(log_variance).sqrt() * t.critical).exp(), ibis.null()
+        ),
     )
     return t.mutate(
         relative_effect_low=(t.relative_effect + 1) / t.stretch - 1,
