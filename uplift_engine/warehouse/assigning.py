@@ -40,6 +40,8 @@ class DrawnRound:
 
 
 def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
+    if plan["assignments"]["dose"]:
+        raise UpliftError(f"{plan['name']} has a dose, and only arms can be assigned. Export uplift_decisions instead.")
     with open_warehouse(project) as warehouse:
         assigned_at = _checked_time(warehouse, plan, wanted)
         frozen = read_frozen(warehouse, plan["name"], wanted.policy) if wanted.policy else None

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from uplift_engine.declaration.learning import learner_of, model_name
-from uplift_engine.declaration.plan import Plan, digest
+from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.model_facts import facts_of
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.sql import quote
-from uplift_engine.warehouse.training import STORED_MODELS, _is_outdated
+from uplift_engine.warehouse.training import STORED_MODELS, new_version
 
 STRATUM = "uplift_stratum"
 _UNITS_FOR_CHECKS = 200_000  # more could only show a misfit too small to matter
@@ -32,21 +32,9 @@ def train_if_needed(
     if run.is_empty_run or not _has_enough(plan, rows):
         return STORED_MODELS.empty_table()
     columns = ", ".join(map(quote, ["dose", "outcome", "fold", "cluster_id", STRATUM, *plan["features"]]))
-    [(units, rows_hash)] = rows.aggregate(f"count(*), sum(hash({columns}))::varchar").fetchall()
-    settings = [plan[key] for key in ("tables_hash", "learners", "seed", "observational")]
-    version = {
-        "model_version": 1,
-        "trained_at": run.built_at,
-        "training_units": units,
-        "declaration_hash": digest(json.dumps(settings, sort_keys=True)),
-        "rows_hash": rows_hash,
-    }
-    if dbt.is_incremental:
-        stored = f"select model_version, declaration_hash, rows_hash from {dbt.this} order by 1 desc limit 1"
-        for latest in session.sql(stored).to_arrow_table().to_pylist():
-            if not _is_outdated(latest, version, run):
-                return STORED_MODELS.empty_table()
-            version["model_version"] = latest["model_version"] + 1
+    version = new_version(session, dbt, run, rows, columns)
+    if version is None:
+        return STORED_MODELS.empty_table()
     models = _stored_models(plan, rows.select(columns).to_arrow_table())
     return pa.Table.from_pylist([version | each for each in models], STORED_MODELS)
 

@@ -77,6 +77,8 @@ def read_frozen(warehouse: Warehouse, experiment: str, name: str) -> FrozenPolic
 
 def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | None = None) -> FrozenPolicy:
     """Freezes one row of `uplift_policy`; by default the one that the declaration follows."""
+    if plan["assignments"]["dose"]:
+        raise UpliftError(f"{plan['name']} has a dose, and only arms can be frozen. Export uplift_decisions instead.")
     try:
         policy_name(name)
     except ValueError as error:

@@ -50,10 +50,22 @@ def train_if_needed(
         return STORED_MODELS.empty_table()
 
     rows = frame if plan["refit"] else frame.filter("split = 'train'")
-    [(units, rows_hash)] = rows.aggregate(
-        f"count(*) filter (split = 'train'), sum(hash({columns}))::varchar"
-    ).fetchall()
-    settings = [plan[key] for key in ("tables_hash", "learners", "seed", "refit", "scoring")]
+    version = new_version(session, dbt, run, rows, columns)
+    if version is None:
+        return STORED_MODELS.empty_table()
+    training = frame.filter("split = 'train'").select(columns).to_arrow_table()
+    everyone = frame.select(columns).to_arrow_table() if plan["refit"] else None
+    models = [_stored_model(plan, position, training, everyone) for position in range(len(plan["learners"]))]
+    return pa.Table.from_pylist([version | each for each in models], STORED_MODELS)
+
+
+def new_version(
+    session: duckdb.DuckDBPyConnection, dbt: Any, run: Spec, rows: duckdb.DuckDBPyRelation, columns: str
+) -> dict[str, Any] | None:
+    """What identifies a version that learns from these rows; None while the stored one still serves."""
+    tally = f"count(*) filter (split = 'train'), sum(hash({columns}))::varchar"
+    [(units, rows_hash)] = rows.aggregate(tally).fetchall()
+    settings = [run.plan[key] for key in ("tables_hash", "learners", "seed", "refit", "scoring")]
     version = {
         "model_version": 1,
         "trained_at": run.built_at,
@@ -61,21 +73,13 @@ def train_if_needed(
         "declaration_hash": digest(json.dumps(settings, sort_keys=True)),
         "rows_hash": rows_hash,
     }
-    if dbt.is_incremental:
-        stored = f"select model_version, declaration_hash, rows_hash from {dbt.this} order by 1 desc limit 1"
-        for latest in session.sql(stored).to_arrow_table().to_pylist():
-            if not _is_outdated(latest, version, run):
-                return STORED_MODELS.empty_table()
-            version["model_version"] = latest["model_version"] + 1
-    training = frame.filter("split = 'train'").select(columns).to_arrow_table()
-    everyone = frame.select(columns).to_arrow_table() if plan["refit"] else None
-    models = [_stored_model(plan, position, training, everyone) for position in range(len(plan["learners"]))]
-    return pa.Table.from_pylist([version | each for each in models], STORED_MODELS)
-
-
-def _is_outdated(latest: dict[str, Any], current: dict[str, Any], run: Spec) -> bool:
+    stored = f"select model_version, declaration_hash, rows_hash from {dbt.this} order by 1 desc limit 1"
     watched = ["declaration_hash"] + (["rows_hash"] if run.plan["retrain"] == "auto" else [])
-    return run.is_retrain_requested or any(latest[key] != current[key] for key in watched)
+    for latest in session.sql(stored).to_arrow_table().to_pylist() if dbt.is_incremental else []:
+        if not run.is_retrain_requested and all(latest[key] == version[key] for key in watched):
+            return None
+        version["model_version"] = latest["model_version"] + 1
+    return version
 
 
 def _stored_model(plan: Plan, position: int, training: pa.Table, everyone: pa.Table | None) -> dict[str, Any]:

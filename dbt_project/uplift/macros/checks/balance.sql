@@ -3,7 +3,7 @@
     {% set kinds = uplift.columns_of(uplift.step_relation(plan, 'features')) %}
     {% set draws = 'count(distinct cluster_id)' if plan.assignments.cluster or plan.assignments.round else 'count(*)' %}
     {% set units = uplift.compared_units(plan, 'target_probability') %}
-    {% set units = uplift.with_outcomes(plan, units) if plan.assignments.dose and plan.outcome.column else units %}
+    {% set units = uplift.with_outcomes(plan, units) if plan.outcome.column else units %}
     {% set values %}
         with sampled as (
             {#- More than this many units an arm cannot show a difference that is large enough to matter. #}
