@@ -13,6 +13,10 @@ def project_schema() -> dict[str, Any]:
     # Short forms that validators expand, which pydantic cannot know of.
     sections["Aggregate"] = {"anyOf": [{"type": "string"}, sections["Aggregate"]]}
     sections["Cost"] = {"anyOf": [{"type": ["number", "string"]}, sections["Cost"]]}
+    sections["Assignments"] |= {
+        "required": ["unit"],
+        "oneOf": [{"required": ["arm", "control"]}, {"required": ["dose"]}],
+    }
     costs = sections["Economics"]["properties"]
     costs["cost"] = {"anyOf": [costs["cost"], {"$ref": "#/$defs/Cost"}]}
     retired = {"type": "object", "required": ["enabled"], "properties": {"enabled": {"const": False}}}
