@@ -34,6 +34,7 @@ def saved(folder, text, name="units.csv"):
         CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
+        CLEAN.replace(",b,", ",b\xa0,"),
         "Mailing results\n\n" + CLEAN,
         "Mailing results,,,,\n,,,,\n" + CLEAN,
         CLEAN.replace("008", "\n,,,,\n008") + ",,,,\n\n",

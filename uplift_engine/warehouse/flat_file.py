@@ -86,7 +86,7 @@ def _typed(rows: Rows, roles: Mapping[str, Role], decimal_comma: bool) -> Rows:
     for (name, role), kind in zip(roles.items(), rows.types, strict=True):
         if str(kind) != "VARCHAR" and role != "category":
             continue
-        value = values[name] = f"nullif(trim({quote(name)}::varchar), '')"
+        value = values[name] = f"nullif(trim(replace({quote(name)}::varchar, chr(160), ' ')), '')"
         if role in ("id", "name"):
             values[name] = rf"regexp_replace({value}, '^(-?\d+)\.0+$', '\1')"
         elif role != "category":
