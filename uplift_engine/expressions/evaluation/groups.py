@@ -91,7 +91,8 @@ def median_of_splits(splits: ir.Table) -> ir.Table:
         below=below.median(),
     )
     t = t.mutate(p_value=ibis.least(t.above, t.below) * 2)
-    return t.mutate(p_value_conservative=ibis.ifelse(t.p_value > 0.5, 1.0, t.p_value * 2)).drop("above", "below")
+    t = t.mutate(p_value_conservative=ibis.ifelse(t.p_value > 0.5, 1.0, t.p_value * 2))
+    return t.drop("above").drop("below")  # dropped together, their order in the SQL would vary from run to run
 
 
 def _holm(t: ir.Table, source: str, name: str) -> ir.Table:
