@@ -12,8 +12,9 @@ def confounded(seed: int, units: int = 4000) -> pd.DataFrame:
     """Active units are both treated more and buy more, and they also respond more."""
     rng = np.random.default_rng(seed)
     activity, tenure, hidden = rng.normal(size=(3, units))
-    is_treated = rng.random(units) < 0.1 + 0.8 / (1 + np.exp(0.5 - 1.5 * activity - 0.5 * tenure))
-    effect = 1 + 0.8 * activity
+    chance = 0.1 + 0.8 / (1 + np.exp(0.5 - 1.5 * activity - 0.5 * tenure))
+    is_treated = rng.random(units) < chance
+    effect, noise = 1 + 0.8 * activity, rng.normal(size=units)
     return pd.DataFrame(
         {
             "id": range(units),
@@ -21,7 +22,8 @@ def confounded(seed: int, units: int = 4000) -> pd.DataFrame:
             "tenure": tenure,
             "arm": np.where(is_treated, "on", "off"),
             "effect": effect,
-            "y": 2 * activity + np.sin(2 * tenure) + is_treated * effect + rng.normal(size=units),
+            "y": 2 * activity + np.sin(2 * tenure) + is_treated * effect + noise,
+            "oracle_score": effect + noise / np.where(is_treated, chance, chance - 1),
             "last_year": activity + rng.normal(size=units),
             "unexplained": hidden + 0.5 * is_treated,
             "giveaway": is_treated + 0.01 * hidden,
@@ -29,20 +31,23 @@ def confounded(seed: int, units: int = 4000) -> pd.DataFrame:
     )
 
 
-def coverage(runs: int) -> float:
+def estimates(runs: int) -> pd.DataFrame:
+    """Each draw's average effect, beside that of an oracle who knows the propensities and the expected outcomes."""
     plan = {"features": ["activity", "tenure"], "assignments": {"control": "off"}, "seed": 0, "placebo": None}
-    covered = []
+    roles = {"arm": "arm", "control": "off", "outcome": "y", "probability": "probability"}
+    found = []
     for seed in range(runs):
         units = confounded(seed, 2000).assign(unit_id=range(2000), round="", cluster_id=None, fold=np.arange(2000) % 5)
         rows = cross_fitted(plan, pa.table(units.rename(columns={"y": "outcome"}))).to_pandas()
         units["probability"] = rows[rows.is_received].set_index("unit_id").propensity
         units = units.join(rows.pivot(index="unit_id", columns="arm", values="prediction"))
-        roles = {"arm": "arm", "control": "off", "outcome": "y", "probability": "probability"}
         result = evaluate(units, **roles, predictions={"off": "off", "on": "on"}, observational=True)
         [row] = result.average_effects().to_pylist()
-        covered.append(row["effect_low"] < 1 < row["effect_high"])
-    return float(np.mean(covered))
+        found.append(row | {"oracle": units.oracle_score.mean(), "oracle_se": units.oracle_score.sem()})
+    return pd.DataFrame(found)
 
 
 if __name__ == "__main__":
-    print(f"{coverage(200):.1%} of 200 intervals cover")
+    draws = estimates(200)
+    print(f"Of {len(draws)} intervals, {((draws.effect_low < 1) & (draws.effect_high > 1)).mean():.1%} cover")
+    print(f"The oracle's: {((draws.oracle - 1).abs() < 1.96 * draws.oracle_se).mean():.1%}")

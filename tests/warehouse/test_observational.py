@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.observational_coverage import confounded, coverage
+from benchmarks.observational_coverage import confounded, estimates
 from tests.support.projects import Shop, public_data, query, uplift
 from uplift_engine import UpliftError
 from uplift_engine.expressions.observational import robustness_value
@@ -100,5 +100,10 @@ def test_lalonde(tmp_path):
 
 
 @pytest.mark.slow
-def test_intervals_cover_under_confounding():
-    assert coverage(40) >= 0.85  # of 40 intervals that each cover 95% of the time, fewer do once in 300 runs
+def test_estimates_and_their_errors_are_those_of_an_oracle():
+    """Paired on the same draws, a few runs show a bias that a count of covering intervals would need hundreds for."""
+    draws = estimates(20)
+    gap = (draws.effect - draws.oracle) / draws.oracle_se
+    assert abs(gap.mean()) < 0.25
+    assert gap.std() < 0.6
+    assert (draws.effect_se / draws.oracle_se).mean() == pytest.approx(1, abs=0.1)
