@@ -60,7 +60,7 @@ RAW = """
     create table crm.orders as
         select customer, timestamptz '2026-01-12 10:00+00' as ordered_at, 20 + i % 7 as gross
         from crm.customers join crm.sent using (customer)
-        where md5_number_lower(customer) % 100 < if(variant = 'mail' and tier = 'basic', 50, 20);
+        where md5_number_lower(customer) % 100 < 30 + (variant = 'mail')::int * if(tier = 'basic', 30, -20);
 """
 
 
