@@ -45,12 +45,17 @@ def peer(name: str, folder: Path) -> None:
     train, outcomes = data[is_training], LGBMClassifier(verbose=-1)
     if name == "T":
         model = BaseTClassifier(outcomes)
-        model.fit(train[FEATURES].to_numpy(), train.w.to_numpy(), train.y.to_numpy())
+        model.fit(train[FEATURES].to_numpy(), treatment=train.w.to_numpy(), y=train.y.to_numpy())
         data["uplift"] = model.predict(data[FEATURES].to_numpy())[:, 0]
     else:
         share = pd.Series(0.85, data.index)
         model = BaseXClassifier(outcome_learner=outcomes, effect_learner=LGBMRegressor(verbose=-1))
-        model.fit(train[FEATURES].to_numpy(), train.w.to_numpy(), train.y.to_numpy(), p=share[is_training].to_numpy())
+        model.fit(
+            train[FEATURES].to_numpy(),
+            treatment=train.w.to_numpy(),
+            y=train.y.to_numpy(),
+            p=share[is_training].to_numpy(),
+        )
         data["uplift"] = model.predict(data[FEATURES].to_numpy(), p=share.to_numpy())[:, 0]
     qini_score(data.loc[~is_training, ["y", "w", "uplift"]])
     with duckdb.connect(folder / f"{name}.duckdb") as connection:
