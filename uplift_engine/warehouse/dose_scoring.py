@@ -16,6 +16,7 @@ from uplift_engine.learners.doses.scoring import NO_FOLD, grid_rows
 from uplift_engine.learners.features import numbers
 from uplift_engine.warehouse.dose_training import STRATUM, has_strata
 from uplift_engine.warehouse.model_facts import newest
+from uplift_engine.warehouse.scoring import with_audience
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.sql import quote
 
@@ -43,10 +44,7 @@ def score_grid(
     stored = [] if run.is_empty_run else newest(model).to_arrow_table().to_pylist()
     models = [(row, storage.restore(row["artifact"])) for row in stored]
     shares = _stratum_shares(models[0][1], units) if models and has_strata(run.plan) else None
-    if audience is not None:
-        is_same_type = audience.select("unit_id").types == frame.select("unit_id").types
-        unit_id = "unit_id" if is_same_type else "unit_id::varchar"
-        units = units.union(audience.select(f"{unit_id}, '', 'audience', {NO_FOLD}, null, null, 0{features}"))
+    units = with_audience(units, audience, f"{NO_FOLD}, null, null, 0{features}")
     schema = pa.schema(
         {"model": pa.string(), "unit_id": units.limit(0).to_arrow_table()["unit_id"].type}
         | {"round": pa.string(), "split": pa.string(), "arm": pa.string(), "level": pa.int32()}

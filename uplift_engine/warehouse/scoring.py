@@ -32,10 +32,7 @@ def score(
     run = read_spec(spec)
     features = ", ".join(map(quote, run.plan["features"]))
     units = frame.select(f"unit_id, round, split, fold, {features}")
-    if audience is not None:
-        is_same_type = audience.select("unit_id").types == frame.select("unit_id").types
-        unit_id = "unit_id" if is_same_type else "unit_id::varchar"
-        units = units.union(audience.select(f"{unit_id}, '', 'audience', null, {features}"))
+    units = with_audience(units, audience, f"null, {features}")
     schema = pa.schema(
         {"model": pa.string(), "arm": pa.string(), "unit_id": units.limit(0).to_arrow_table()["unit_id"].type}
         | {"round": pa.string(), "split": pa.string(), **dict.fromkeys(NUMBERS, pa.float64())}
@@ -44,6 +41,17 @@ def score(
     wanted = "model, model_version, artifact, held_out_artifact"
     stored = [] if run.is_empty_run else newest(model).select(wanted).to_arrow_table().to_pylist()
     return pa.RecordBatchReader.from_batches(schema, _batches(units, stored, schema, run.built_at))
+
+
+def with_audience(
+    units: duckdb.DuckDBPyRelation, audience: duckdb.DuckDBPyRelation | None, columns: str
+) -> duckdb.DuckDBPyRelation:
+    """Adds the audience's rows. `columns` gives their values of what follows the id, the round and the split."""
+    if audience is None:
+        return units
+    is_same_type = audience.select("unit_id").types == units.select("unit_id").types
+    unit_id = "unit_id" if is_same_type else "unit_id::varchar"
+    return units.union(audience.select(f"{unit_id}, '', 'audience', {columns}"))
 
 
 def _batches(
