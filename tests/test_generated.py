@@ -1,16 +1,18 @@
 """What is generated and committed equals what `make macros` would write."""
 
 import json
+from itertools import product
 
 from tests.support.projects import uplift
 from uplift_engine.declaration.schema import project_schema
-from uplift_engine.warehouse.macros import GENERATED, macro_file, macro_text, published_modules
+from uplift_engine.warehouse.macros import DIALECTS, GENERATED, macro_file, macro_text, published_modules
 from uplift_engine.warehouse.paths import DEMO_PROJECT
 
 
 def test_the_macros_are_those_of_the_ibis_expressions():
-    expected = {macro_file(module): text for module in published_modules() if (text := macro_text(module))}
-    assert set(GENERATED.iterdir()) == set(expected)
+    files = product(published_modules(), DIALECTS)
+    expected = {macro_file(*each): text for each in files if (text := macro_text(*each))}
+    assert set(GENERATED.glob("*/*")) == set(expected)
     assert [path.name for path, text in expected.items() if path.read_text(encoding="utf-8") != text] == []
 
 

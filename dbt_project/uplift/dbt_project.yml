@@ -2,6 +2,9 @@ name: uplift
 version: "0.1.0"
 require-dbt-version: ">=1.11.0"
 
+# dbt parses only the target's dialect. `dbt deps` has no target.
+macro-paths: [macros, "generated/{{ (target or {}).get('type', 'duckdb') }}"]
+
 models:
   uplift:
     +materialized: view

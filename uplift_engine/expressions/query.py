@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import ibis
@@ -26,6 +26,11 @@ class Query:
     def name(self) -> str:
         return self.build.__name__
 
+    @cached_property
+    def unbound(self) -> Any:
+        """The table expression, over placeholders for its inputs."""
+        return self.build(**{name: ibis.table(dict(each), name=f"__{name}__") for name, each in self.inputs.items()})
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.build(*args, **kwargs)
 
@@ -46,10 +51,18 @@ def formula(**columns: str) -> Callable[[Callable[..., Any]], Query]:
 
 @cache
 def _compile(source: Query, dialect: str) -> str:
+    if dialect != "duckdb":
+        from uplift_engine.expressions.dialects import translate
+
+        return translate(_parsed(source), dialect)
     if not source.is_formula:
-        tables = {name: ibis.table(dict(schema), name=f"__{name}__") for name, schema in source.inputs.items()}
-        return str(ibis.to_sql(source.build(**tables), dialect=dialect, pretty=False))
+        return str(ibis.to_sql(source.unbound, dialect=dialect, pretty=False))
     row = ibis.table({f"__{name}__": kind for name, kind in source.inputs.items()}, name="row")
     value = source.build(**{name: row[f"__{name}__"] for name in source.inputs})
     select = sqlglot.parse_one(ibis.to_sql(row.select(value=value), dialect=dialect), read=dialect)
     return f"({select.expressions[0].unalias().sql(dialect)})"
+
+
+@cache
+def _parsed(source: Query) -> Any:
+    return sqlglot.parse_one(_compile(source, "duckdb"), read="duckdb")

@@ -35,4 +35,4 @@ select
     ordered_at,
     cast(15 + 30 * loyalty + 40 * {{ uplift.unit_draw('amount', 'user_id * 100 + fortnight') }} as decimal(8, 2)) as amount
 from orders
-where ordered_at < timestamp '2026-03-01'
+where ordered_at < {{ uplift.literal('2026-03-01', 'timestamp') }}

@@ -22,8 +22,7 @@ from uplift_engine.expressions.evaluation.moments import (
 )
 from uplift_engine.expressions.query import query
 
-SAMPLE_ONE_IN = 256
-EXACT_SAMPLE = 160  # about 41,000 distinct scores; 20,000 are nine standard deviations below it
+EXACT_SAMPLE = 160  # about 57,000 distinct scores; 20,000 are at least nine standard deviations below it
 CELLS = 2_500  # on each side of the centre, and as many again on each side of a point near the top
 COARSEST_GRID = 1_000  # a cell may be as wide as one step of a grid with this many steps
 GRID = 2_000
@@ -38,7 +37,7 @@ Simplify = Callable[[str], str | None]
 @query(units=UNITS, rankings=RANKINGS)
 def score_scales(units: ir.Table, rankings: ir.Table) -> ir.Table:
     """Where each ranking's scores lie, from a sample of distinct scores that does not depend on row order."""
-    sample = units.filter(_hash(units.score) % SAMPLE_ONE_IN == 0).select("ranking", "score").distinct()
+    sample = units.filter(_is_sampled(units.score)).select("ranking", "score").distinct()
     found = sample.group_by("ranking").aggregate(
         sampled=sample.count(),
         centre=sample.score.quantile(0.6),
@@ -168,9 +167,14 @@ def _floor(x: float) -> float:  # type: ignore[empty-body]
     """SQL's own function: Ibis's adds a cast that is slow on every unit."""
 
 
-@ibis.udf.scalar.builtin(name="hash")
-def _hash(x: float) -> int:  # type: ignore[empty-body]
-    """SQL's own function, for the same reason."""
+def _is_sampled(score: ir.Value) -> ir.Value:
+    """True for one in 256 to 512 distinct scores, of any scale, and for the same ones on every warehouse.
+
+    The two sums are less than 1/256 of their last digit apart, so they round apart only that often. Where they fall
+    between two doubles is as good as random, and yet does not hang on the score's own last digits.
+    """
+    nudge = 0.6180339887498949 * 2.0**-29
+    return score + score * nudge != score + score * (nudge + 2.0**-61)
 
 
 def _sum_by(rows: ir.Table, keys: list[str], simplify: Simplify) -> ir.Table:

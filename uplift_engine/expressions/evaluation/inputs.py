@@ -36,8 +36,7 @@ class Output(Mapping[str, str]):
 
     @cached_property
     def _columns(self) -> dict[str, str]:
-        tables = {name: ibis.table(dict(schema), name=name) for name, schema in self._source.inputs.items()}
-        return {name: str(kind) for name, kind in self._source(**tables).schema().items()}
+        return {name: str(kind) for name, kind in self._source.unbound.schema().items()}
 
     def __getitem__(self, name: str) -> str:
         return self._columns[name]

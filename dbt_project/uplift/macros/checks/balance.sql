@@ -20,7 +20,7 @@
         select
             {{ uplift.text(name) }} as feature,
             {{ uplift.quote(name) if is_category else uplift.literal(none, 'text') }} as level,
-            {{ uplift.as_double('null' if is_category else uplift.quote(name)) }} as number,
+            {{ uplift.literal(none, 'double') if is_category else uplift.number(uplift.column(kinds, name)) }} as number,
             arm,
             arm = {{ uplift.text(plan.assignments.control) }} as is_control,
             uplift_probability as probability,

@@ -49,7 +49,7 @@
 {% macro kind(type) %}
     {% set patterns = {
         'other': '.*]$|struct|map|union|interval',
-        'zoned time': 'timestamp with time zone|timestamptz',
+        'zoned time': 'timestamp with time zone|timestamptz' ~ ('|timestamp$' if target.type == 'spark' else ''),
         'time': 'timestamp|datetime',
         'date': 'date',
         'boolean': 'bool',

@@ -99,5 +99,5 @@
 
 
 {% macro built_at() -%}
-    cast('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S") }}' as timestamp)
+    {{ uplift.literal(run_started_at.strftime('%Y-%m-%d %H:%M:%S'), 'timestamp') }}
 {%- endmacro %}

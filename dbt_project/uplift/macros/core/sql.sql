@@ -1,21 +1,5 @@
 {# Writes names and values into SQL, so that users' text stays text. #}
 
-{% macro quote(name) -%}
-    "{{ name | replace('"', '""') }}"
-{%- endmacro %}
-
-
-{% macro text(value) -%}
-    '{{ value | replace("'", "''") }}'
-{%- endmacro %}
-
-
-{# The warehouse's name for text, double, bigint, integer, boolean or timestamp. #}
-{% macro type(name) -%}
-    {{ {'text': dbt.type_string(), 'double': 'double precision'}.get(name, name) }}
-{%- endmacro %}
-
-
 {% macro as_text(expression) -%}
     cast({{ expression }} as {{ uplift.type('text') }})
 {%- endmacro %}
@@ -23,6 +7,11 @@
 
 {% macro as_double(expression) -%}
     cast({{ expression }} as {{ uplift.type('double') }})
+{%- endmacro %}
+
+
+{% macro as_timestamp(expression) -%}
+    cast({{ expression }} as {{ uplift.type('timestamp') }})
 {%- endmacro %}
 
 
@@ -40,6 +29,11 @@
     {%- endfor %}
     ) as given ({% for name in columns %}{{ uplift.quote(name) }}{{ ', ' if not loop.last }}{% endfor %})
     {{- ' where 1 = 0' if not rows }}
+{%- endmacro %}
+
+
+{% macro all_but(unwanted, columns, alias) -%}
+    {%- for name in columns if name != unwanted %}{{ alias }}.{{ name }}{{ ', ' if not loop.last }}{% endfor -%}
 {%- endmacro %}
 
 
@@ -62,11 +56,11 @@
 
 {# A number from 0 to 2^32 - 1 that depends only on the salt and the text of the id, on every warehouse. #}
 {% macro unit_hash(salt, id) -%}
-    cast('0x' || substr(md5({{ uplift.text(salt) }} || {{ uplift.as_text(id) }}), 1, 8) as bigint)
+    {{ uplift.from_hex('substr(md5(' ~ uplift.text(salt) ~ ' || ' ~ uplift.as_text(id) ~ '), 1, 8)') }}
 {%- endmacro %}
 
 
 {# The same, spread over [0, 1). #}
 {% macro unit_draw(salt, id) -%}
-    ({{ uplift.unit_hash(salt, id) }} / 4294967296e0)
+    ({{ uplift.unit_hash(salt, id) }} / {{ uplift.as_double(4294967296) }})
 {%- endmacro %}

@@ -2,13 +2,13 @@
    Where either side is a DATE, both are compared as days of the declared zone. #}
 
 {% macro in_utc(column, zone) -%}
-    {%- set local = 'cast(' ~ column.sql ~ ' as timestamp)' -%}
+    {%- set local = uplift.as_timestamp(column.sql) -%}
     {%- if column.kind == 'zoned time' -%}
-        make_timestamp(epoch_us({{ column.sql }}))
+        {{ uplift.zoned_to_utc(column.sql) }}
     {%- elif column.kind == 'utc time' or zone == 'UTC' -%}
         {{ local }}
     {%- else -%}
-        make_timestamp(epoch_us(timezone({{ uplift.text(zone) }}, {{ local }})))
+        {{ uplift.local_to_utc(local, zone) }}
     {%- endif -%}
 {%- endmacro %}
 
@@ -19,9 +19,9 @@
     {%- elif zone == 'UTC' -%}
         {%- set local = uplift.in_utc(column, zone) -%}
     {%- else -%}
-        {%- set local = 'timezone(' ~ uplift.text(zone) ~ ", timezone('UTC', " ~ uplift.in_utc(column, zone) ~ '))' -%}
+        {%- set local = uplift.utc_to_local(uplift.in_utc(column, zone), zone) -%}
     {%- endif -%}
-    cast(cast({{ local }} as date) as timestamp)
+    {{ uplift.as_timestamp('cast(' ~ local ~ ' as date)') }}
 {%- endmacro %}
 
 
@@ -45,7 +45,7 @@
 
 
 {% macro days_between(start, end) -%}
-    ((epoch_us({{ end }}) - epoch_us({{ start }})) / 86400e6)
+    ({{ uplift.microseconds_between(start, end) }} / 86400e6)
 {%- endmacro %}
 
 

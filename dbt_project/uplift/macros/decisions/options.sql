@@ -148,7 +148,7 @@
 
 {# A declared number, or the unit's column of that name. #}
 {% macro amount(declared) -%}
-    {{ uplift.finite(uplift.as_double('units.' ~ uplift.quote(declared))) if declared is string else uplift.literal(declared, 'double') }}
+    {{ uplift.finite(uplift.number({'sql': 'units.' ~ uplift.quote(declared)})) if declared is string else uplift.literal(declared, 'double') }}
 {%- endmacro %}
 
 

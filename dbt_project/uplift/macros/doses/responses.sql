@@ -92,7 +92,8 @@
 
 {# A response is taken at its word. Calibrating each dose by itself would cost it its shape. #}
 {% macro dose_pieces(plan) %}
-    select * replace (true as keeps_score) from ({{ uplift.score_pieces(uplift.grid_plan(plan)) }}) as pieces
+    select {{ uplift.all_but('keeps_score', uplift.score_pieces_columns(), 'pieces') }}, true as keeps_score
+    from ({{ uplift.score_pieces(uplift.grid_plan(plan)) }}) as pieces
 {% endmacro %}
 
 

@@ -3,7 +3,7 @@
     {%- set features = uplift.frame_columns(plan, plan.clan) %}
     {%- set units %}
         {%- for feature in features %}
-        {%- set number = uplift.finite(uplift.as_double('frame.' ~ uplift.quote(feature.name))) %}
+        {%- set number = uplift.finite(uplift.number(dict(feature, sql='frame.' ~ uplift.quote(feature.name)))) %}
         {{ 'union all' if not loop.first }}
         select
             rankings.ranking,

@@ -42,7 +42,7 @@
         {{ model.first_ranking }} + arms.number as ranking,
         {{ uplift.text(model.model) }} as model,
         {{ shared }}
-        {{ uplift.finite(uplift.as_double('frame.' ~ uplift.quote(model.model))) }} as score,
+        {{ uplift.finite(uplift.number({'sql': 'frame.' ~ uplift.quote(model.model)})) }} as score,
         {%- for name in ('control', 'treated') %}
         {%- set on_line = uplift.on_line(plan, name ~ '_line.') if plan.covariate else uplift.literal(none, 'double') %}
         {{ name ~ '.prediction' if plan.observational else on_line }} as outcome_{{ name }},

@@ -52,7 +52,7 @@
 {% macro groups_stage(plan, units) %}
     blocks as ({{ uplift.single_blocks_query(units, 'select * from rankings') }}),
     {{ uplift.totals_stage() }},
-    {{ uplift.effects_stage(plan, units, 'select 0 as "first", 100 as "last", false as by_arm') }},
+    {{ uplift.effects_stage(plan, units, 'select 0 as first, 100 as last, false as by_arm') }},
     grouped as ({{ uplift.group_effects_query('select * from effects', 'select * from rankings') }})
 {% endmacro %}
 

@@ -39,7 +39,7 @@
 
 
 {% macro covariate(plan) -%}
-    {{ uplift.finite(uplift.as_double('frame.' ~ uplift.quote(plan.covariate))) if plan.covariate else uplift.as_double(0) }}
+    {{ uplift.finite(uplift.number({'sql': 'frame.' ~ uplift.quote(plan.covariate)})) if plan.covariate else uplift.as_double(0) }}
 {%- endmacro %}
 
 

@@ -4,7 +4,8 @@
 {% macro all_rankings() %}
     effects as (
         {%- for plan in uplift.plans('effects') %}
-        select {{ uplift.text(plan.name) }} as experiment, * replace ({{ uplift.text(plan.name ~ '/') }} || ranking as ranking)
+        select {{ uplift.text(plan.name) }} as experiment, {{ uplift.text(plan.name ~ '/') }} || ranking as ranking,
+            model, arm, model_version, built_at, {{ uplift.all_but('ranking', uplift.range_effects_columns(), 'effects') }}
         from ({{ uplift.step(plan, 'effects') }}) as effects
         {{ 'union all' if not loop.last }}
         {%- else %}
@@ -21,10 +22,10 @@
 {% endmacro %}
 
 
-{# A generated query over `effects` and `metrics`, with its rankings named. #}
-{% macro rankings_view(query) %}
+{# A generated query over `effects` and `metrics`, which gives `columns`, with its rankings named. #}
+{% macro rankings_view(query, columns) %}
     with {{ uplift.all_rankings() }}
-    select labels.experiment, labels.model, labels.arm, results.* exclude (ranking), labels.model_version, labels.built_at
+    select labels.experiment, labels.model, labels.arm, {{ uplift.all_but('ranking', columns, 'results') }}, labels.model_version, labels.built_at
     from ({{ query }}) as results
     inner join (select distinct ranking, experiment, model, arm, model_version, built_at from effects) as labels
         on labels.ranking = results.ranking

@@ -16,7 +16,7 @@
         {{ 'union all' if not loop.first }}
         {%- for units, labels in populations.items() %}
         {{ 'union all' if not loop.first }}
-        select {{ uplift.text(name) }} as model, {{ uplift.as_text('unit_id') }} as unit_id, {{ labels }}, {{ uplift.as_double(uplift.quote(name)) }} as uplift
+        select {{ uplift.text(name) }} as model, {{ uplift.as_text('unit_id') }} as unit_id, {{ labels }}, {{ uplift.number({'sql': uplift.quote(name)}) }} as uplift
         from ({{ units }}) as units
         {%- endfor %}
         {%- endfor %}

@@ -17,7 +17,7 @@
             {%- set is_text = uplift.column(columns, name).kind == 'text' %}
             union all
             select 'feature', {{ uplift.text(name) }}, '',
-                {{ 'null' if is_text else uplift.finite(uplift.as_double(uplift.quote(name))) }},
+                {{ 'null' if is_text else uplift.finite(uplift.number(uplift.column(columns, name))) }},
                 {{ uplift.as_text(uplift.quote(name)) if is_text else 'null' }}
             from {{ audience }} as audience
             {%- endfor %}

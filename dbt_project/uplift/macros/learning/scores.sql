@@ -8,7 +8,7 @@
     {%- set id_type = uplift.column(uplift.columns_of(frame), 'unit_id').type %}
     {%- set unit_id = uplift.as_text('unit_id') if audience and uplift.column(uplift.columns_of(audience), 'unit_id').type != id_type else 'unit_id' %}
 
-    with uplift_units as not materialized (
+    with uplift_units as {{ uplift.not_materialized() }} (
         select {{ unit_id }} as unit_id, round, split, fold{{ features }} from {{ frame }}
         {%- if audience %}
         union all

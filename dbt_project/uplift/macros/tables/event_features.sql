@@ -42,7 +42,7 @@
 {% macro aggregate(measure, columns, condition='true') -%}
     {%- set only = 'filter (where ' ~ condition ~ ')' -%}
     {%- set column = uplift.column(columns, measure.column or '') -%}
-    {%- set value = uplift.finite(uplift.as_double(column.sql)) -%}
+    {%- set value = uplift.finite(uplift.number(column)) -%}
     {#- A sum of floats depends on the order in which threads add them up, and would retrain on unchanged data. -#}
     {%- set is_exact = column.kind == 'integer' or (column.type or '').startswith(('decimal', 'numeric')) -%}
     {%- set total = uplift.as_double('sum(' ~ (column.sql if is_exact else 'cast(' ~ value ~ ' as decimal(38, 12))') ~ ') ' ~ only) -%}

@@ -60,7 +60,7 @@
 {% macro log_rows(plan) %}
     {%- set declared, columns = plan.assignments, uplift.input_columns(plan.assignments) %}
     {%- set arm, unit = uplift.column(columns, declared.arm), uplift.column(columns, declared.unit) %}
-    {%- set dose, labels = uplift.finite(uplift.as_double(arm.sql)) if declared.dose else none, {} %}
+    {%- set dose, labels = uplift.finite(uplift.number(arm)) if declared.dose else none, {} %}
     {%- for role, name in {'round': declared.round, 'strata': declared.strata, 'cluster': declared.cluster, 'by': plan.split.by}.items() if name %}
         {%- set column = uplift.column(columns, name) %}
         {%- set is_zoned = column.kind == 'zoned time' %}

@@ -66,5 +66,6 @@
 {% macro finished_outcome(plan) -%}
     {%- set name = plan.outcome.column -%}
     {%- set column = 'events.' ~ uplift.quote(name) if plan.outcome.unit else 'units.' ~ uplift.carried_columns(plan)[name | lower] -%}
-    {{ uplift.finite(uplift.as_double(column)) }}
+    {%- set declared = uplift.column(uplift.input_columns(plan.outcome if plan.outcome.unit else plan.assignments), name) -%}
+    {{ uplift.finite(uplift.number(dict(declared, sql=column))) }}
 {%- endmacro %}

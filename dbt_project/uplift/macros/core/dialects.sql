@@ -1,0 +1,99 @@
+{# All that the hand-written macros spell differently on DuckDB, PostgreSQL and Spark. #}
+
+{% macro quote(name) -%}
+    {%- if target.type == 'spark' -%}
+        `{{ name | replace('`', '``') }}`
+    {%- else -%}
+        "{{ name | replace('"', '""') }}"
+    {%- endif -%}
+{%- endmacro %}
+
+
+{# Spark reads backslashes in a literal, and would put a setting's value in place of ${name}. #}
+{% macro text(value) -%}
+    {%- if target.type == 'spark' -%}
+        '{{ value | replace('\\', '\\\\') | replace("'", "\\'") | replace('${', '$\\u007b') }}'
+    {%- else -%}
+        '{{ value | replace("'", "''") }}'
+    {%- endif -%}
+{%- endmacro %}
+
+
+{# The warehouse's name for text, double, bigint, integer, boolean, bytea or timestamp. #}
+{% macro type(name) -%}
+    {%- if target.type == 'spark' -%}
+        {{ {'text': 'string', 'bytea': 'binary', 'timestamp': 'timestamp_ntz'}.get(name, name) }}
+    {%- else -%}
+        {{ 'double precision' if name == 'double' else name }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{# A column as a double. PostgreSQL casts no boolean to one, so a column of unknown kind goes by way of text. #}
+{% macro number(column) -%}
+    {%- if target.type != 'postgres' or column.kind in ('integer', 'number') -%}
+        {{ uplift.as_double(column.sql) }}
+    {%- else -%}
+        {%- set text = uplift.as_text(column.sql) -%}
+        case {{ text }} when 'true' then 1 when 'false' then 0 else {{ uplift.as_double(text) }} end
+    {%- endif -%}
+{%- endmacro %}
+
+
+{# Eight hexadecimal digits as a number. #}
+{% macro from_hex(digits) -%}
+    {%- if target.type == 'spark' -%}
+        cast(conv({{ digits }}, 16, 10) as bigint)
+    {%- elif target.type == 'postgres' -%}
+        cast(cast('x' || {{ digits }} as bit(32)) as bigint)
+    {%- else -%}
+        cast('0x' || {{ digits }} as bigint)
+    {%- endif -%}
+{%- endmacro %}
+
+
+{# A time with a zone, as a UTC timestamp without one. #}
+{% macro zoned_to_utc(time) -%}
+    {%- if target.type == 'spark' -%}
+        timestampadd(microsecond, unix_micros({{ time }}), timestamp_ntz '1970-01-01')
+    {%- elif target.type == 'postgres' -%}
+        timezone('UTC', {{ time }})
+    {%- else -%}
+        make_timestamp(epoch_us({{ time }}))
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro local_to_utc(time, zone) -%}
+    {%- if target.type == 'spark' -%}
+        convert_timezone({{ uplift.text(zone) }}, 'UTC', {{ time }})
+    {%- else -%}
+        {{ uplift.zoned_to_utc('timezone(' ~ uplift.text(zone) ~ ', ' ~ time ~ ')') }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro utc_to_local(time, zone) -%}
+    {%- if target.type == 'spark' -%}
+        convert_timezone('UTC', {{ uplift.text(zone) }}, {{ time }})
+    {%- else -%}
+        timezone({{ uplift.text(zone) }}, timezone('UTC', {{ time }}))
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro microseconds_between(start, end) -%}
+    {%- if target.type == 'spark' -%}
+        timestampdiff(microsecond, {{ start }}, {{ end }})
+    {%- elif target.type == 'postgres' -%}
+        round(date_part('epoch', {{ end }} - {{ start }}) * 1000000)
+    {%- else -%}
+        (epoch_us({{ end }}) - epoch_us({{ start }}))
+    {%- endif -%}
+{%- endmacro %}
+
+
+{# Follows the `as` of a common table expression that is large and cheap to read again. Spark never keeps one. #}
+{% macro not_materialized() -%}
+    {{ 'not materialized' if target.type != 'spark' }}
+{%- endmacro %}
