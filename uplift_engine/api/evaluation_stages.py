@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from uplift_engine.warehouse.paths import PACKAGE
 
-_MACRO = re.compile(r"macro duckdb__(\w+?)_(?:query|formula)\(.*?\) -%}\n(.*?)\n{%- endmacro", re.DOTALL)
+_MACRO = re.compile(r"macro (\w+?)_(?:query|formula)\(.*?\) -%}\n(.*?)\n{%- endmacro", re.DOTALL)
 _SLOT = re.compile(r"{{ (\w+) }}")
 _numbers = count()
 _SLOW_ON_SMALL_TABLES = {"common_subexpressions", "common_subplan", "projection_placement", "statistics_propagation"}
@@ -43,7 +43,7 @@ WHOLE_RANGE = 'select 0 as "first", 100 as "last", false as by_arm'
 @cache
 def _generated() -> dict[str, str]:
     """The SQL that dbt runs. Reading it back spares each process the seconds that Ibis takes to load and compile."""
-    files = (PACKAGE / "macros" / "generated").glob("expressions_evaluation_*.sql")
+    files = (PACKAGE / "generated" / "duckdb").glob("expressions_evaluation_*.sql")
     return {name: body for file in files for name, body in _MACRO.findall(file.read_text(encoding="utf-8"))}
 
 
