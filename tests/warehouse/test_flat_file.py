@@ -12,6 +12,7 @@ from uplift_engine.warehouse.flat_file import load_file
 
 ROLES = {"spend": "feature", "town": "feature", "arm": "name", "y": "number", "id": "id"}
 CLEAN = "id,arm,y,spend,town\n007,a,1,1.5,Köln\n008,b,0,,Bonn\n009,b,1,30,Köln\n"
+MANY_ROWS = "1,a,1,2,Bonn\n" * 110_000
 EXPECTED = [(1.5, "Köln", "a", 1, "007"), (None, "Bonn", "b", 0, "008"), (30, "Köln", "b", 1, "009")]
 
 
@@ -41,10 +42,46 @@ def saved(folder, text, name="units.csv"):
         CLEAN.replace("a,1", "a,Yes").replace("b,0", "b,no").replace("b,1", "b,TRUE"),
         CLEAN.replace(",,", ",NA,"),
         CLEAN.replace("id,arm,y", "ID,Arm, Y"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\n", 1),
+        CLEAN.replace("\n", "\r\n").replace("Bonn\r", "Bonn"),
+        CLEAN.replace("008", "   \n008") + " \t\n,\n",
+        ("\n\nMailing, results\n \n" + CLEAN.replace(",", ";")).replace("\n", "\r\n"),
+        '"Mailing\nresults",,,,\n' + CLEAN,
+        'Mailing of 5" flyers\n' + CLEAN,
+        '"Spring" mailing\n\n' + CLEAN,
+        "sep=|\n" + CLEAN.replace(",", "|"),
+        CLEAN.replace("town", '"town"').replace(",Bonn", ', "Bonn"'),
+        CLEAN.replace("\n", ",\n").replace("town,", 'town,"a\nnote"'),
     ],
+    ids=lambda text: repr(text[:40]),
 )
 def test_forms_of_csv(tmp_path, text):
     assert loaded(saved(tmp_path, text)) == EXPECTED
+
+
+def test_an_apostrophe_is_no_quote_and_the_first_quote_may_come_late(tmp_path):
+    text = CLEAN.replace("Bonn", "'s-Hertogenbosch").replace("30,Köln", "30,Ka'") + MANY_ROWS + '2,a,1,2,"Bonn, ""DE"""'
+    towns = [row[1] for row in loaded(saved(tmp_path, text))]
+    assert [*towns[:3], towns[-1]] == ["Köln", "'s-Hertogenbosch", "Ka'", 'Bonn, "DE"']
+
+
+@pytest.mark.parametrize("name", ["units.xlsx", "units.parquet", "units.csv.gz"])
+def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
+    table = pd.DataFrame(EXPECTED, columns=list(ROLES)).sample(2000, replace=True, random_state=0)
+    path = tmp_path / name
+    {".xlsx": table.to_excel, ".parquet": table.to_parquet, ".gz": table.to_csv}[path.suffix](path)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises((UpliftError, OSError), match=r"cannot be read|Truncated"):
+        loaded(path)
+
+
+def test_a_malformed_row_leaves_the_earlier_table(tmp_path):
+    connection = duckdb.connect()
+    load_file(connection, saved(tmp_path, CLEAN), "units", ROLES, False)
+    with pytest.raises(UpliftError, match="Line: 3"):
+        load_file(connection, saved(tmp_path, CLEAN.replace("008,", "")), "units", ROLES, False)
+    assert connection.sql("from uplift_files.units").fetchall() == EXPECTED
 
 
 def test_other_containers(tmp_path):
@@ -63,7 +100,7 @@ def test_decimal_commas_are_read_only_when_declared(tmp_path):
 
 
 def test_a_stray_word_far_down_does_not_make_a_category(tmp_path):
-    path = saved(tmp_path, CLEAN + "1,a,1,2,Bonn\n" * 110_000 + "2,a,1,unknown,Bonn\n")
+    path = saved(tmp_path, CLEAN + MANY_ROWS + "2,a,1,unknown,Bonn\n")
     with pytest.raises(UpliftError, match=r"'spend'.*'unknown'.*--categories spend"):
         loaded(path)
     assert loaded(path, ROLES | {"spend": "category"})[-1][0] == "unknown"
@@ -79,8 +116,18 @@ def test_a_stray_word_far_down_does_not_make_a_category(tmp_path):
             CLEAN.replace("town", "town,spend").replace("n\n", "n,1\n").replace("town,spend,1", "town,spend"),
             "more than one",
         ),
-        ("", "no column"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        ((CLEAN + MANY_ROWS).encode() + "2,a,1,2,Köln\n".encode("cp1252"), "UTF-8"),
+        (CLEAN + MANY_ROWS + "2,a,1,2,5,Bonn\n", "(?s)Line: 110005.*Found: 6"),
+        (CLEAN.replace("1.5", "1,5").replace("\n", "\r\n", 1), "(?s)Line: 2.*Found: 6"),
+        ("Title\n\n" + CLEAN + "010,a", "(?s)Line: 7.*Found: 2"),
+        (CLEAN.replace("Bonn", '"Bonn'), "Line: 3"),
+        (CLEAN.replace("Köln", "2026-01-05"), "'town'.*number of days"),
+        (CLEAN.replace("1.5", "1.5 EUR").replace("30", "30 EUR"), "'spend' should hold numbers"),
+        (CLEAN + "".join(f"1,a,1,{n},Bonn\n" + "1,a,1,-,Bonn\n" * 3 for n in range(20)), "'spend'.*'-'"),
+        ("", "is empty"),
     ],
+    ids=lambda value: repr(value[-30:]),
 )
 def test_a_bad_file_is_refused_by_its_cause(tmp_path, text, words):
     with pytest.raises(UpliftError, match=words):
