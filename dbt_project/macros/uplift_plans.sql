@@ -21,6 +21,7 @@
   "learners": ["auto", "response"],
   "retrain": "auto",
   "seed": 0,
+  "training_memory_mb": 1000,
   "refit": false,
   "scoring": "python",
   "reasons": 0,
@@ -45,4 +46,4 @@
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum c9e57650f7ad. #}
+{# Written by uplift, checksum 104a152558c3. #}

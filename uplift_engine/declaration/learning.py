@@ -33,6 +33,9 @@ class LearningSettings(Section):
     )
     retrain: Literal["auto", "manual"] = Field("auto", description="`manual`: new training rows do not retrain.")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the learners.")
+    training_memory_mb: int = Field(
+        1000, ge=1, description="The most that the training rows may take, at 8 bytes a value. More are sampled."
+    )
     refit: bool = Field(False, description="Score the audience with a second fit, on the holdout's units too.")
     scoring: Literal["python", "sql"] = Field("python", description="`sql`: the scores are a pure SQL model.")
     reasons: int = Field(0, ge=0, le=20, description="How many reasons to give for each unit's deciding score.")

@@ -6,10 +6,11 @@ import numpy as np
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.functions import Constant, Function, Product, Ratio, combine, difference, substitute
-from uplift_engine.learners.learner import Fit
-from uplift_engine.learners.nuisance import outcomes_around
+from uplift_engine.learners.learner import Fit, require_count
+from uplift_engine.learners.nuisance import cross_fit, outcomes_around
 from uplift_engine.learners.regression import Base, Target
 from uplift_engine.learners.sample import Sample
+from uplift_engine.learners.sparse.space import Space
 from uplift_engine.learners.tuning import MetaLearner
 
 
@@ -45,6 +46,24 @@ class TLearner(MetaLearner):
 @dataclass
 class Response(TLearner):
     """The expected outcome under treatment: the usual way to target, and the baseline that uplift must beat."""
+
+    max_rows: int = 200_000
+
+    def check(self) -> None:
+        super().check()
+        require_count("max_rows", self.max_rows, 1_000, 10**8)
+
+    def learn(self, sample: Sample) -> Fit:
+        """Without a base of the user's it takes `auto`'s model of an outcome, which scores far faster than trees."""
+        if self.base is not None or self.search:
+            return super().learn(sample)
+        arms = [sample.take(sample.arm == arm) for arm in range(sample.arm_count)]
+        weights = [sample.balanced_weight[sample.arm == arm] for arm in range(sample.arm_count)]
+        outcomes = [
+            cross_fit(own, own.y, weight, own.is_binary, Space.of(own), refits=False).function
+            for own, weight in zip(arms, weights, strict=True)
+        ]
+        return Fit(outcomes[1:], outcomes)
 
     def learn_with(self, sample: Sample, base: Base, effect_base: Base) -> Fit:
         fit = super().learn_with(sample, base, effect_base)

@@ -38,8 +38,13 @@ class CrossFit:
     curves: Sequence[Lookup] = ()  # that the model is made of
 
 
-def cross_fit(sample: Sample, y: np.ndarray, weight: np.ndarray, is_binary: bool, space: Space) -> CrossFit:
-    """A sparse model of `y`, with boosted trees for what it misses. Terms are chosen once and refitted by fold."""
+def cross_fit(
+    sample: Sample, y: np.ndarray, weight: np.ndarray, is_binary: bool, space: Space, refits: bool = True
+) -> CrossFit:
+    """A sparse model of `y`, with boosted trees for what it misses. Terms are chosen once and refitted by fold.
+
+    Without `refits` only the function is of use: the sample's own values have seen their folds.
+    """
     if np.ptp(y) == 0:
         return CrossFit(Constant(float(y[0])), y)
     link = LOGIT if is_binary else LOG if y.min() >= 0 and y.std() > y.mean() else IDENTITY
@@ -48,12 +53,13 @@ def cross_fit(sample: Sample, y: np.ndarray, weight: np.ndarray, is_binary: bool
     outliers = 0.0 if is_binary else outlier_share(y) / 2
     problem = Problem((y - centre) / scale, weight, np.ones(len(y)), link, outliers, sample.cluster)
     whole = Search(space, problem).grow(ROUNDS)
-    scores = {
-        fold: Search(space, replace(problem, weight=weight * (sample.fold != fold)), whole.model.copy())
-        .refit()
-        .values()
-        for fold in sample.folds
-    }
+
+    def without(fold: int) -> np.ndarray:
+        return (
+            Search(space, replace(problem, weight=weight * (sample.fold != fold)), whole.model.copy()).refit().values()
+        )
+
+    scores = {fold: without(fold) for fold in sample.folds} if refits else dict.fromkeys(sample.folds, whole.values())
     function, out_of_fold = whole.model.function(), by_fold(sample, scores)
     missed = problem.y - link.mean(out_of_fold)
     if link is LOG:  # capping outliers lowered the level, and trees go on from the expected outcome

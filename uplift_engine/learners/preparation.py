@@ -156,12 +156,18 @@ def _thinned(
 ) -> tuple[np.ndarray, np.ndarray]:
     """About `limit` of the rows, shuffled, and their chances of being kept. Rare arms and responses stay whole."""
     group = 2 * arm + responded
-    sizes = np.bincount(group)
-    ascending = np.sort(sizes)
-    cap = np.max((limit - ascending.cumsum() + ascending) / np.arange(len(sizes), 0, -1))
-    chance = np.minimum(1, cap / np.maximum(sizes, 1)) if len(rows) > limit else np.ones(len(sizes))
+    chance = kept_shares(np.bincount(group), limit)
     kept = rng.permutation(np.flatnonzero(rng.random(len(rows)) < chance[group]))
     return rows[kept], chance[group[kept]]
+
+
+def kept_shares(sizes: np.ndarray, limit: int) -> np.ndarray:
+    """How much of each group to keep so that `limit` units remain: the largest groups are cut to one size."""
+    if sizes.sum() <= limit:
+        return np.ones(len(sizes))
+    ascending = np.sort(sizes)
+    cap = np.max((limit - ascending.cumsum() + ascending) / np.arange(len(sizes), 0, -1))
+    return np.minimum(1, cap / np.maximum(sizes, 1))
 
 
 def _design(arm: np.ndarray, weight: np.ndarray, probability: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

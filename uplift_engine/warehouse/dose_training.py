@@ -10,10 +10,10 @@ import pyarrow as pa
 from uplift_engine.declaration.learning import learner_of, model_name
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.extract import Extract, affordable_rows, even_extract, selecting
 from uplift_engine.warehouse.model_facts import facts_of
 from uplift_engine.warehouse.spec import read_spec
-from uplift_engine.warehouse.sql import quote
-from uplift_engine.warehouse.training import STORED_MODELS, new_version
+from uplift_engine.warehouse.training import STORED_MODELS, is_settled, latest_version, next_version
 
 STRATUM = "uplift_stratum"
 _UNITS_FOR_CHECKS = 200_000  # more could only show a misfit too small to matter
@@ -28,14 +28,15 @@ def train_if_needed(
 ) -> pa.Table:
     """The rows to add to the stored models."""
     run = read_spec(spec)
-    plan, rows = run.plan, frame.filter("split = 'train'")
-    if run.is_empty_run or not _has_enough(plan, rows):
+    plan, units, latest = run.plan, frame.filter("split = 'train'"), latest_version(session, dbt)
+    if run.is_empty_run or is_settled(run, latest) or not _has_enough(plan, units):
         return STORED_MODELS.empty_table()
-    columns = ", ".join(map(quote, ["dose", "outcome", "fold", "cluster_id", STRATUM, *plan["features"]]))
-    version = new_version(session, dbt, run, rows, columns)
+    columns = ["dose", "outcome", "fold", "cluster_id", STRATUM, *plan["features"]]
+    training = even_extract(selecting(units), columns, affordable_rows(plan, columns))
+    version = next_version(run, latest, training.units, training.fingerprint)
     if version is None:
         return STORED_MODELS.empty_table()
-    models = _stored_models(plan, rows.select(columns).to_arrow_table())
+    models = _stored_models(plan, training)
     return pa.Table.from_pylist([version | each for each in models], STORED_MODELS)
 
 
@@ -50,7 +51,7 @@ def _has_enough(plan: Plan, rows: duckdb.DuckDBPyRelation) -> bool:
     return len(sizes) == 2 and min(sizes) >= plan["min_training_units"]
 
 
-def _stored_models(plan: Plan, rows: pa.Table) -> list[dict[str, Any]]:
+def _stored_models(plan: Plan, training: Extract) -> list[dict[str, Any]]:
     from uplift_engine.learners.doses.residuals import DoseRoles
     from uplift_engine.learners.doses.training import train_doses
 
@@ -59,7 +60,7 @@ def _stored_models(plan: Plan, rows: pa.Table) -> list[dict[str, Any]]:
     try:
         models = list(
             train_doses(
-                rows,
+                training.rows,
                 plan["features"],
                 roles,
                 learners,
@@ -70,6 +71,8 @@ def _stored_models(plan: Plan, rows: pa.Table) -> list[dict[str, Any]]:
         )
     except UpliftError as error:
         raise UpliftError(f"The models of {plan['name']}: {error}") from error
+    for model in models:
+        model.summary["rows"] = training.units
     return [
         {
             "model": model_name(choice),
@@ -95,12 +98,7 @@ def dose_residuals(
     if plan["misused_features"] or not _has_enough(plan, observed):
         return _RESIDUALS.empty_table()
     columns = ["dose", "outcome", "fold", "cluster_id", *plan["features"], *filter(None, [plan["placebo"]])]
-    [(count,)] = observed.count("*").fetchall()
-    units = (
-        observed.filter(f"split_hash < {2**32 * _UNITS_FOR_CHECKS // count}")
-        .select(", ".join(map(quote, columns)))
-        .to_arrow_table()
-    )
+    units = even_extract(selecting(observed), columns, min(_UNITS_FOR_CHECKS, affordable_rows(plan, columns))).rows
     roles = DoseRoles("dose", "outcome", "fold", "cluster_id")
     found = cross_fitted_residuals(units, plan["features"], roles, plan["placebo"], plan["seed"])
     unknown = np.full(len(found["draw"]), np.nan)

@@ -26,6 +26,9 @@ def facts_of(model: "UpliftModel", is_deciding: bool) -> list[dict[str, Any]]:
         {"kind": "importance", "arm": row["arm"], "name": row["feature"], "value": row["importance"]}
         for row in model.feature_importance().to_pylist()
     ]
+    read, units = model.summary["rows_used"], model.summary["rows"]
+    if read < units:
+        facts.append({"kind": "sample", "name": "share of training units used", "value": read / units, "units": read})
     for arm, details in model.summary["arms"].items():
         listed = {
             "rule": [{"name": r["rule"], "value": r["effect"], "units": r["units"]} for r in details.get("rules", ())],

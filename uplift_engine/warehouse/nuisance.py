@@ -1,6 +1,6 @@
 """The Python model `<experiment>_nuisance`: who gets which arm, and with what outcome, learned from other folds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import duckdb
@@ -8,34 +8,47 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from uplift_engine.declaration.plan import Plan
+from uplift_engine.warehouse.extract import extract, selecting, wanted_rows, weight_of
+from uplift_engine.warehouse.scoring import stream
 from uplift_engine.warehouse.spec import read_spec
 
 _KEPT = ("unit_id", "round", "cluster_id", "outcome")
 _PREDICTED = ("propensity", "prediction", "placebo", "placebo_prediction")
 
+Predictors = dict[str, Callable[[pa.Table], pa.Table]]
+
 
 def cross_fit_nuisance(
     session: duckdb.DuckDBPyConnection, dbt: Any, spec: duckdb.DuckDBPyRelation, observed: duckdb.DuckDBPyRelation
-) -> pa.Table:
+) -> pa.Table | pa.RecordBatchReader:
     """No rows where the arms cannot be compared: the checks that follow then say why."""
     plan = read_spec(spec).plan
-    units = observed.to_arrow_table()
-    sizes = {each["values"]: each["counts"] for each in units["arm"].value_counts().to_pylist()}
+    empty = _rows(observed.limit(0).to_arrow_table(), "", {})
+    sizes = dict(observed.aggregate("arm, count(*)").limit(plan["max_arms"] + 1).fetchall())
     is_comparable = plan["assignments"]["control"] in sizes and 1 < len(sizes) <= plan["max_arms"]
     if not is_comparable or min(sizes.values()) < plan["min_training_units"] or plan["misused_features"]:
-        return _rows(units.slice(0, 0), "", {})
-    return cross_fitted(plan, units)
+        return empty
+    columns = ["arm", "outcome", "fold", "cluster_id", *plan["features"], *filter(None, [plan["placebo"]])]
+    training = extract(selecting(observed), columns, wanted_rows(plan, columns, ["auto"])).rows
+    parts = cross_fitted(plan, training, stream(observed))
+    return pa.RecordBatchReader.from_batches(empty.schema, (batch for part in parts for batch in part.to_batches()))
 
 
-def cross_fitted(plan: Plan, units: pa.Table) -> pa.Table:
-    return pa.concat_tables(
-        rows
-        for fold in units["fold"].unique().to_pylist()
-        for rows in _fold_rows(plan, units.filter(pc.field("fold") != fold), units.filter(pc.field("fold") == fold))
-    )
+def cross_fitted(plan: Plan, training: pa.Table, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """The rows of the units in `batches`, each from models of the other folds of `training`."""
+    by_fold: dict[int, Predictors] = {}
+    for units in batches:
+        for fold in units["fold"].unique().to_pylist():
+            if fold not in by_fold:
+                by_fold[fold] = _predictors(plan, training.filter(pc.field("fold") != fold))
+            own = units.filter(pc.field("fold") == fold)
+            predicted = {name: predict(own) for name, predict in by_fold[fold].items()}
+            placebo = {"placebo": own[plan["placebo"]]} if plan["placebo"] else {}
+            for arm in predicted["propensity"].column_names:
+                yield _rows(own, arm, placebo | {name: table[arm] for name, table in predicted.items()})
 
 
-def _fold_rows(plan: Plan, others: pa.Table, own: pa.Table) -> Iterator[pa.Table]:
+def _predictors(plan: Plan, others: pa.Table) -> Predictors:
     from uplift_engine.learners.training import train
 
     def fitted(outcome: pa.Array | pa.ChunkedArray) -> Any:
@@ -47,19 +60,18 @@ def _fold_rows(plan: Plan, others: pa.Table, own: pa.Table) -> Iterator[pa.Table
             outcome="uplift_target",
             observational=True,
             cluster="cluster_id",
+            weight=weight_of(others),
             seed=plan["seed"],
         )
 
     # Propensities decide which units train the stored model, so they are fitted blind to the holdout's outcomes.
-    predicted = {
-        "propensity": fitted(pa.repeat(0.0, len(others))).predict_propensities(own),
-        "prediction": fitted(others["outcome"]).predict_outcomes(own),
+    predictors = {
+        "propensity": fitted(pa.repeat(0.0, len(others))).predict_propensities,
+        "prediction": fitted(others["outcome"]).predict_outcomes,
     }
-    placebo = {"placebo": own[plan["placebo"]]} if plan["placebo"] else {}
-    if placebo:
-        predicted["placebo_prediction"] = fitted(others[plan["placebo"]]).predict_outcomes(own)
-    for arm in predicted["propensity"].column_names:
-        yield _rows(own, arm, placebo | {name: table[arm] for name, table in predicted.items()})
+    if plan["placebo"]:
+        predictors["placebo_prediction"] = fitted(others[plan["placebo"]]).predict_outcomes
+    return predictors
 
 
 def _rows(units: pa.Table, arm: str, numbers: dict[str, Any]) -> pa.Table:

@@ -9,9 +9,9 @@ import pyarrow as pa
 from uplift_engine.declaration.learning import learner_of, model_name
 from uplift_engine.declaration.plan import Plan, digest
 from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.extract import Extract, Select, extract, selecting, wanted_rows, weight_of
 from uplift_engine.warehouse.model_facts import facts_of
 from uplift_engine.warehouse.spec import Spec, read_spec
-from uplift_engine.warehouse.sql import quote
 
 if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
@@ -35,62 +35,83 @@ STORED_MODELS = pa.schema(
         "scores_sql": pa.large_string(),
     }
 )
-_ROLES = ("arm", "outcome", "probability", "fold", "transformed_outcome", "cluster_id")
+ROLES = ("arm", "outcome", "probability", "fold", "transformed_outcome", "cluster_id")
+
+Version = dict[str, Any]
 
 
 def train_if_needed(
     session: duckdb.DuckDBPyConnection, dbt: Any, spec: duckdb.DuckDBPyRelation, frame: duckdb.DuckDBPyRelation
 ) -> pa.Table:
-    """The rows to add to the stored models."""
-    run = read_spec(spec)
-    plan = run.plan
-    columns = ", ".join(map(quote, [*_ROLES, *plan["features"]]))
-    [(smallest_arm,)] = frame.aggregate("count(*) filter (split = 'train') as n", "arm").min("n").fetchall()
-    if run.is_empty_run or (smallest_arm or 0) < plan["min_training_units"]:
-        return STORED_MODELS.empty_table()
+    return new_models(read_spec(spec), latest_version(session, dbt), selecting(frame))
 
-    rows = frame if plan["refit"] else frame.filter("split = 'train'")
-    version = new_version(session, dbt, run, rows, columns)
+
+def new_models(run: Spec, latest: Version | None, select: Select) -> pa.Table:
+    """The rows to add to the stored models."""
+    plan = run.plan
+    if run.is_empty_run or is_settled(run, latest) or not _has_enough(plan, select):
+        return STORED_MODELS.empty_table()
+    columns = [*ROLES, *plan["features"]]
+    limit = wanted_rows(plan, columns, plan["learners"])
+    training = extract(select, columns, limit, "split = 'train'")
+    everyone = extract(select, columns, limit) if plan["refit"] else None
+    version = next_version(run, latest, training.units, (everyone or training).fingerprint)
     if version is None:
         return STORED_MODELS.empty_table()
-    training = frame.filter("split = 'train'").select(columns).to_arrow_table()
-    everyone = frame.select(columns).to_arrow_table() if plan["refit"] else None
     models = [_stored_model(plan, position, training, everyone) for position in range(len(plan["learners"]))]
     return pa.Table.from_pylist([version | each for each in models], STORED_MODELS)
 
 
-def new_version(
-    session: duckdb.DuckDBPyConnection, dbt: Any, run: Spec, rows: duckdb.DuckDBPyRelation, columns: str
-) -> dict[str, Any] | None:
+def _has_enough(plan: Plan, select: Select) -> bool:
+    sizes = select("select count(case when split = 'train' then 1 end) as units from frame group by arm")["units"]
+    return min(sizes.to_pylist(), default=0) >= plan["min_training_units"]
+
+
+def latest_version(session: duckdb.DuckDBPyConnection, dbt: Any) -> Version | None:
+    stored = f"select model_version, declaration_hash, rows_hash from {dbt.this} order by 1 desc limit 1"
+    return next(iter(session.sql(stored).to_arrow_table().to_pylist()), None) if dbt.is_incremental else None
+
+
+def is_settled(run: Spec, latest: Version | None) -> bool:
+    """Whether the stored version serves whatever the rows are, so that none need be read."""
+    return run.plan["retrain"] == "manual" and _has_same_declaration(run, latest)
+
+
+def next_version(run: Spec, latest: Version | None, units: int, rows_hash: str) -> Version | None:
     """What identifies a version that learns from these rows; None while the stored one still serves."""
-    tally = f"count(*) filter (split = 'train'), sum(hash({columns}))::varchar"
-    [(units, rows_hash)] = rows.aggregate(tally).fetchall()
-    settings = [run.plan[key] for key in ("tables_hash", "learners", "seed", "refit", "scoring")]
-    version = {
-        "model_version": 1,
+    if latest and _has_same_declaration(run, latest) and latest["rows_hash"] == rows_hash:
+        return None
+    return {
+        "model_version": latest["model_version"] + 1 if latest else 1,
         "trained_at": run.built_at,
         "training_units": units,
-        "declaration_hash": digest(json.dumps(settings, sort_keys=True)),
+        "declaration_hash": _declaration_hash(run.plan),
         "rows_hash": rows_hash,
     }
-    stored = f"select model_version, declaration_hash, rows_hash from {dbt.this} order by 1 desc limit 1"
-    watched = ["declaration_hash"] + (["rows_hash"] if run.plan["retrain"] == "auto" else [])
-    for latest in session.sql(stored).to_arrow_table().to_pylist() if dbt.is_incremental else []:
-        if not run.is_retrain_requested and all(latest[key] == version[key] for key in watched):
-            return None
-        version["model_version"] = latest["model_version"] + 1
-    return version
 
 
-def _stored_model(plan: Plan, position: int, training: pa.Table, everyone: pa.Table | None) -> dict[str, Any]:
+def _has_same_declaration(run: Spec, latest: Version | None) -> bool:
+    """A request to retrain counts as a change."""
+    if latest is None or run.is_retrain_requested:
+        return False
+    return latest["declaration_hash"] == _declaration_hash(run.plan)
+
+
+def _declaration_hash(plan: Plan) -> str:
+    settings = [plan[key] for key in ("tables_hash", "learners", "seed", "refit", "scoring")]
+    return digest(json.dumps(settings, sort_keys=True))
+
+
+def _stored_model(plan: Plan, position: int, training: Extract, everyone: Extract | None) -> dict[str, Any]:
     """`artifact` scores the audience. Where that is a refit, the model that can be judged is kept beside it."""
     from uplift_engine.warehouse.scoring_sql import scores_sql
 
     choice = plan["learners"][position]
     try:
-        judged = train_learner(plan, learner_of(choice), training, cross_fit=position == 0)
-        model = judged if everyone is None else train_learner(plan, learner_of(choice), everyone, cross_fit=False)
-        held_out = None if everyone is None else judged
+        judged = train_learner(plan, learner_of(choice), training.rows, cross_fit=position == 0)
+        model = train_learner(plan, learner_of(choice), everyone.rows, cross_fit=False) if everyone else judged
+        held_out = judged if everyone else None
+        judged.summary["rows"], model.summary["rows"] = training.units, (everyone or training).units
         return {
             "model": model_name(choice),
             "position": position,
@@ -122,6 +143,7 @@ def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table, cross_fit
         probability="probability",
         fold="fold",
         cluster="cluster_id",
+        weight=weight_of(rows),
         transformed_outcome="transformed_outcome",
         cross_fit=cross_fit,
     )

@@ -112,4 +112,9 @@ def _leaderboard(findings: Findings, arm: str, outcome: Outcome) -> Table:
         f"The area between a model's curve and a random order's, in {outcome.counted} {outcome.per_words}. "
         "Comparisons are paired on the same units. Likeliest first is `response`, which ranks by the outcome itself."
     )
+    if sample := findings.first("uplift_model_details", model=findings.model, kind="sample"):
+        note += (
+            f" `{findings.model}` learnt from a sample of {number(sample['units'])} training units "
+            f"({percent(sample['value'])}). Every unit is scored, and the whole holdout judges."
+        )
     return Table(f"Leaderboard: {arm}", "uplift_leaderboard", header, cells, note)

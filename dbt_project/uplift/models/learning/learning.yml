@@ -38,7 +38,7 @@ models:
       - {name: experiment, description: The experiment's name.}
       - {name: model, description: The model's name.}
       - {name: arm, description: The treated arm that is compared with the control.}
-      - {name: kind, description: "`chosen`, `weight` and `term` from `auto`; `rule` from `uplift_tree`; `coefficient` from `linear`."}
+      - {name: kind, description: "`chosen`, `weight` and `term` from `auto`; `rule` from `uplift_tree`; `coefficient` from `linear`; `sample` where training used only some of the units."}
       - {name: name, description: "What was chosen, the candidate, the features multiplied, the leaf's rule, or the term."}
       - {name: value, description: "The cross-validated z of differing effects, the weight, the leaf's effect, or the coefficient."}
       - {name: se, description: A coefficient's robust standard error.}
