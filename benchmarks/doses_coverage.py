@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from doses_world import FEATURES, campaign, true_effect
 
-from uplift_engine.api.dose_evaluation import evaluate_doses
+from uplift_engine import evaluate
 
 
 def one_draw(rows, seed, confounding):
     users = campaign(rows, seed, confounding=confounding)
     roles = {"dose": "dose", "outcome": "minutes", "features": FEATURES, "observational": confounding > 0}
-    result = evaluate_doses(users, "n0", **roles)
+    result = evaluate(users, "n0", **roles)
     response, metrics = result.dose_response().to_pandas()[1:], result.metrics().to_pandas().set_index("metric")
     truth = np.array([true_effect(users, dose).mean() for dose in response.dose])
     return {

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.doses_world import FEATURES, campaign, true_effect
-from uplift_engine.api.dose_evaluation import evaluate_doses
+from uplift_engine import evaluate
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,7 @@ def units():
 
 @pytest.fixture(scope="module")
 def result(units):
-    return evaluate_doses(units, ["score", "same"], dose="dose", outcome="y")
+    return evaluate(units, ["score", "same"], dose="dose", outcome="y")
 
 
 def test_a_perfect_ranking_has_the_areas_of_uniform_effects(result):
@@ -43,7 +43,7 @@ def test_a_randomised_response_is_the_difference_of_means(result, units):
 def test_repeating_units_in_clusters_adds_no_certainty(units):
     few = units[:2_000].rename_axis("id").reset_index()
     once, often = (
-        evaluate_doses(pd.concat([few] * times), dose="dose", outcome="y", cluster="id").dose_response()["effect_se"]
+        evaluate(pd.concat([few] * times), dose="dose", outcome="y", cluster="id").dose_response()["effect_se"]
         for times in (1, 4)
     )
     assert often.to_pylist() == pytest.approx(once.to_pylist(), rel=0.05)
@@ -54,7 +54,7 @@ def test_intervals_of_a_confounded_response_cover():
     covered = []
     for seed in range(30):
         users = campaign(3_000, seed)
-        result = evaluate_doses(users, dose="dose", outcome="minutes", features=FEATURES[:6], observational=True)
+        result = evaluate(users, dose="dose", outcome="minutes", features=FEATURES[:6], observational=True)
         rows = result.dose_response().to_pylist()[1:]
         covered += [row["effect_low"] < true_effect(users, row["dose"]).mean() < row["effect_high"] for row in rows]
     assert np.mean(covered) > 0.88

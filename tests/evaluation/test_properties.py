@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from tests.evaluation.data import judged, reference, rows
-from uplift_engine.api.evaluation_stages import generated
+from uplift_engine.api.generated_sql import generated
 
 units = st.tuples(st.integers(0, 8), st.integers(0, 2), st.sampled_from([0, 0, 1, 1, 1, -2.5]), st.floats(0.2, 0.5))
 

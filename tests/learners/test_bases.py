@@ -77,3 +77,15 @@ def test_a_search_improves_on_a_poor_setting():
 def test_nested_options_follow_scikit_learn():
     learner = TLearner(base=Ridge()).set_params(base__alpha=5)
     assert clone(learner).get_params()["base__alpha"] == 5
+
+
+@pytest.mark.parametrize("options", [{"objective": "binary", "metric": "binary_logloss"}, {"loss": "regression"}])
+def test_an_objective_serves_only_the_stages_of_its_kind(options):
+    """`x` classifies outcomes, and then regresses effects."""
+    assert fit(DATA, {"name": "x", "base": options}).predict(DATA) == fit(DATA, "x").predict(DATA)
+
+
+@pytest.mark.parametrize("options", [{"objective": "tweedie"}, {"boosting_type": "rf"}, {"reg_sqrt": True}])
+def test_an_option_that_changes_the_scale_of_the_trees_is_refused(options):
+    with pytest.raises(UpliftError, match="LGBMRegressor"):
+        fit(DATA, {"name": "t", "base": options})

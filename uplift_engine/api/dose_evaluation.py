@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import duckdb
@@ -9,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from uplift_engine.api.dose_fitting import refuse_arms
-from uplift_engine.api.evaluation import Evaluation, evaluate
+from uplift_engine.api.evaluation_data import Roles
+from uplift_engine.api.evaluation_results import Evaluation
+from uplift_engine.api.generated_sql import generated
+from uplift_engine.conventions import FOLDS
 from uplift_engine.errors import UpliftError
-from uplift_engine.expressions.doses.responses import fitted_response, unit_slopes
 from uplift_engine.learners.doses.model import DoseModel
-from uplift_engine.learners.doses.residuals import DoseRoles
+from uplift_engine.learners.doses.preparation import DoseRoles
 from uplift_engine.learners.doses.scoring import grid_rows
 from uplift_engine.learners.doses.training import train_doses
 from uplift_engine.learners.features import numbers
-from uplift_engine.learners.sample import FOLDS
 from uplift_engine.tables import to_arrow
 from uplift_engine.warehouse.sql import quote
 
@@ -43,25 +44,18 @@ class DoseEvaluation:
 
 def evaluate_doses(
     data: Any,
-    score: str | Sequence[str] | None = None,
-    *,
-    dose: str,
-    outcome: str,
-    cluster: str | None = None,
-    segments: str | Sequence[str] = (),
-    features: str | Sequence[str] = (),
-    observational: bool = False,
-    experiment: str = "analysis",
-    **for_arms: Any,
+    roles: DoseRoles,
+    scores: Sequence[str],
+    segments: Sequence[str],
+    features: Sequence[str],
+    observational: bool,
+    experiment: str,
 ) -> DoseEvaluation:
     """A model that is cross-fitted on `features` cuts the noise and, if `observational`, removes their confounding."""
-    refuse_arms(for_arms)
-    scores, segments, features = (
-        [each] if isinstance(each, str) else each or [] for each in (score, segments, features)
-    )
+    dose, outcome, cluster = roles.dose, roles.outcome, roles.cluster
     if after := {dose, outcome} & {*scores, *segments}:
         raise UpliftError(f"{min(after)!r} is not known before the assignment, so is no score or segment.")
-    table = to_arrow(data, [dose, outcome, *scores, *segments, *features, *filter(None, [cluster])])
+    table = to_arrow(data, [*roles.columns, *scores, *segments, *features])
     is_known = ~np.isnan(numbers(dose, table[dose]) + numbers(outcome, table[outcome]))
     if left_out := int((~is_known).sum()):
         warnings.warn(f"Units left out of the evaluation: {left_out:,} without a dose or an outcome.", stacklevel=3)
@@ -71,20 +65,19 @@ def evaluate_doses(
         table = (
             connection.from_arrow(table.filter(is_known)).select(f"*, {dealt} % {FOLDS} as {_FOLD}").to_arrow_table()
         )
-        roles = DoseRoles(dose, outcome, _FOLD, cluster)
+        roles = replace(roles, fold=_FOLD)
         [model] = train_doses(table, features, roles, [_LEARNER], observational=observational, judges_own_units=True)
         given = [numbers(name, table[name]) for name in (dose, outcome, _FOLD)]
         grid = grid_rows(model, model.encode(table), given[0], given[1], given[2], design=None)
         connection.register("grid", pa.table(grid | {"unit_id": np.tile(np.arange(len(table)), len(model.doses))}))
-        slopes = connection.sql(unit_slopes.sql(grid=_GRID)).order("unit_id").to_arrow_table()
-        fitted = connection.sql(fitted_response.sql(grid=_GRID)).order("level").to_arrow_table()
+        slopes = connection.sql(generated("unit_slopes", grid=_GRID)).order("unit_id").to_arrow_table()
+        fitted = connection.sql(generated("fitted_response", grid=_GRID)).order("level").to_arrow_table()
 
     def compared(arm: Any, observed: Any, probability: Any, predictions: Mapping[str, Any], **more: Any) -> Evaluation:
         names = {label: f"uplift_prediction_{place}" for place, label in enumerate(predictions)}
         columns = {name: table[name] for name in table.column_names} | {_ARM: arm, _OUTCOME: observed}
         columns |= {_PROBABILITY: probability} | {names[label]: values for label, values in predictions.items()}
-        return evaluate(
-            pa.table(columns).filter(pc.field(_ARM).is_valid()),
+        as_arms = Roles(
             arm=_ARM,
             control=next(iter(predictions)),
             outcome=_OUTCOME,
@@ -92,16 +85,16 @@ def evaluate_doses(
             cluster=cluster,
             predictions=names,
             observational=True,
-            experiment=experiment,
             **more,
         )
+        return Evaluation(pa.table(columns).filter(pc.field(_ARM).is_valid()), as_arms, experiment)
 
     marginal = compared(
         pc.if_else(slopes["is_higher"], "marginal", "given"),
         slopes["side_outcome"],
         slopes["side_probability"],
         {"given": slopes["baseline"], "marginal": pc.add(slopes["baseline"], slopes["slope"])},
-        score=scores,
+        scores=scores,
         segments=segments,
         features=features,
     )

@@ -10,11 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from uplift_engine.api.evaluation_stages import generated, shared_database
+from uplift_engine.api.evaluation_stages import shared_database
+from uplift_engine.api.generated_sql import generated
+from uplift_engine.conventions import MAX_ARMS_IN_PYTHON
 from uplift_engine.errors import UpliftError
-from uplift_engine.tables import arm_label, to_arrow
+from uplift_engine.tables import arm_label, require_one_spelling, to_arrow
+from uplift_engine.warehouse.sql import quote
 
-MOST_ARMS = 100
 SMALL_TABLE = 200_000
 NO_NUMBER = "null::double"
 
@@ -33,6 +35,17 @@ class Roles:
     features: Sequence[str] = ()
     observational: bool = False
 
+    def __post_init__(self) -> None:
+        if self.arm == self.outcome:
+            raise UpliftError(f"{self.arm!r} is both the arm and the outcome. Name two columns.")
+        if self.observational and not (self.probability and self.predictions):
+            raise UpliftError("Observational data needs `probability` and `predictions`, estimated on other units.")
+        before = {*self.scores, *self.segments, self.covariate, *self.predictions.values()}
+        if after := {self.arm, self.outcome} & before:
+            raise UpliftError(
+                f"{min(after)!r} is not known before the assignment, so is no score, segment, covariate or prediction."
+            )
+
     @property
     def columns(self) -> list[str]:
         optional = [name for name in (self.probability, self.cluster, self.covariate) if name is not None]
@@ -45,7 +58,7 @@ class Study:
 
     def __init__(self, data: Any, roles: Roles) -> None:
         if isinstance(data, duckdb.DuckDBPyRelation) and set(roles.columns) <= set(data.columns):
-            data = data.select(*(duckdb.SQLExpression(_quoted(name)) for name in set(roles.columns))).to_arrow_table()
+            data = data.select(", ".join(map(quote, set(roles.columns)))).to_arrow_table()
         self.roles = roles
         self.control = arm_label(roles.control)
         self.left_out: dict[str, int] = {}
@@ -116,11 +129,12 @@ class Study:
         else:
             codes, values = encoded(column)
             present = pc.unique(codes)
-            if len(present) > MOST_ARMS:
-                raise UpliftError(f"{name!r} has over {MOST_ARMS} values. Name the column that holds each unit's arm.")
+            if len(present) > MAX_ARMS_IN_PYTHON:
+                raise UpliftError(f"{name!r} has over {MAX_ARMS_IN_PYTHON} values. Name the column with the arms.")
             self._arms = sorted({arm_label(values[code]) for code in present.to_pylist()})
             positions = pc.index_in(pa.array(map(arm_label, values)), pa.array(self._arms))
             numbers = pc.take(positions.cast("int8"), codes)
+        require_one_spelling(self._arms)
         if self.control not in self._arms:
             raise UpliftError(f"No unit with an outcome is in the control {self.control!r}. Choose from {self._arms}.")
         if len(self._arms) == 1:
@@ -202,10 +216,6 @@ class Study:
             )
             for line in lines
         }
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
 
 
 def _extremes(column: pa.ChunkedArray) -> tuple[Any, Any]:

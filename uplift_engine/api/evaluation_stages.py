@@ -1,7 +1,6 @@
 """Runs the evaluation's queries on DuckDB, each at most once, and side by side where they do not wait on each other."""
 
 import os
-import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
@@ -12,10 +11,8 @@ from weakref import finalize
 import duckdb
 import pyarrow as pa
 
-from uplift_engine.warehouse.paths import PACKAGE
+from uplift_engine.api.generated_sql import generated, inputs_of
 
-_MACRO = re.compile(r"macro (\w+?)_(?:query|formula)\(.*?\) -%}\n(.*?)\n{%- endmacro", re.DOTALL)
-_SLOT = re.compile(r"{{ (\w+) }}")
 _numbers = count()
 _SLOW_ON_SMALL_TABLES = {"common_subexpressions", "common_subplan", "projection_placement", "statistics_propagation"}
 
@@ -38,17 +35,6 @@ _QUERIES = {
 }
 CLUSTERED = {"estimates": "clustered_range_estimates", "variances": "clustered_variances"}
 WHOLE_RANGE = 'select 0 as "first", 100 as "last", false as by_arm'
-
-
-@cache
-def _generated() -> dict[str, str]:
-    """The SQL that dbt runs. Reading it back spares each process the seconds that Ibis takes to load and compile."""
-    files = (PACKAGE / "generated" / "duckdb").glob("expressions_evaluation_*.sql")
-    return {name: body for file in files for name, body in _MACRO.findall(file.read_text(encoding="utf-8"))}
-
-
-def generated(name: str, **inputs: str) -> str:
-    return _SLOT.sub(lambda slot: inputs[slot[1]], _generated()[name])
 
 
 def shared_database(is_small: bool) -> duckdb.DuckDBPyConnection:
@@ -108,7 +94,7 @@ class Stages:
             return connection.sql(select).to_arrow_table()
 
     def _query(self, name: str) -> str:
-        slots = _SLOT.findall(_generated()[name])
+        slots = inputs_of(name)
         self.build(*slots)
         return generated(name, **{slot: self.tables[slot] for slot in slots})
 

@@ -6,14 +6,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from uplift_engine.api.dose_fitting import fit_doses
+from uplift_engine.api.generated_sql import generated
+from uplift_engine.api.treatment import named_arm, refuse_arms
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners import storage
 from uplift_engine.learners.doses.model import DoseModel
+from uplift_engine.learners.doses.preparation import DoseRoles
+from uplift_engine.learners.doses.training import train_doses
 from uplift_engine.learners.learner import Learner
 from uplift_engine.learners.model import UpliftModel
 from uplift_engine.learners.training import train
-from uplift_engine.tables import to_arrow
+from uplift_engine.tables import require_one_spelling, to_arrow
 
 
 class Model(UpliftModel):
@@ -33,14 +36,16 @@ class Model(UpliftModel):
         """
         import duckdb
 
-        from uplift_engine.expressions.scores import response_group, uplift_threshold
-
         if self.summary["outcome"] != "binary" or self.summary["learner"] == "response":
             raise UpliftError("The four groups need an outcome of 0 and 1, and a learner other than 'response'.")
         table, rate = to_arrow(data, self.features) if self.features else data, self.summary["control_mean"]
-        threshold = uplift_threshold.sql(declared="$uplift::double", control_mean="$rate")
-        label = response_group.sql(
-            uplift="effect", outcome_control="control", uplift_threshold=threshold, baseline_threshold="$baseline"
+        threshold = generated("uplift_threshold", declared="$uplift::double", control_mean="$rate")
+        label = generated(
+            "response_group",
+            uplift="effect",
+            outcome_control="control",
+            uplift_threshold=threshold,
+            baseline_threshold="$baseline",
         )
         parameters = {"uplift": uplift, "rate": rate, "baseline": rate if baseline is None else baseline}
         effects, control, groups = self.predict(table), self.predict_outcomes(table)[self.control], {}
@@ -88,13 +93,12 @@ def fit(
     if isinstance(features, str):
         raise UpliftError(f"`features` is a list of column names, such as {features.split(',')}, not one text.")
     if dose is not None:
-        shared: dict[str, Any] = {"features": features, "outcome": outcome, "learner": learner, "seed": seed}
-        shared |= {"observational": observational, "fold": fold, "cluster": cluster, "weight": weight}
-        for_arms: dict[str, Any] = {"arm": arm, "control": control, "probability": probability}
-        for_arms |= {"transformed_outcome": transformed_outcome, "cross_fit": cross_fit or None}
-        return fit_doses(data, dose=dose, **shared, **for_arms)
-    if arm is None or control is None:
-        raise UpliftError("Name the treatment with `arm` and `control` or, if it is an amount, with `dose`.")
+        refuse_arms(arm=arm, control=control, probability=probability, transformed_outcome=transformed_outcome)
+        refuse_arms(cross_fit=cross_fit or None)
+        roles = DoseRoles(dose, outcome, fold, cluster, weight)
+        table = to_arrow(data, [*features, *roles.columns])
+        return next(train_doses(table, features, roles, [learner], observational=observational, seed=seed))
+    arm = named_arm(arm, control)
     optional = [name for name in (probability, fold, cluster, weight, transformed_outcome) if name is not None]
     trained = train(
         to_arrow(data, [*features, arm, outcome, *optional]),
@@ -112,6 +116,7 @@ def fit(
         transformed_outcome=transformed_outcome,
         cross_fit=cross_fit,
     )
+    require_one_spelling([trained.control, *trained.arms])
     return Model(**vars(trained))
 
 

@@ -12,6 +12,9 @@ from uplift_engine.learners.calibration import platt_scaling
 from uplift_engine.learners.functions import Constant, Function, Rows, Sigmoid, Sum, combine, logit, sigmoid
 
 _CORRECTING = {"num_leaves": 8, "learning_rate": 0.12, "early_stopping_round": 8, "num_iterations": 200}
+# The objectives whose raw score is a logit, and those whose raw score is the prediction itself.
+_CLASSIFYING = ("binary", "cross_entropy", "xentropy")
+_REGRESSING = ("regression", "l2", "mse", "rmse", "regression_l2", "regression_l1", "l1", "mae", "huber", "fair")
 LEAST_GAIN = 4.0  # in held-out log likelihood, times two
 
 
@@ -60,7 +63,18 @@ def known_options(options: Mapping[str, Any]) -> dict[str, Any]:
     main = {alias: name for name, aliases in _ConfigAliases._get_all_param_aliases().items() for alias in aliases}
     if unknown := [name for name in options if name not in main]:
         raise UpliftError(f"LightGBM has no option {unknown[0]!r}. To use another base, name its class in `estimator`.")
-    return {main[name]: value for name, value in options.items()}
+    known = {main[name]: value for name, value in options.items()}
+    changes_scale = {
+        "objective": known.get("objective", "l2") not in _CLASSIFYING + _REGRESSING,
+        "boosting": known.get("boosting") in ("rf", "random_forest"),
+        "reg_sqrt": known.get("reg_sqrt"),
+    }
+    if refused := [name for name, does in changes_scale.items() if does]:
+        raise UpliftError(
+            f"The default base adds its trees to a mean, so it cannot take `{refused[0]}: {known[refused[0]]}`. "
+            "Put `estimator: lightgbm.LGBMRegressor` beside that option."
+        )
+    return known
 
 
 def boost(task: Task, options: Mapping[str, Any], calibrate: bool = False) -> Function:
@@ -105,7 +119,7 @@ class _Trainer:
     def __init__(self, task: Task, options: Mapping[str, Any]) -> None:
         import lightgbm
 
-        self.task, self.parameters = task, _defaults(task) | dict(options)
+        self.task, self.parameters = task, _defaults(task) | _for_task(task, options)
         # A standardised target makes the fit the same in any unit of money.
         self.scale = 1.0 if task.is_binary else float(task.y.std()) or 1.0
         self.data = lightgbm.Dataset(
@@ -122,7 +136,7 @@ class _Trainer:
         try:
             train, check = (self._part(rows, start) for rows in (~held_out, held_out))
             booster = lightgbm.train(self.parameters, train, valid_sets=[check])
-        except lightgbm.basic.LightGBMError as error:
+        except (lightgbm.basic.LightGBMError, ValueError) as error:
             raise UpliftError(f"LightGBM could not train: {str(error).strip()} Check the learner's options.") from error
         loss = next(iter(booster.best_score["valid_0"].values()))
         return Sum([BoostedTrees.of(self.task.inputs, booster)], [self.scale]), loss
@@ -139,6 +153,12 @@ class _Trainer:
         if self.task.is_binary:
             return part.set_init_score(start[rows])
         return part.set_label((self.task.y - start)[rows] / self.scale)
+
+
+def _for_task(task: Task, options: Mapping[str, Any]) -> dict[str, Any]:
+    """One learner both classifies and regresses. An objective, with its metric, serves only the stages of its kind."""
+    is_other_kind = options.get("objective") in (_REGRESSING if task.is_binary else _CLASSIFYING)
+    return {name: value for name, value in options.items() if not (is_other_kind and name in ("objective", "metric"))}
 
 
 def _defaults(task: Task) -> dict[str, Any]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from uplift_engine.errors import UpliftError
+from uplift_engine.tables import row_count, to_arrow
 
 MAX_LEVELS = 250  # a bin's code fits one byte
 MICROSECONDS_A_DAY = 86_400e6
@@ -33,6 +35,9 @@ class Column:
     def encode(self, values: pa.ChunkedArray) -> np.ndarray:
         if values.null_count == len(values):
             return np.full(len(values), np.nan)
+        if self.levels is None and self.is_time != pa.types.is_temporal(values.type):
+            learned = "dates or times" if self.is_time else "numbers"
+            raise UpliftError(f"Column {self.name!r} holds {values.type}, but the model learned {learned}. Cast it.")
         if self.levels is None:
             return numbers(self.name, values)
         text = values.cast(pa.large_string())
@@ -46,7 +51,8 @@ class Column:
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return pa.types.is_dictionary(kind) or kind in (pa.string(), pa.large_string(), pa.string_view())
+    """A column without a type counts, since any later value can be read as text."""
+    return pa.types.is_dictionary(kind) or kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null())
 
 
 def numbers(name: str, values: pa.ChunkedArray) -> np.ndarray:
@@ -69,3 +75,9 @@ def encode(columns: Sequence[Column], table: pa.Table, rows: int) -> np.ndarray:
     for index, column in enumerate(columns):
         x[:, index] = column.encode(table[column.name])
     return x
+
+
+def encode_table(columns: Sequence[Column], data: Any) -> np.ndarray:
+    """From any table that `to_arrow` reads."""
+    table = to_arrow(data, [column.name for column in columns])
+    return encode(columns, table, len(table) if columns else row_count(data))

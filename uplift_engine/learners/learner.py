@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from numbers import Integral
+from numbers import Integral, Real
 from pkgutil import resolve_name
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from uplift_engine.errors import UpliftError
-from uplift_engine.learners.functions import Function
+from uplift_engine.learners.functions import Function, difference
 from uplift_engine.learners.sample import Sample
 
 LEARNERS = {
@@ -41,10 +41,17 @@ class Fit:
     fold_effects: dict[int, list[Function]] | None = None  # learned without each fold
     details: list[dict[str, Any]] = field(default_factory=list)  # for each treated arm, what was chosen
 
+    @classmethod
+    def of_outcomes(cls, outcomes: list[Function], **more: Any) -> Self:
+        """Each effect is an arm's outcome less the control's."""
+        return cls([difference(outcome, outcomes[0]) for outcome in outcomes[1:]], outcomes, **more)
+
 
 @dataclass
 class Learner:
     """Options are dataclass fields, so scikit-learn's `clone` and parameter searches work on learners."""
+
+    listed_in: ClassVar[Mapping[str, str]] = LEARNERS
 
     def learn(self, sample: Sample) -> Fit:
         raise NotImplementedError
@@ -78,19 +85,19 @@ class Learner:
     @property
     def name(self) -> str:
         path = f"{type(self).__module__}:{type(self).__name__}"
-        return next((name for name, home in LEARNERS.items() if home == path), type(self).__name__)
+        return next((name for name, home in self.listed_in.items() if home == path), type(self).__name__)
 
 
-def find_learner(choice: str | Mapping[str, Any] | Learner) -> Learner:
+def find_learner(choice: str | Mapping[str, Any] | Learner, known: Mapping[str, str] = LEARNERS) -> Learner:
     """From a name, a mapping of `name` and options, or a learner itself."""
     if isinstance(choice, Learner):
         choice.check()
         return choice
     options = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
     name = options.pop("name", None)
-    if not isinstance(name, str) or name not in LEARNERS:
-        raise UpliftError(f"There is no learner {name!r}. Choose from {list(LEARNERS)}.")
-    kind = resolve_name(LEARNERS[name])
+    if not isinstance(name, str) or name not in known:
+        raise UpliftError(f"There is no learner {name!r}. Choose from {list(known)}.")
+    kind = resolve_name(known[name])
     kind.require_options(options)
     return find_learner(kind(**options))
 
@@ -98,6 +105,11 @@ def find_learner(choice: str | Mapping[str, Any] | Learner) -> Learner:
 def require_count(name: str, value: object, low: int, high: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise UpliftError(f"`{name}` must be a whole number from {low:,} to {high:,}, not {value!r}.")
+
+
+def require_number(name: str, value: object, low: float, high: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise UpliftError(f"`{name}` must be a number from {low:g} to {high:g}, not {value!r}.")
 
 
 def require_choice(name: str, value: object, choices: Iterable[str]) -> None:

@@ -17,7 +17,6 @@ from uplift_engine.learners.functions import (
     Rows,
     Sum,
     combine,
-    difference,
 )
 from uplift_engine.learners.learner import Fit, Learner, require_choice
 from uplift_engine.learners.links import IDENTITY, LOGIT, Link
@@ -60,7 +59,7 @@ class Linear(Learner):
             estimates, errors = fit.coefficients - fits[0].coefficients, np.sqrt(covariance.diagonal().clip(0))
             rows = zip(names, (estimates / scales).tolist(), (errors / scales).tolist(), strict=True)
             details.append({"coefficients": [{"term": name, "estimate": value, "se": se} for name, value, se in rows]})
-        return Fit([difference(each, outcomes[0]) for each in outcomes[1:]], outcomes, variances, details=details)
+        return Fit.of_outcomes(outcomes, variances=variances, details=details)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A trained model: scores for any table that has its features."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -8,16 +8,16 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from uplift_engine.conventions import Z_95
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners import explaining, storage
-from uplift_engine.learners.features import Column, encode
+from uplift_engine.learners.features import Column, encode_table
 from uplift_engine.learners.functions import Function, QuadraticForm, Rows, evaluate
 from uplift_engine.learners.learner import require_count
 from uplift_engine.learners.preparation import fold_numbers
 from uplift_engine.learners.sample import take_rows
 from uplift_engine.tables import arm_label, to_arrow
 
-Z_95 = 1.959963984540054
 REASONS = pa.schema(
     {"row": pa.int64(), "arm": pa.string(), "rank": pa.int64(), "feature": pa.string()}
     | {"value": pa.string(), "contribution": pa.float64()}
@@ -165,10 +165,7 @@ class UpliftModel:
 
     def encode(self, data: Any) -> np.ndarray:
         """The matrix that the model's functions take."""
-        if not self.columns:
-            return np.empty((_row_count(data), 0))
-        table = to_arrow(data, self.features)
-        return encode(self.columns, table, len(table))
+        return encode_table(self.columns, data)
 
     def to_bytes(self) -> bytes:
         return storage.dump(self)
@@ -189,9 +186,3 @@ class UpliftModel:
 
 def _table(names: Sequence[str], values: np.ndarray) -> pa.Table:
     return pa.table(dict(zip(names, values.T, strict=True)))
-
-
-def _row_count(data: Any) -> int:
-    if type(data).__module__.startswith("ibis"):
-        return int(data.count().execute())
-    return len(pa.table(data) if isinstance(data, Mapping) or not hasattr(data, "__len__") else data)

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from uplift_engine.conventions import FOLDS as FOLDS
 from uplift_engine.learners.features import Column
 from uplift_engine.learners.functions import Bin, Constant, Feature, Filled, Function, Lookup
 
-FOLDS = 5
 NUMERIC_BINS = 40
 TAIL_SHARES = (0.002, 0.005, 0.012)
 ROWS_FOR_QUANTILES = 50_000

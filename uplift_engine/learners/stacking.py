@@ -67,7 +67,10 @@ def held_out_z(residuals: Residuals, out_of_fold: np.ndarray) -> float:
 def _weights(
     expected: np.ndarray, design: np.ndarray, target: np.ndarray, weight: np.ndarray, dispersion: float
 ) -> np.ndarray:
-    """Non-negative least squares by coordinate descent. The prior is centred on `expected`."""
+    """Non-negative least squares, with a prior that is centred on `expected`.
+
+    By coordinate descent, since importing SciPy's solver takes longer than a small fit.
+    """
     count = len(design)
     prior = np.eye(count) / WEIGHT_SPREAD**2 + 1 / TOTAL_SPREAD**2
     gram = (design * weight) @ design.T / dispersion + prior

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Literal
 
+from uplift_engine.conventions import Z_95
 from uplift_engine.report.findings import Findings, Row
 from uplift_engine.report.words import (
     Outcome,
@@ -45,7 +46,7 @@ def larger_test(
     """The units that show the estimate with 80% power. One near zero gives way to a quarter of the interval's width."""
     if low is None or high is None or low == high:
         return None
-    se, difference = (high - low) / 2 / _QUANTILE(0.975), max(estimate, (high - low) / 4)
+    se, difference = (high - low) / 2 / Z_95, max(estimate, (high - low) / 4)
     return LargerTest(difference, units * ((_QUANTILE(1 - 0.025 / tests) + _QUANTILE(POWER)) * se / difference) ** 2)
 
 
@@ -129,7 +130,7 @@ def clearest_traits(findings: Findings, arm: str) -> list[Row]:
 
 
 def is_observational(findings: Findings) -> bool:
-    return bool(findings.plan.get("observational"))
+    return bool(findings.plan["observational"])
 
 
 def _best_first(findings: Findings, outcome: Outcome) -> list[Row]:

@@ -14,7 +14,7 @@ from uplift_engine.report.words import Outcome
 from uplift_engine.warehouse.project import Project
 
 if TYPE_CHECKING:
-    from uplift_engine.api.evaluation import Evaluation
+    from uplift_engine.api.evaluation_results import Evaluation
 
 
 def charts(

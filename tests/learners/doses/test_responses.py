@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import uplift_engine
 from benchmarks.doses_world import DOSES, FEATURES, campaign, true_effect
 from uplift_engine import UpliftError
-from uplift_engine.api.dose_fitting import fit_doses
 from uplift_engine.learners import storage
 from uplift_engine.learners.doses import auto
 from uplift_engine.learners.doses.grid import dose_grid, dose_labels
@@ -12,7 +12,7 @@ from uplift_engine.learners.doses.grid import dose_grid, dose_labels
 
 def fit(data, learner="dose_polynomial", **options):
     roles = {"features": FEATURES, "dose": "dose", "outcome": "minutes", "observational": True}
-    return fit_doses(data, learner=learner, **roles | options)
+    return uplift_engine.fit(data, learner=learner, **roles | options)
 
 
 def matrix(table):

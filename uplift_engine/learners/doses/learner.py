@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -23,16 +22,13 @@ DOSE_LEARNERS = {
 
 @dataclass
 class DoseLearner(Learner):
+    listed_in = DOSE_LEARNERS
+
     def learn_curve(self, residuals: Residuals) -> Curve:
         raise NotImplementedError
 
     def learn(self, sample: Sample) -> Fit:
         raise UpliftError(f"{self.name!r} learns from amounts. Give `dose` in place of `arm` and `control`.")
-
-    @property
-    def name(self) -> str:
-        path = f"{type(self).__module__}:{type(self).__name__}"
-        return next((name for name, home in DOSE_LEARNERS.items() if home == path), type(self).__name__)
 
 
 @dataclass
@@ -63,16 +59,7 @@ class Discretised(DoseLearner):
 
 def find_dose_learner(choice: str | Mapping[str, Any] | Learner) -> DoseLearner:
     """From a name, a mapping of `name` and options, or a learner itself."""
-    if not isinstance(choice, Learner):
-        options = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
-        name = str(options.pop("name", None))
-        if name in DOSE_LEARNERS:
-            kind = resolve_name(DOSE_LEARNERS[name])
-            kind.require_options(options)
-            choice = kind(**options)
-        elif name not in LEARNERS:
-            raise UpliftError(f"There is no learner {name!r}. Choose from {list(DOSE_LEARNERS | LEARNERS)}.")
-    learner = find_learner(choice)
+    learner = find_learner(choice, LEARNERS | DOSE_LEARNERS)
     return learner if isinstance(learner, DoseLearner) else Discretised(learner)
 
 

@@ -11,10 +11,9 @@ import pyarrow as pa
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners import storage
 from uplift_engine.learners.doses.grid import dose_labels
-from uplift_engine.learners.features import Column, encode
+from uplift_engine.learners.features import Column, encode_table
 from uplift_engine.learners.functions import Constant, Function, difference, evaluate, substitute
 from uplift_engine.learners.model import UpliftModel
-from uplift_engine.tables import to_arrow
 
 SLOPE_STEP = 0.01  # of the narrowest gap in the grid
 
@@ -100,8 +99,7 @@ class DoseModel:
         return values[:, :1] + effects - (values[:, 1:] * effects).sum(axis=1, keepdims=True)
 
     def encode(self, data: Any) -> np.ndarray:
-        table = to_arrow(data, self.features) if self.columns else pa.table(data)
-        return encode(self.columns, table, len(table))
+        return encode_table(self.columns, data)
 
     def to_bytes(self) -> bytes:
         return storage.dump(self)

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from uplift_engine.conventions import FOLDS
 from uplift_engine.learners.doses.learner import find_dose_learner, held_out
 from uplift_engine.learners.doses.model import DoseModel, against_lowest
 from uplift_engine.learners.doses.polynomial import DosePolynomial
-from uplift_engine.learners.doses.residuals import DoseRoles, prepare_doses, residualise
+from uplift_engine.learners.doses.preparation import DoseRoles, prepare_doses
+from uplift_engine.learners.doses.residuals import residualise
 from uplift_engine.learners.explaining import typical_values
-from uplift_engine.learners.learner import Learner
+from uplift_engine.learners.learner import Learner, require_count
 from uplift_engine.learners.nuisance import cross_fit
-from uplift_engine.learners.sample import FOLDS
 
 
 def train_doses(
@@ -31,6 +32,7 @@ def train_doses(
     On its own training units a baseline has absorbed some of the dose's effect, which would shrink measured effects.
     With `judges_own_units` it is fitted again, to the outcome less the first learner's response.
     """
+    require_count("seed", seed, 0, 2**31 - 1)
     chosen = [find_dose_learner(learner) for learner in learners]
     sample, dose, stratum, grid = prepare_doses(
         table,

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from uplift_engine.learners.functions import Clip, Exp, Function, Ratio, combine
+from uplift_engine.learners.learner import require_number
 from uplift_engine.learners.neural.layers import Network, Output, forward
 from uplift_engine.learners.neural.tarnet import OutcomeLoss, TARNet
-from uplift_engine.learners.neural.trainer import Batch, Parameters, require_number, squares
+from uplift_engine.learners.neural.trainer import Batch, Parameters, squares
 from uplift_engine.learners.sample import Sample
 
 LEAST_RELATIVE_CHANCE = 0.05  # of an arm's share

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from uplift_engine.learners.functions import Function, Rows, Sigmoid, average, combine, difference, logit
+from uplift_engine.learners.functions import Function, Rows, Sigmoid, average, combine, logit
 from uplift_engine.learners.learner import Fit, Learner
 from uplift_engine.learners.neural.inputs import network_inputs
 from uplift_engine.learners.neural.layers import Network, Output, Weights, forward, initial_weights
@@ -70,7 +70,8 @@ class TARNet(NetworkOptions, Learner):
         }
         by_fold = {fold: [combine([(scale, each)], centre) for each in arms] for fold, arms in by_fold.items()}
         outcomes = [average(members) for members in zip(*by_fold.values(), strict=True)]
-        return Fit(_effects(outcomes), outcomes, fold_effects={fold: _effects(arms) for fold, arms in by_fold.items()})
+        fold_effects = {fold: Fit.of_outcomes(arms).effects for fold, arms in by_fold.items()}
+        return Fit.of_outcomes(outcomes, fold_effects=fold_effects)
 
     def objective(self, sample: Sample) -> OutcomeLoss:
         return OutcomeLoss(sample.is_binary)
@@ -92,7 +93,3 @@ def _heads(parameters: Parameters) -> Weights:
     """Layers whose first axis is the arm."""
     pairs = zip(parameters["head"], parameters["departures"], strict=True)
     return [(shared[0] + own[0], shared[1] + own[1]) for shared, own in pairs]
-
-
-def _effects(outcomes: list[Function]) -> list[Function]:
-    return [difference(outcome, outcomes[0]) for outcome in outcomes[1:]]

@@ -6,14 +6,13 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
-from numbers import Real
 from threading import Lock
 from typing import Any, Protocol
 
 import numpy as np
 
 from uplift_engine.errors import UpliftError
-from uplift_engine.learners.learner import require_count
+from uplift_engine.learners.learner import require_count, require_number
 from uplift_engine.learners.sample import Sample
 
 Parameters = dict[str, Any]  # "trunk" holds the layers that read the features
@@ -58,11 +57,6 @@ class NetworkOptions:
         require_count("max_rows", self.max_rows, 1_000, 10**8)
         require_number("learning_rate", self.learning_rate, 1e-6, 1)
         require_number("input_penalty", self.input_penalty, 0, 1_000)
-
-
-def require_number(name: str, value: object, low: float, high: float) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
-        raise UpliftError(f"`{name}` must be a number from {low:g} to {high:g}, not {value!r}.")
 
 
 def is_installed() -> bool:

@@ -1,0 +1,81 @@
+"""From a user's table with a dose to a checked training sample, whose two arms are the lower and the higher doses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from uplift_engine.errors import UpliftError
+from uplift_engine.learners.doses.grid import OUTSIDE, dose_grid, level_shares, nearest_level
+from uplift_engine.learners.features import numbers
+from uplift_engine.learners.preparation import Roles, prepare
+from uplift_engine.learners.sample import Sample
+from uplift_engine.tables import require_columns
+
+LEAST_UNITS = 40
+_DOSE, _STRATUM, _SIDE, _WEIGHT = "uplift_dose", "uplift_stratum_number", "uplift_side", "uplift_weight"
+
+
+@dataclass(frozen=True)
+class DoseRoles:
+    dose: str
+    outcome: str
+    fold: str | None = None
+    cluster: str | None = None
+    weight: str | None = None
+    strata: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in vars(self).values() if name is not None]
+
+
+def prepare_doses(
+    table: pa.Table, features: Sequence[str], roles: DoseRoles, *, observational: bool, seed: int, max_rows: int | None
+) -> tuple[Sample, np.ndarray, np.ndarray, np.ndarray]:
+    """The sample, its doses, its strata and the grid. Units with no outcome, or in a thin tail, are left out."""
+    require_columns(table.column_names, [*features, *roles.columns])
+    if clashing := [name for name in features if name in (roles.dose, roles.outcome)]:
+        raise UpliftError(f"{clashing[0]!r} is the dose or the outcome, so it cannot be a feature too. Remove it.")
+    if roles.dose == roles.outcome:
+        raise UpliftError(f"{roles.dose!r} is both the dose and the outcome. Name two columns.")
+    if observational and (roles.strata or not features):
+        raise UpliftError("An observational dose needs `features`, all that drove it and the outcome, and no `strata`.")
+    table = table.filter(~np.isnan(numbers(roles.outcome, table[roles.outcome])))
+    dose = numbers(roles.dose, table[roles.dose])
+    if missing := int(np.isnan(dose).sum()):
+        raise UpliftError(f"{missing:,} units have no dose in {roles.dose!r}. Write 0 for none, or leave them out.")
+    if len(dose) < LEAST_UNITS:
+        raise UpliftError(f"{len(dose)} units have an outcome, and a response needs {LEAST_UNITS}. Gather more.")
+    grid = dose_grid(dose)
+    inside = nearest_level(grid, dose) != OUTSIDE
+    table, dose = table.filter(inside), dose[inside]
+    level = nearest_level(grid, dose)
+    weight = numbers(roles.weight, table[roles.weight]) if roles.weight else np.ones(len(dose))
+    stratum = _stratum_numbers(table[roles.strata]) if roles.strata else np.zeros(len(dose), int)
+    if roles.strata:  # weights that make the dose independent of the stratum
+        weight = (
+            weight * np.bincount(level)[level] / len(level) / level_shares(level, len(grid), stratum)[stratum, level]
+        )
+    lower_half = np.abs(np.bincount(level).cumsum()[:-1] - len(level) / 2).argmin()
+    weight_name = roles.weight or _WEIGHT
+    side = np.where(level > lower_half, "higher doses", "lower doses")
+    added = {_DOSE: dose, _STRATUM: stratum, _SIDE: side, weight_name: weight}
+    sample, _ = prepare(
+        pa.table({name: table[name] for name in table.column_names} | added),
+        [*features, _DOSE, _STRATUM],  # carried as features, to be sorted and thinned with them
+        Roles(arm=_SIDE, outcome=roles.outcome, fold=roles.fold, cluster=roles.cluster, weight=weight_name),
+        "lower doses",
+        observational=observational,
+        seed=seed,
+        max_rows=max_rows,
+    )
+    dose, stratum = sample.x[:, -2], sample.x[:, -1].astype(int)
+    return replace(sample, columns=sample.columns[:-2], x=sample.x[:, :-2]), dose, stratum, grid
+
+
+def _stratum_numbers(strata: pa.ChunkedArray) -> np.ndarray:
+    names = strata.cast(pa.large_string()).combine_chunks()
+    return pc.rank(names, tiebreaker="dense").to_numpy().astype(np.int64) - 1
