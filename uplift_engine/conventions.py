@@ -2,5 +2,5 @@
 
 Z_95 = 1.959963984540054  # every interval is a 95% one
 FOLDS = 5  # of cross-fitting. Stored models hold a fit for each, so it cannot change
-MAX_ARMS_IN_PYTHON = 100
+MAX_ARMS = 100  # the control included
 MAX_LEVELS_REPORTED = 50  # of a segment or a category; the rest are '(other)'

@@ -39,11 +39,11 @@
   "columns": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
   "misused_features": [],
   "trains": true,
-  "max_arms": 50,
+  "max_arms": 100,
   "min_training_units": 20,
   "steps": ["spec", "logged", "assignments", "features", "outcomes", "balance", "checks", "frame", "audience", "model", "model_facts", "scores", "comparisons", "judged", "blocks", "effects", "metrics", "clan", "score_pieces", "tree_sample", "tree", "policy", "spend_curve", "decisions", "history", "confirmation"],
   "problems": []
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum 104a152558c3. #}
+{# Written by uplift, checksum ad293adac32d. #}

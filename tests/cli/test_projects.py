@@ -6,7 +6,9 @@ import yaml
 
 from tests.support.projects import uplift
 from uplift_engine import UpliftError, __version__
+from uplift_engine.warehouse.install import install_package
 from uplift_engine.warehouse.paths import PACKAGE
+from uplift_engine.warehouse.project import Project
 
 PROJECT = """\
 # Our warehouse.
@@ -89,7 +91,43 @@ def test_another_version_of_the_package_stops_until_init_replaces_it(project):
     edit(project / "uplift/dbt_project.yml", __version__, "0.0.1")
     with pytest.raises(UpliftError, match=r"0\.0\.1.*uplift init"):
         uplift("sync", project)
+    (project / "uplift/checksum.txt").unlink()  # as in the first release
     uplift("init", project)
+    uplift("sync", project, "--check")
+
+
+def test_an_upgrade_replaces_the_package_only_if_it_is_unedited(project, monkeypatch):
+    monkeypatch.setattr("uplift_engine.warehouse.install.__version__", "99")
+    install_package(Project(project))
+    own = project / "uplift/macros/mine.sql"
+    own.write_text("{% macro mine() %}{% endmacro %}")
+    with pytest.raises(UpliftError, match="Nothing was written"):
+        install_package(Project(project))
+    assert own.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (PROJECT + "        outcome: {column: spent}\n", "second `outcome` on line 11"),
+        (PROJECT + "vars: {other: 1}\n", "second `vars`"),
+        (PROJECT + "        features: [{static: true, columns: [a], columns: [b]}]\n", "second `columns`"),
+        (PROJECT + "        observed_until: 01/03/2026\n", "write it as 2026-03-01"),
+        (PROJECT.replace("  uplift:", "- uplift:"), "must be a mapping"),
+        (PROJECT.replace("        outcome", "\toutcome"), "line 10"),
+    ],
+    ids=["key", "vars", "nested key", "date", "list", "tab"],
+)
+def test_a_slip_in_the_yaml_is_named(tmp_path, text, words):
+    (tmp_path / "dbt_project.yml").write_text(text)
+    with pytest.raises(UpliftError, match=words):
+        uplift("sync", tmp_path)
+
+
+def test_a_declaration_saved_on_windows_is_the_same(project):
+    for path in [project / "dbt_project.yml", *project.glob("transform/uplift/*/*")]:
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    (project / "dbt_project.yml").write_bytes(b"\xef\xbb\xbf" + (project / "dbt_project.yml").read_bytes())
     uplift("sync", project, "--check")
 
 

@@ -84,7 +84,7 @@ FAILING = {
     "mismatch": (experiment(shares={"a": 0.45, "b": 0.55}), "sample_ratio", "planned 45%"),
     "unknown": (experiment(arm="three", shares=HALVES), "known_arms", 'Unknown arm "c"'),
     "no_control": (experiment(control="z"), "known_arms", 'control "z"'),
-    "many_arms": (experiment(arm="id", control=0), "known_arms", "more than 50"),
+    "many_arms": (experiment(arm="id", control=0), "known_arms", "more than 100"),
     "wrong_chance": (
         experiment(arm="by_region", probability="chance_of_b"),
         "sample_ratio",

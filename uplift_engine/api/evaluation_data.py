@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from uplift_engine.api.evaluation_stages import shared_database
 from uplift_engine.api.generated_sql import generated
-from uplift_engine.conventions import MAX_ARMS_IN_PYTHON
+from uplift_engine.conventions import MAX_ARMS
 from uplift_engine.errors import UpliftError
 from uplift_engine.tables import arm_label, require_one_spelling, to_arrow
 from uplift_engine.warehouse.sql import quote
@@ -129,8 +129,8 @@ class Study:
         else:
             codes, values = encoded(column)
             present = pc.unique(codes)
-            if len(present) > MAX_ARMS_IN_PYTHON:
-                raise UpliftError(f"{name!r} has over {MAX_ARMS_IN_PYTHON} values. Name the column with the arms.")
+            if len(present) > MAX_ARMS:
+                raise UpliftError(f"{name!r} has over {MAX_ARMS} values. Name the column with the arms.")
             self._arms = sorted({arm_label(values[code]) for code in present.to_pylist()})
             positions = pc.index_in(pa.array(map(arm_label, values)), pa.array(self._arms))
             numbers = pc.take(positions.cast("int8"), codes)

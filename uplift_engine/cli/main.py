@@ -1,6 +1,7 @@
 """The commands, and the one place where a failure becomes a message and an exit code."""
 
 import gc
+import logging
 import sys
 from collections.abc import Callable
 
@@ -27,6 +28,7 @@ for command in _COMMANDS:
 
 def run() -> None:
     gc.set_threshold(200_000)  # importing dbt and parsing make millions of objects, nearly all of which live on
+    logging.raiseExceptions = False  # on a full disk, each line of dbt's log would print a traceback
     try:
         app()
     except Exception as error:

@@ -4,14 +4,16 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from uplift_engine.conventions import MAX_ARMS
 from uplift_engine.declaration.base import Column, Label, Section, Table
 
-MAX_ARMS = 50
 LOWER_DOSES = "lower doses"
 _ROUNDING = 0.011  # lets three arms be declared as 0.33 each
 
 
 def _arm_shares(shares: dict[str, float]) -> dict[str, float]:
+    if len(shares) > MAX_ARMS:
+        raise ValueError(f"{len(shares):,} arms are declared and the limit is {MAX_ARMS}; merge some")
     total = sum(shares.values())
     if abs(total - 1) > _ROUNDING:
         raise ValueError(f"the shares add up to {total:g}; make them add up to 1")
@@ -20,9 +22,7 @@ def _arm_shares(shares: dict[str, float]) -> dict[str, float]:
     return {arm: share / total for arm, share in shares.items()}
 
 
-Shares = Annotated[
-    dict[Label, Annotated[float, Field(gt=0, lt=1)]], Field(max_length=MAX_ARMS), AfterValidator(_arm_shares)
-]
+Shares = Annotated[dict[Label, Annotated[float, Field(gt=0, lt=1)]], AfterValidator(_arm_shares)]
 
 
 class Assignments(Table):

@@ -111,7 +111,7 @@ class DecisionSettings(TableSettings):
             raise ValueError("economics.cost: the control is free; give each arm's cost over that of the control")
         if economics.revenue is None and any(cost.revenue_share for cost in economics.cost.values()):
             economics.revenue = self._revenue()
-        known = [output["name"] for each in self.inputs for output in each.outputs]
+        known = self.column_names
         amounts = [economics.value, economics.revenue]
         amounts += [amount for cost in economics.cost.values() for amount in (cost.each, cost.on_conversion)]
         uses = {"economics": [amount for amount in amounts if isinstance(amount, str)]}

@@ -24,7 +24,7 @@ class EvaluationSettings(LearningSettings, TableSettings):
 
     @model_validator(mode="after")
     def _clan_is_known(self) -> Self:
-        names = [output["name"] for each in self.inputs for output in each.outputs]
+        names = self.column_names
         if self.clan is None:
             self.clan = self.feature_names[:MAX_CLAN_FEATURES]
         self.clan = list(dict.fromkeys(name if name in names else frame_name(name) for name in self.clan))

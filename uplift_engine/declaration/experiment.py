@@ -53,6 +53,8 @@ def describe(error: Mapping[str, Any]) -> str:
         problem = "missing; add it"
     elif error["type"] == "value_error":
         problem = error["msg"].removeprefix("Value error, ")
+    elif error["type"].startswith("datetime"):
+        problem = f"{error['input']!r} is no date; write it as 2026-03-01 or 2026-03-01T09:00"
     else:
         problem = f"{error['msg']}, not {error['input']!r}"
     return f"{where}: {problem}" if where else problem

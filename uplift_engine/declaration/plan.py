@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from uplift_engine import __version__
-from uplift_engine.declaration.assignments import MAX_ARMS
+from uplift_engine.conventions import MAX_ARMS
 from uplift_engine.declaration.experiment import Experiment
 
 Plan = dict[str, Any]
@@ -26,7 +26,7 @@ def make_plan(name: str, declared: Any, experiment: Experiment) -> Plan:
         "declaration_hash": digest(str(declared)),  # the macro `synced` takes the same hash of the project's vars
         "tables_hash": _tables_hash(experiment),
         "inputs": [each.model_dump(mode="json") | {"outputs": each.outputs} for each in experiment.inputs],
-        "columns": [output["name"] for each in experiment.inputs for output in each.outputs],
+        "columns": experiment.column_names,
         "features": experiment.feature_names,
         "scores": experiment.score_names,
         "misused_features": experiment.misused_features,

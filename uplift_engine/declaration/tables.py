@@ -69,7 +69,7 @@ class TableSettings(Section):
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
-        names = _names(self.inputs)
+        names = self.column_names
         if len(names) > MAX_FEATURES:
             raise ValueError(f"{len(names):,} features are declared and the limit is {MAX_FEATURES:,}; drop some")
         if repeated := [name for name, count in Counter(map(str.lower, names)).items() if count > 1]:
@@ -88,6 +88,10 @@ class TableSettings(Section):
     def inputs(self) -> list[Features]:
         """Everything that passes the time guard."""
         return [*self.features, *self.attributes, *(each for each in self.scores if isinstance(each, Features))]
+
+    @property
+    def column_names(self) -> list[str]:
+        return _names(self.inputs)
 
     @property
     def feature_names(self) -> list[str]:

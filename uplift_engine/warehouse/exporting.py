@@ -1,15 +1,18 @@
 """`uplift export`: the macro `uplift.export` writes a draft, which replaces the last export only once it is whole."""
 
 import json
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from uplift_engine.declaration.export import Export
 from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.generated_files import write_atomically
 from uplift_engine.warehouse.project import Project
 
 INDEX = "uplift_export.json"
+_DRAFT = ".uplift_draft_"
 
 
 class _Operator(Project):
@@ -26,11 +29,15 @@ def export_relations(project: Project, settings: Export) -> list[Path]:
     """Returns the files of the relations."""
     folder = project.folder / settings.folder
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".uplift_draft_", dir=folder) as draft:
+    with TemporaryDirectory(prefix=_DRAFT, dir=folder) as draft:
         _Operator(project.folder, project.target, manifest=project.manifest).call(
             "uplift.export", folder=str(folder), format=settings.format, relations=settings.relations, draft=draft
         )
-        names = json.loads((Path(draft) / INDEX).read_text(encoding="utf-8"))["files"]
-        for name in [*names, INDEX]:
+        index = json.loads((Path(draft) / INDEX).read_text(encoding="utf-8"))
+        # If the moves are cut short, readers see that old and new files are mixed, and the next export knows its own.
+        write_atomically(folder / INDEX, json.dumps(index | {"is_complete": False}))
+        for name in [*index["files"], INDEX]:
             (Path(draft) / name).replace(folder / name)
-    return [folder / name for name in names]
+    for abandoned in folder.glob(f"{_DRAFT}*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    return [folder / name for name in index["files"]]

@@ -1,5 +1,6 @@
 """Files that the engine writes into a user's project. Each is signed, so that an edited one is never overwritten."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -37,9 +38,12 @@ def require_untouched(paths: list[Path], mend: str) -> None:
 
 def write_atomically(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def write_signed(files: Mapping[Path, str], mend: str) -> list[Path]:

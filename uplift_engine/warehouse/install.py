@@ -4,6 +4,7 @@ import shutil
 from io import StringIO
 from os.path import relpath
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
@@ -11,12 +12,14 @@ from ruamel.yaml import YAML
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from uplift_engine import __version__
+from uplift_engine.declaration.plan import digest
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.generated_files import write_atomically, write_signed
 from uplift_engine.warehouse.paths import DEMO_PROJECT, PACKAGE
 from uplift_engine.warehouse.project import Project, read_yaml
 
 _PACKAGE_FOLDER = "uplift"
+_CHECKSUM = "checksum.txt"
 _DEMO_FILES = ("dbt_project.yml", "models/shop/*")
 
 
@@ -48,7 +51,7 @@ def create_demo(folder: Path) -> None:
 
 def _add_profile(folder: Path) -> None:
     if not (folder / "profiles.yml").exists():
-        shutil.copyfile(DEMO_PROJECT / "profiles.yml", folder / "profiles.yml")
+        write_atomically(folder / "profiles.yml", (DEMO_PROJECT / "profiles.yml").read_text(encoding="utf-8"))
 
 
 def install_package(project: Project) -> None:
@@ -57,11 +60,7 @@ def install_package(project: Project) -> None:
     if copy.exists() and not _version_in(copy):
         raise UpliftError(f"{copy} is not the uplift package, which belongs there. Rename it, then run this again.")
     if _version_in(copy) != __version__:
-        draft = project.folder / f".{_PACKAGE_FOLDER}.draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.copytree(PACKAGE, draft)
-        shutil.rmtree(copy, ignore_errors=True)
-        draft.rename(copy)
+        _replace_package(copy)
     _list_package(project.folder)
     link = _installed_package(project)
     if _version_in(link) != __version__:
@@ -71,6 +70,22 @@ def install_package(project: Project) -> None:
             link.symlink_to(relpath(copy, link.parent), target_is_directory=True)
         except OSError:  # Windows allows links only to some users
             shutil.copytree(copy, link)
+
+
+def _replace_package(copy: Path) -> None:
+    if (copy / _CHECKSUM).exists() and (copy / _CHECKSUM).read_text(encoding="utf-8").strip() != _checksum(copy):
+        raise UpliftError(f"Nothing was written: {copy} is not as uplift left it. Move it away, then run this again.")
+    with TemporaryDirectory(prefix=f".{_PACKAGE_FOLDER}.draft", dir=copy.parent) as drafts:
+        new = Path(shutil.copytree(PACKAGE, Path(drafts) / "new"))
+        (new / _CHECKSUM).write_text(f"{_checksum(new)}\n", encoding="utf-8")
+        if copy.exists():
+            copy.rename(Path(drafts) / "old")
+        new.rename(copy)
+
+
+def _checksum(package: Path) -> str:
+    sources = (path for path in package.rglob("*") if path.suffix in (".sql", ".yml", ".py"))
+    return digest("".join(sorted(digest(path.read_text(encoding="utf-8", errors="replace")) for path in sources)))
 
 
 def require_package(project: Project) -> None:

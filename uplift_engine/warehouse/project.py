@@ -29,11 +29,18 @@ class Project:
         path = self.folder / "dbt_project.yml"
         if not path.exists():
             raise UpliftError(f"{self.folder} has no dbt_project.yml. Name a dbt project, or run `uplift init` there.")
-        return read_yaml(path)
+        settings = read_yaml(path)
+        _require_single_keys(yaml.compose(path.read_bytes(), yaml.SafeLoader), path, within=("vars", "uplift"))
+        return settings
 
     @property
     def declared(self) -> Any:
-        return (self.settings.get("vars") or {}).get("uplift") or {}
+        variables = self.settings.get("vars") or {}
+        if not isinstance(variables, dict):
+            raise UpliftError(
+                "`vars` in dbt_project.yml must be a mapping, as in `vars: {uplift: {experiments: ...}}`."
+            )
+        return variables.get("uplift") or {}
 
     def path_setting(self, key: str, default: str) -> Path:
         value = self.settings.get(key) or default
@@ -68,6 +75,8 @@ class Project:
                 outcome = dbtRunner(self.manifest, callbacks=[self._on_event]).invoke([*arguments, *options])
             finally:
                 _release_duckdb()
+        if isinstance(outcome.exception, KeyboardInterrupt):
+            raise outcome.exception
         if outcome.exception:
             raise UpliftError(explain(str(outcome.exception)))
         if not outcome.success:
@@ -90,12 +99,32 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
+def _require_single_keys(node: yaml.Node | None, path: Path, within: tuple[str, ...] = ()) -> None:
+    """YAML keeps only the last of two equal keys, which would drop an experiment or its features unseen."""
+    if isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _require_single_keys(item, path, within)
+    elif isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if within and key.value != within[0]:
+                continue
+            if key.value in seen and key.value != "<<":
+                raise UpliftError(
+                    f"{path} has a second `{key.value}` on line {key.start_mark.line + 1}. Merge the two."
+                )
+            seen.add(key.value)
+            _require_single_keys(value, path, within[1:])
+
+
 def explain(message: str) -> str:
     """The cause in one of dbt's or DuckDB's messages, without its call stack."""
     if "Could not set lock" in message:
         holder = re.search(r"Conflicting lock is held in (.*?\(PID \d+\))", message)
         by = holder[1] if holder else "another process"
         return f"The warehouse file is held open by {by}. Close it or let it finish, then run this again."
+    if re.search("No space left on device|Disk quota exceeded|not enough space on the disk", message):
+        return "The disk is full. Nothing that was stored is lost: free some space, then run this again."
     if ours := re.search(r"(?:UpliftError:|\[uplift\]) (.*?)(?:\n\s*> in macro|\Z)", message, re.DOTALL):
         return re.sub(r"\n +(?=- )", "\n  ", ours[1].strip())
     return re.sub(r"\n\s*> (in macro|called by).*", "", message).strip()
