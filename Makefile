@@ -3,6 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Two test processes share the cores, where the libraries' own threads would spin against each other.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+# Macros leave their SQL with any layout, so it is held only to the rules that find faults.
+SQL_FAULTS := aliasing.required,ambiguous.distinct,ambiguous.join,ambiguous.join_condition,ambiguous.set_columns,$\
+	ambiguous.union,convention.coalesce,convention.is_null,convention.select_trailing_comma,references.from,$\
+	references.window_alias,structure.distinct
 
 .PHONY: demo test test-slow lint macros
 
@@ -20,6 +24,9 @@ lint: $(VENV)/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/sqlfluff lint sql
+	$(BIN)/python -m tools.render_sql
+	$(BIN)/sqlfluff lint --processes 2 --rules $(SQL_FAULTS) target/sql
 
 # Writes all that is generated: the Ibis expressions as macros, the demo's stubs and the JSON Schema.
 macros: $(VENV)/installed
