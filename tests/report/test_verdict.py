@@ -10,7 +10,7 @@ from uplift_engine.report.findings import Findings
 from uplift_engine.report.sections import checks
 from uplift_engine.report.verdict import verdict_of
 from uplift_engine.report.words import estimate, number, outcome_of
-from uplift_engine.warehouse.connection import Warehouse
+from uplift_engine.warehouse.engines.local import DuckDB
 from uplift_engine.warehouse.sync import read_declarations
 
 NOW = datetime(2026, 3, 1)
@@ -47,7 +47,7 @@ def findings(effects, *, cost=0.0, checked=(), p_value=0.001, holdout_margin=1, 
         "uplift_policy": [row | common | {"is_recommended": row is best} for row in policies],
         "uplift_checks": [check("logged_units", units=1030), *checked],
     }
-    found = Findings(Warehouse(None, {}), "e", plan, views)
+    found = Findings(DuckDB(None, {}), "e", plan, views)
     detail = "picked" if "arm" in best else "not_picked"
     found.decisions = [{"action": best.get("arm", "c"), "detail": detail, "units": 1000, "policy": best["policy"]}]
     return found

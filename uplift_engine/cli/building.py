@@ -12,6 +12,8 @@ from uplift_engine.errors import UpliftError
 from uplift_engine.report.findings import read_experiments
 from uplift_engine.report.page import REPORT, ForeignFileError, write_report
 from uplift_engine.report.verdict import verdict_of
+from uplift_engine.warehouse.engines.profile import warehouse_of
+from uplift_engine.warehouse.engines.staging import build_in_stages
 from uplift_engine.warehouse.install import require_package
 from uplift_engine.warehouse.project import Project
 from uplift_engine.warehouse.sync import read_declarations, write_stubs
@@ -27,8 +29,12 @@ def build_project(project: Project, retrain: bool = False) -> None:
         raise UpliftError("No experiment is declared. Add one under `vars: uplift: experiments:` in dbt_project.yml.")
     require_package(project)
     write_stubs(project, declarations)
+    options = ["--vars", "uplift_retrain: true"] if retrain else []
     with progress(project):
-        project.run("--select", "+tag:uplift", *(["--vars", "uplift_retrain: true"] if retrain else []))
+        if (warehouse := warehouse_of(project)) == "duckdb":
+            project.run("--select", "+tag:uplift", *options)
+        else:
+            build_in_stages(project, declarations.steps_on(warehouse), *options)
     with read_experiments(project) as experiments:
         for findings in experiments:
             typer.echo(summarise(verdict_of(findings)))

@@ -36,13 +36,14 @@ def init(folder: ProjectFolder = Path()) -> None:
 def sync(
     folder: ProjectFolder = Path(),
     check: Annotated[bool, typer.Option("--check", help="Write nothing, and fail if anything is out of date.")] = False,
+    target: Target = None,
 ) -> None:
     """Validate the declarations and write each experiment's model stubs."""
     from uplift_engine.warehouse.install import require_package
     from uplift_engine.warehouse.project import Project
     from uplift_engine.warehouse.sync import pending_changes, read_declarations, write_stubs
 
-    project = Project(folder)
+    project = Project(folder, target)
     declarations = read_declarations(project.declared)
     if declarations.problems:
         raise declarations.error()

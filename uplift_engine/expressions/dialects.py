@@ -3,7 +3,7 @@
 sqlglot translates the syntax. The mends here cover what it leaves: each takes a node, and gives its replacement.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import sqlglot
@@ -23,6 +23,17 @@ def translate(tree: exp.Expression, dialect: str) -> str:
             assert parent is not None and key is not None
             parent.set(key, mend(node), index)
     return root.this.sql(dialect, copy=False)
+
+
+def translate_text(sql: str, dialect: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> str:
+    """For SQL that is written at run time. Other dialects get the values of its `?` or `$name` as literals."""
+    if dialect == "duckdb":
+        return sql
+    tree = sqlglot.parse_one(sql, read="duckdb")
+    for place, slot in enumerate(list(tree.find_all(exp.Placeholder, bfs=False))):
+        slot.replace(exp.convert(parameters[slot.name] if isinstance(parameters, Mapping) else parameters[place]))
+    written = translate(tree, dialect)
+    return written.replace("${", r"$\u007b") if dialect == "spark" else written  # Spark would look ${name} up
 
 
 def _call(name: str, *arguments: exp.Expression) -> exp.Expression:
@@ -134,8 +145,13 @@ def _spark_first(node: exp.First) -> exp.Expression:
     return _call("max_by" if key.args.get("desc") else "min_by", node.this.this, key.this)
 
 
-def _list_extract(element: Callable[..., exp.Expression]) -> Mend:
-    return lambda node: element(*node.expressions) if node.name.lower() == "list_extract" else node
+def _spark_element(array: exp.Expression, place: exp.Expression) -> exp.Expression:
+    return _call("try_element_at", array, _cast(place, "int"))
+
+
+def _functions(**known: Callable[..., exp.Expression]) -> Mend:
+    """For DuckDB's functions that sqlglot does not know."""
+    return lambda node: known[node.name.lower()](*node.expressions) if node.name.lower() in known else node
 
 
 _MENDS: dict[str, dict[type, Mend]] = {
@@ -147,7 +163,10 @@ _MENDS: dict[str, dict[type, Mend]] = {
         exp.First: _postgres_first,
         exp.Filter: _postgres_first,
         exp.PercentileCont: _postgres_quantile,
-        exp.Anonymous: _list_extract(_element),
+        exp.Anonymous: _functions(
+            list_extract=_element,
+            hash=lambda *keys: _call("hashtextextended", _call("concat", *keys), exp.Literal.number(0)),
+        ),
         exp.Explode: lambda node: _call("unnest", node.this),
         exp.Select: _postgres_select,
     },
@@ -156,7 +175,7 @@ _MENDS: dict[str, dict[type, Mend]] = {
         exp.Div: lambda node: _call("try_divide", node.this, _without_zero_guard(node.expression)),
         exp.First: _spark_first,
         exp.PercentileCont: lambda node: _call("percentile", node.this, node.expression),
-        exp.Anonymous: _list_extract(lambda array, place: _call("try_element_at", array, _cast(place, "int"))),
+        exp.Anonymous: _functions(list_extract=_spark_element, hash=lambda *keys: _call("xxhash64", *keys)),
         exp.Cast: lambda node: node.this if isinstance(node.this, exp.Explode) else node,
         exp.Window: _window,
         exp.Select: _asof_as_ranges,

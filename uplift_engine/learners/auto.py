@@ -33,9 +33,13 @@ STRONG_EFFECT = 0.1
 
 @dataclass
 class Auto(Learner):
-    """`max_rows` bounds the effort: larger samples are thinned, keeping rare arms and responses, and reweighted."""
+    """`max_rows` bounds the effort: larger samples are thinned, keeping rare arms and responses, and reweighted.
+
+    Without `trees` no boosted candidate is tried, which keeps the model's SQL short.
+    """
 
     max_rows: int = 400_000
+    trees: bool = True
 
     def check(self) -> None:
         require_count("max_rows", self.max_rows, 1_000, 10**8)
@@ -44,7 +48,7 @@ class Auto(Learner):
         space = Space.of(sample)
         baseline = fit_baseline(sample, space)
         stacks, details = zip(
-            *(_learn_arm(sample, arm, baseline, space) for arm in range(1, sample.arm_count)), strict=True
+            *(_learn_arm(sample, arm, baseline, space, self.trees) for arm in range(1, sample.arm_count)), strict=True
         )
         effects = [each.function for each in stacks]
         return Fit(
@@ -55,7 +59,9 @@ class Auto(Learner):
         )
 
 
-def _learn_arm(sample: Sample, arm: int, baseline: CrossFit, space: Space) -> tuple[Stack, dict[str, Any]]:
+def _learn_arm(
+    sample: Sample, arm: int, baseline: CrossFit, space: Space, may_boost: bool
+) -> tuple[Stack, dict[str, Any]]:
     pair = sample.contrast(arm)
     if pair is not sample:
         space = Space.of(pair)
@@ -76,7 +82,7 @@ def _learn_arm(sample: Sample, arm: int, baseline: CrossFit, space: Space) -> tu
         candidates.append(two_part_candidate(residuals))
     best = max(candidates, key=lambda each: held_out_z(residuals, each.out_of_fold))
     z = held_out_z(residuals, best.out_of_fold)
-    if (z > Z_FOR_TREES or len(pair) > ROWS_FOR_TREES) and (trees := boosted_candidate(residuals, best)):
+    if may_boost and (z > Z_FOR_TREES or len(pair) > ROWS_FOR_TREES) and (trees := boosted_candidate(residuals, best)):
         candidates.append(trees)
         z = max(z, held_out_z(residuals, trees.out_of_fold))
     varies = z > Z_TO_VARY or max(each.log_evidence for each in candidates) > LOG_ODDS_TO_VARY

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import duckdb
-
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.connection import Warehouse, open_warehouse
+from uplift_engine.warehouse.engines.base import NotBuilt
 from uplift_engine.warehouse.project import Project
 from uplift_engine.warehouse.sync import read_declarations
 
@@ -44,11 +43,9 @@ class Findings:
 
     def _fetch(self, sql: str, **parameters: Any) -> list[Row]:
         try:
-            cursor = self.warehouse.connection.execute(sql, parameters)
-        except duckdb.CatalogException:
+            return self.warehouse.query(sql, **parameters).to_pylist()
+        except NotBuilt:
             return []
-        names = [column[0] for column in cursor.description]
-        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
     @cached_property
     def plan(self) -> Plan:
@@ -116,7 +113,7 @@ class Findings:
         """The units for each action and reason."""
         return self.select(
             "uplift_decisions",
-            """select action, detail, count(*) as units, any_value(policy) as policy
+            """select action, detail, count(*) as units, min(policy) as policy
             from {rows} group by action, detail order by units desc, action, detail""",
         )
 

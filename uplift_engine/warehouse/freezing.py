@@ -115,9 +115,7 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
         "settings": json.dumps(settings, default=float),
         "stored_model": stored_model,
     }
-    warehouse.connection.execute(
-        f"insert into {table} ({', '.join(row)}) values ({', '.join('?' * len(row))})", list(row.values())
-    )
+    warehouse.write(table, pa.Table.from_pylist([row], warehouse.query(f"select * from {table} limit 0").schema))
     return FrozenPolicy.from_row(row)
 
 

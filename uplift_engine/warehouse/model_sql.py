@@ -79,7 +79,7 @@ class _Compiler:
         if self.characters + characters > MAX_CHARACTERS:
             raise NotCompilable(
                 f"The model needs more than {MAX_CHARACTERS:,} characters of SQL. "
-                "Use fewer or smaller trees, or score it in Python."
+                "Use fewer or smaller trees or, on DuckDB, score it in Python."
             )
 
     def _expression(self, function: f.Function) -> str:
@@ -125,7 +125,7 @@ class _Compiler:
                 return _total([_boosted(tree["tree_structure"], lambda index: use(inputs[index])) for tree in trees])
         raise NotCompilable(
             "Only the engine's own tree and linear models compile to SQL, not networks or a base estimator of yours. "
-            "Score this model in Python."
+            "Choose one of those or, on DuckDB, score this model in Python."
         )
 
     def _forest(self, trees: Trees) -> str:
@@ -197,7 +197,7 @@ def _element(values: np.ndarray, index: str) -> str:
     if np.count_nonzero(values) == 1:
         [place] = np.flatnonzero(values)
         return f"case when {index} = {place} then {_number(values[place])} else 0e0 end"
-    return f"(array[{', '.join(map(_number, values))}])[{index} + 1]"
+    return f"list_extract([{', '.join(map(_number, values))}], {index} + 1)"
 
 
 def _clipped(value: str, low: float, high: float) -> str:

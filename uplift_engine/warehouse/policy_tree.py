@@ -5,14 +5,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from uplift_engine.expressions.dialects import translate_text
 from uplift_engine.policy.tree import policy_tree
-from uplift_engine.warehouse.spec import read_spec
+from uplift_engine.warehouse.spec import dialect_of, read_spec
 
 
 def grow_tree(session: Any, dbt: Any, spec: Any, tree_sample: Any) -> pa.Table:
     plan = read_spec(spec).plan
     rows = tree_sample.order("uplift_unit, uplift_arm").to_arrow_table()
-    return pa.table({"rule_sql": pa.array([_rule(plan, rows)] if len(rows) else [], pa.string())})
+    rules = [translate_text(_rule(plan, rows), dialect_of(plan))] if len(rows) else []
+    columns = {"rule_sql": rules, "declaration_hash": [plan["declaration_hash"]] * len(rules)}
+    return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
 
 
 def _rule(plan: dict[str, Any], rows: pa.Table) -> str:

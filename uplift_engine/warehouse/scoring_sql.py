@@ -1,5 +1,6 @@
 """The select that `scoring: sql` runs, written once at training and stored beside the model."""
 
+from uplift_engine.expressions.dialects import translate_text
 from uplift_engine.learners.functions import Function, QuadraticForm
 from uplift_engine.learners.model import Z_95, UpliftModel
 from uplift_engine.warehouse.model_sql import Output, select_functions
@@ -9,14 +10,14 @@ from uplift_engine.warehouse.sql import quote, text
 KEYS = ("unit_id", "round", "split")
 
 
-def scores_sql(model: UpliftModel, held_out_model: UpliftModel | None) -> str:
+def scores_sql(model: UpliftModel, held_out_model: UpliftModel | None, dialect: str = "duckdb") -> str:
     """One row per unit of `uplift_units` and treated arm. A model refitted on all units scores only the audience."""
     judged = held_out_model or model
     parts = [_long(judged, "split <> 'train'" if held_out_model is None else "split = 'holdout'", False)]
     parts.append(_long(judged, "split = 'train'", judged.fold_effects is not None))
     if held_out_model is not None:
         parts.append(_long(model, "split = 'audience'", False))
-    return "\nunion all\n".join(parts)
+    return translate_text("\nunion all\n".join(parts), dialect)
 
 
 def _long(model: UpliftModel, condition: str, has_folds: bool) -> str:

@@ -19,6 +19,10 @@ class Spec:
     built_at: datetime
 
 
+def dialect_of(plan: Plan) -> str:
+    return plan.get("warehouse", "duckdb")
+
+
 def read_spec(relation: duckdb.DuckDBPyRelation) -> Spec:
     [(plan, *run)] = relation.select("plan", "is_retrain_requested", "is_empty_run", "built_at").fetchall()
     spec = Spec(json.loads(plan), *run)

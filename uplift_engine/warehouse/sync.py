@@ -12,6 +12,8 @@ from uplift_engine.declaration.experiment import Experiment, validate
 from uplift_engine.declaration.export import export_problems
 from uplift_engine.declaration.plan import Plan, make_plan
 from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.engines.porting import ported_plan, ported_step
+from uplift_engine.warehouse.engines.profile import warehouse_of
 from uplift_engine.warehouse.generated_files import is_untouched, outdated, write_signed
 from uplift_engine.warehouse.project import Project
 from uplift_engine.warehouse.steps import decisions, doses, evaluation, learning, observational, tables
@@ -26,6 +28,9 @@ class Declarations:
     steps: dict[str, list[Step]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     is_buildable: bool = True  # far enough for dbt to add the problems with columns to the others
+
+    def steps_on(self, warehouse: str) -> dict[str, list[Step]]:
+        return {name: [ported_step(step, warehouse) for step in steps] for name, steps in self.steps.items()}
 
     def error(self) -> UpliftError:
         listed = "".join(f"\n  - {problem}" for problem in self.problems)
@@ -93,13 +98,15 @@ def _orphans(project: Project, files: dict[Path, str]) -> list[Path]:
 
 
 def _files(project: Project, declarations: Declarations) -> dict[Path, str]:
-    files = {project.path_setting("macro-paths", "macros") / "uplift_plans.sql": _plan_macros(declarations.plans)}
-    for name, steps in declarations.steps.items():
+    warehouse = warehouse_of(project)
+    plans = {name: ported_plan(plan, warehouse) for name, plan in declarations.plans.items()}
+    files = {project.path_setting("macro-paths", "macros") / "uplift_plans.sql": _plan_macros(plans)}
+    for name, steps in declarations.steps_on(warehouse).items():
         folder = _stub_folder(project) / name
         note = f"# Declaration {declarations.plans[name]['declaration_hash'][:12]}."
         for step in steps:
             files[folder / step.file_name(name)] = step.stub(name) + (
-                f"{note}\n" if step.function else f"{{{note} #}}\n"
+                f"{note}\n" if step.is_python_model else f"{{{note} #}}\n"
             )
         properties = {"version": 2, "models": [step.properties(name) for step in steps]}
         files[folder / f"{name}.yml"] = yaml.safe_dump(properties, sort_keys=False, width=120)

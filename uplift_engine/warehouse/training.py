@@ -11,7 +11,7 @@ from uplift_engine.declaration.plan import Plan, digest
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.extract import Extract, Select, extract, selecting, wanted_rows, weight_of
 from uplift_engine.warehouse.model_facts import facts_of
-from uplift_engine.warehouse.spec import Spec, read_spec
+from uplift_engine.warehouse.spec import Spec, dialect_of, read_spec
 
 if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
@@ -85,7 +85,7 @@ def next_version(run: Spec, latest: Version | None, units: int, rows_hash: str) 
         "model_version": latest["model_version"] + 1 if latest else 1,
         "trained_at": run.built_at,
         "training_units": units,
-        "declaration_hash": _declaration_hash(run.plan),
+        "declaration_hash": declaration_hash(run.plan),
         "rows_hash": rows_hash,
     }
 
@@ -94,22 +94,26 @@ def _has_same_declaration(run: Spec, latest: Version | None) -> bool:
     """A request to retrain counts as a change."""
     if latest is None or run.is_retrain_requested:
         return False
-    return latest["declaration_hash"] == _declaration_hash(run.plan)
+    return latest["declaration_hash"] == declaration_hash(run.plan)
 
 
-def _declaration_hash(plan: Plan) -> str:
+def declaration_hash(plan: Plan) -> str:
     settings = [plan[key] for key in ("tables_hash", "learners", "seed", "refit", "scoring")]
     return digest(json.dumps(settings, sort_keys=True))
 
 
-def _stored_model(plan: Plan, position: int, training: Extract, everyone: Extract | None) -> dict[str, Any]:
+def _stored_model(
+    plan: Plan, position: int, training: Extract, everyone: Extract | None, **limits: Any
+) -> dict[str, Any]:
     """`artifact` scores the audience. Where that is a refit, the model that can be judged is kept beside it."""
+    from uplift_engine.warehouse.model_sql import NotCompilable
     from uplift_engine.warehouse.scoring_sql import scores_sql
 
     choice = plan["learners"][position]
+    learner = learner_of(choice) | limits
     try:
-        judged = train_learner(plan, learner_of(choice), training.rows, cross_fit=position == 0)
-        model = train_learner(plan, learner_of(choice), everyone.rows, cross_fit=False) if everyone else judged
+        judged = train_learner(plan, learner, training.rows, cross_fit=position == 0)
+        model = train_learner(plan, learner, everyone.rows, cross_fit=False) if everyone else judged
         held_out = judged if everyone else None
         judged.summary["rows"], model.summary["rows"] = training.units, (everyone or training).units
         return {
@@ -122,9 +126,11 @@ def _stored_model(plan: Plan, position: int, training: Extract, everyone: Extrac
             "facts": json.dumps(facts_of(model, is_deciding=position == 0)),
             "artifact": model.to_bytes(),
             "held_out_artifact": held_out and held_out.to_bytes(),
-            "scores_sql": scores_sql(model, held_out) if plan["scoring"] == "sql" else None,
+            "scores_sql": scores_sql(model, held_out, dialect_of(plan)) if plan["scoring"] == "sql" else None,
         }
     except UpliftError as error:
+        if isinstance(error, NotCompilable) and learner["name"] == "auto" and not limits:
+            return _stored_model(plan, position, training, everyone, trees=False)
         raise UpliftError(f"The model {model_name(choice)} of {plan['name']}: {error}") from error
 
 

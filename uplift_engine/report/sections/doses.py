@@ -25,7 +25,7 @@ _SAMPLE_UNITS = """
     with curves as (
         select unit_id, round, dose, effect from {rows} where model = $model and split = 'holdout' and is_supported
     ),
-    candidates as (select unit_id, round from curves where dose = $lowest limit 500),
+    candidates as (select unit_id, round from curves where dose = $lowest order by unit_id, round limit 500),
     ranked as (
         select
             unit_id,
@@ -37,7 +37,7 @@ _SAMPLE_UNITS = """
     )
     select fifth, dose, effect
     from ranked
-    inner join range(5) as fifths (fifth) on place = ceil(units * (fifth + 0.5) / 5)
+    inner join (values (0), (1), (2), (3), (4)) as fifths (fifth) on place = ceil(units * (fifth + 0.5) / 5)
     inner join curves using (unit_id, round)
     order by fifth, dose
 """

@@ -20,13 +20,21 @@ class Step:
     reads: tuple[str, ...] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
     grain: tuple[str, ...] = ()
+    is_outside: bool = False  # `uplift build` calls the function, and dbt only finds the table
+
+    @property
+    def is_python_model(self) -> bool:
+        return self.function is not None and not self.is_outside
 
     def file_name(self, experiment: str) -> str:
-        return f"{experiment}_{self.name}.{'py' if self.function else 'sql'}"
+        return f"{experiment}_{self.name}.{'py' if self.is_python_model else 'sql'}"
 
     def stub(self, experiment: str) -> str:
         settings = {**self.config, "tags": ["uplift", experiment]}
         config = ", ".join(f"{key}={value!r}" for key, value in settings.items())
+        if self.is_outside:
+            call = f"uplift.outside(uplift_plan_{experiment}(), {self.name!r}, {list(self.reads)})"
+            return f"{{{{ config({config}) }}}}{{{{ {call} }}}}\n"
         if not self.function:
             return f"{{{{ config({config}) }}}}{{{{ uplift.{self.name}(uplift_plan_{experiment}()) }}}}\n"
         module, function = self.function.split(":")

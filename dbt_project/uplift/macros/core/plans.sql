@@ -14,6 +14,10 @@
     {% if execute and local_md5(uplift.declarations().get(plan.name) | string) != plan.declaration_hash %}
         {{ uplift.stop('The declaration of ' ~ plan.name ~ ' has changed since its stubs were written. Run `uplift sync`.') }}
     {% endif %}
+    {% if execute and plan.get('warehouse', 'duckdb') != target.type %}
+        {{ uplift.stop('The stubs of ' ~ plan.name ~ ' were written for another kind of warehouse. Run `uplift sync --target ' ~ target.name ~ '`.') }}
+    {% endif %}
+    {% do uplift.tune_session() %}
     {{ return(plan) }}
 {% endmacro %}
 

@@ -16,6 +16,41 @@
 {% endmacro %}
 
 
+{# Where dbt runs no Python: the SQL that was stored with the frozen policy's model. `row` selects the policy. #}
+{% macro frozen_scores(plan, row=none) %}
+    {%- set units = uplift.step_relation(plan, 'audience' if plan.audience else 'frame') %}
+    {%- set select %}
+        select scores_sql
+        from ({{ row or uplift.step(plan, 'frozen') }}) as frozen
+        {%- if plan.trains %}
+        left join ({{ uplift.step(plan, 'model') }}) as stored on stored.model = frozen.model and stored.model_version = frozen.model_version
+        {%- else %}
+        cross join (select {{ uplift.literal(none, 'text') }} as scores_sql) as stored
+        {%- endif %}
+        where frozen.model_version is not null
+    {%- endset %}
+    {%- set stored = uplift.fetch(select) if uplift.is_building() or (row and execute) else [] %}
+    {%- if stored and not stored[0].scores_sql %}
+        {{ uplift.stop('The model of the frozen policy is not in ' ~ plan.name ~ '_model. Declare the learners again, or freeze a new policy.') }}
+    {%- endif %}
+    with uplift_units as {{ uplift.not_materialized() }} (
+        select unit_id, {{ "'' as round, 'audience'" if plan.audience else "round, 'holdout'" }} as split, 0 as fold
+            {%- for name in plan.features %}, {{ uplift.quote(name) }}{% endfor %}
+        from {{ units }}
+    )
+    {%- if stored %}
+    select * from ({{ stored[0].scores_sql }}) as scored
+    {%- else %}
+    select '' as arm, unit_id, round, split
+        {%- for name in ('uplift', 'outcome_control', 'outcome_treated', 'uplift_low', 'uplift_high') %},
+        {{ uplift.literal(none, 'double') }} as {{ name }}
+        {%- endfor %}
+    from uplift_units
+    where false
+    {%- endif %}
+{% endmacro %}
+
+
 {% macro declared_frozen(plan) %}
     {% set scores, row = uplift.step(plan, 'frozen_scores'), uplift.step(plan, 'frozen') %}
     {% set stored = uplift.fetch('select name, settings from (' ~ row ~ ') as frozen') if uplift.is_building() else [] %}

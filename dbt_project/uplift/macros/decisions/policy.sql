@@ -134,7 +134,8 @@
 {% macro named_policies(plan, basis) %}
     {% set policies = [{'policy': 'targeted', 'kind': 'targeted'}] if basis.model else [] %}
     {% set tree = uplift.step(plan, 'tree') if 'tree' in plan.steps %}
-    {% for row in (uplift.fetch(tree) if tree and uplift.is_building() else []) %}
+    {#- Where dbt runs no Python, the stored tree may have been grown for other economics. #}
+    {% for row in (uplift.fetch(tree) if tree and uplift.is_building() else []) if row.declaration_hash == plan.declaration_hash %}
         {% do policies.append({'policy': 'tree', 'kind': 'tree', 'rule_sql': row.rule_sql}) %}
     {% endfor %}
     {% for name, rule_sql in plan.policy.rules.items() %}

@@ -4,6 +4,9 @@
     {% if problems and execute and flags.WHICH in ('run', 'build', 'retry') %}
         {{ uplift.stop('Mend the declaration of ' ~ plan.name ~ ' in dbt_project.yml:', problems) }}
     {% endif %}
+    {% if execute and invocation_args_dict.get('sample') %}
+        {{ uplift.stop('uplift cannot run under --sample: a sample of events would change the outcomes. Exclude it with --exclude tag:uplift.') }}
+    {% endif %}
     {% set retrain = var('uplift_retrain', false) %}
     select
         {{ uplift.text(tojson(plan)) }} as plan,

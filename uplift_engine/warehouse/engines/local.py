@@ -1,0 +1,43 @@
+"""DuckDB, in this process."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from uplift_engine.warehouse.engines.base import NotBuilt, Parameters, Warehouse
+
+
+class DuckDB(Warehouse):
+    dialect = "duckdb"
+
+    def stream(self, sql: str, parameters: Parameters = ()) -> pa.RecordBatchReader:
+        try:
+            return self.connection.sql(sql, params=parameters).to_arrow_reader()
+        except duckdb.CatalogException as error:
+            raise NotBuilt(error) from None
+
+    def write(self, relation: str, rows: pa.Table | pa.RecordBatchReader, replace: bool = False) -> None:
+        self.connection.register("uplift_written", rows)
+        start = f"create or replace table {relation} as" if replace else f"insert into {relation} by name"
+        self.connection.execute(f"{start} select * from uplift_written")
+
+
+@contextmanager
+def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Iterator[Warehouse]:
+    """`read_only` shares the file with other readers."""
+    from dbt.adapters.duckdb.environments import Environment
+
+    reader = copy(credentials)
+    if read_only and Path(credentials.path).is_file():
+        reader.config_options = {**(credentials.config_options or {}), "access_mode": "READ_ONLY"}
+    try:
+        connection = Environment.initialize_db(reader)
+    except duckdb.ConnectionException:  # this process, such as a notebook, has the file open for writing
+        connection = Environment.initialize_db(credentials)
+    with closing(connection):
+        yield DuckDB(Environment.initialize_cursor(credentials, connection.cursor()), relations)

@@ -1,0 +1,61 @@
+"""Runs a Python step beside the warehouse: it reads copies in a DuckDB of its own, and its rows are written back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+from typing import Any
+
+import duckdb
+
+from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.engines.base import NotBuilt, Warehouse
+from uplift_engine.warehouse.steps.step import Step
+
+MOST_UNITS_ON_SPARK = 1_000_000  # of a step that takes every unit through the driver
+
+
+@dataclass(frozen=True)
+class _LeftInPlace:
+    """Stands in for the frame in training, which only asks it for counts and for the bounded extract."""
+
+    session: duckdb.DuckDBPyConnection
+    warehouse: Warehouse
+    relation: str
+
+    def query(self, name: str, sql: str) -> duckdb.DuckDBPyRelation:
+        return self.session.from_arrow(self.warehouse.query(f"with {name} as (select * from {self.relation}) {sql}"))
+
+
+def run_outside(warehouse: Warehouse, experiment: str, step: Step) -> None:
+    assert step.function
+    with TemporaryDirectory() as folder, duckdb.connect(Path(folder) / "copies.duckdb") as session:
+
+        def copied(name: str) -> Any:
+            relation = warehouse.relation(f"{experiment}_{name}")
+            if step.name == "model" and name == "frame":
+                return _LeftInPlace(session, warehouse, relation)
+            if warehouse.dialect == "spark" and name in ("frame", "audience", "observed"):
+                _require_few(warehouse, relation, f"{experiment}_{step.name}")
+            newest = f"where model_version = (select max(model_version) from {relation})" if name == "model" else ""
+            session.from_arrow(warehouse.stream(f"select * from {relation} {newest}")).create(f"copy_of_{name}")
+            return session.table(f"copy_of_{name}")
+
+        dbt = SimpleNamespace(this="copy_of_model", is_incremental=step.name == "model")
+        if dbt.is_incremental:
+            try:
+                copied("model")
+            except NotBuilt:
+                dbt.is_incremental = False
+        rows = resolve_name(step.function)(session, dbt, **{name: copied(name) for name in step.reads})
+        warehouse.write(warehouse.relation(f"{experiment}_{step.name}"), rows, replace=step.name != "model")
+
+
+def _require_few(warehouse: Warehouse, relation: str, model: str) -> None:
+    units = warehouse.query(f"select count(*) as units from {relation}")["units"][0].as_py()
+    if units > MOST_UNITS_ON_SPARK:
+        raise UpliftError(
+            f"{model} would take {units:,} units through Spark's driver, and the limit is {MOST_UNITS_ON_SPARK:,}. "
+            "Narrow them with `where`, or build this experiment on DuckDB or PostgreSQL."
+        )

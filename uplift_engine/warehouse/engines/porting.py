@@ -1,0 +1,38 @@
+"""An experiment's plan and steps as PostgreSQL and Spark run them, where dbt has no Python models."""
+
+from dataclasses import replace
+
+from uplift_engine.declaration.learning import learner_of
+from uplift_engine.declaration.plan import Plan
+from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.engines.profile import NAMES
+from uplift_engine.warehouse.steps.step import Step
+
+_ALSO_MACROS = ("scores", "frozen_scores")
+_NETWORKS = ("tarnet", "dragonnet")
+
+
+def ported_plan(plan: Plan, warehouse: str) -> Plan:
+    if warehouse == "duckdb":
+        return plan
+    from uplift_engine.warehouse.training import declaration_hash
+
+    for name in (learner_of(choice)["name"] for choice in plan["learners"] if plan["trains"]):
+        if name in _NETWORKS:
+            raise UpliftError(
+                f"{plan['name']}: {NAMES[warehouse]} scores in SQL, and the network {name} does not compile to SQL. "
+                "Choose a tree or linear learner, such as auto."
+            )
+    plan = plan | {"warehouse": warehouse, "scoring": "sql"}
+    return plan | {"model_hash": declaration_hash(plan)}
+
+
+def ported_step(step: Step, warehouse: str) -> Step:
+    if warehouse == "duckdb":
+        return step
+    if step.function and step.name not in _ALSO_MACROS:
+        return replace(step, config={"materialized": "uplift_outside"}, is_outside=True)
+    kind = step.config["materialized"]
+    if warehouse == "postgres" and kind != "incremental":
+        kind = f"uplift_{kind}"
+    return replace(step, function=None, config={**step.config, "materialized": kind})

@@ -1,0 +1,88 @@
+"""PostgreSQL, through the connection that dbt-postgres opens."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+from uuid import uuid4
+
+import psycopg2
+import pyarrow as pa
+from psycopg2.extras import execute_values
+
+from uplift_engine.errors import UpliftError
+from uplift_engine.expressions.dialects import translate_text
+from uplift_engine.warehouse.engines.base import NotBuilt, Parameters, Warehouse
+from uplift_engine.warehouse.sql import quote
+
+_BATCH_ROWS = 20_000
+_NUMERIC = 1700
+# Each type's number in PostgreSQL's catalog, its name there, and its Arrow type. Any other is read as text.
+_TYPES = (
+    (16, "boolean", pa.bool_()),
+    (17, "bytea", pa.binary()),
+    (17, "bytea", pa.large_binary()),
+    (20, "bigint", pa.int64()),
+    (21, "smallint", pa.int16()),
+    (23, "integer", pa.int32()),
+    (700, "real", pa.float32()),
+    (701, "double precision", pa.float64()),
+    (_NUMERIC, "double precision", pa.float64()),
+    (1114, "timestamp", pa.timestamp("us")),
+)
+_ARROW_TYPES = {number: kind for number, _, kind in reversed(_TYPES)}
+_NAMES = {kind: name for _, name, kind in _TYPES}
+
+
+class Postgres(Warehouse):
+    dialect = "postgres"
+
+    def stream(self, sql: str, parameters: Parameters = ()) -> pa.RecordBatchReader:
+        cursor = self.connection.cursor(name=uuid4().hex)  # a named cursor leaves the rows on the server
+        try:
+            cursor.execute(translate_text(sql, self.dialect, parameters))
+        except psycopg2.errors.UndefinedTable as error:
+            self.connection.rollback()
+            raise NotBuilt(error) from None
+        first = cursor.fetchmany(_BATCH_ROWS)
+        schema = pa.schema([(each.name, _ARROW_TYPES.get(each.type_code, pa.string())) for each in cursor.description])
+
+        def batches(rows: list[tuple[Any, ...]]) -> Iterator[pa.RecordBatch]:
+            with cursor:
+                while rows:
+                    yield pa.record_batch(list(zip(*rows, strict=True)), schema=schema)
+                    rows = cursor.fetchmany(_BATCH_ROWS)
+
+        return pa.RecordBatchReader.from_batches(schema, batches(first))
+
+    def write(self, relation: str, rows: pa.Table | pa.RecordBatchReader, replace: bool = False) -> None:
+        columns = ", ".join(f"{quote(each.name)} {_NAMES.get(each.type, 'text')}" for each in rows.schema)
+        insert = f"insert into {relation} ({', '.join(map(quote, rows.schema.names))})".replace("%", "%%")
+        with self.connection, self.connection.cursor() as cursor:
+            if replace:
+                cursor.execute(f"drop table if exists {relation} cascade")
+            cursor.execute(f"create table if not exists {relation} ({columns})")
+            for batch in rows.to_batches(_BATCH_ROWS) if isinstance(rows, pa.Table) else rows:
+                values = zip(*(column.to_pylist() for column in batch.columns), strict=True)
+                execute_values(cursor, f"{insert} values %s", values, page_size=1000)
+            cursor.execute(f"analyze {relation}")
+
+
+@contextmanager
+def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Iterator[Warehouse]:
+    from dbt.adapters.contracts.connection import Connection
+    from dbt.adapters.exceptions import FailedToConnectError
+    from dbt.adapters.postgres import PostgresConnectionManager
+
+    try:
+        connection = PostgresConnectionManager.open(Connection("postgres", "uplift", credentials)).handle
+    except FailedToConnectError as error:
+        raise UpliftError(f"PostgreSQL cannot be reached. Check the profile with `dbt debug`.\n{error}") from None
+    as_float = psycopg2.extensions.new_type((_NUMERIC,), "uplift_float", lambda text, _: text and float(text))
+    psycopg2.extensions.register_type(as_float, connection)
+    with closing(connection):
+        with connection, connection.cursor() as cursor:
+            cursor.execute("set jit = off; set cursor_tuple_fraction = 1")
+        try:
+            yield Postgres(connection, relations)
+        except psycopg2.Error as error:
+            raise UpliftError(f"PostgreSQL answered: {error}") from None

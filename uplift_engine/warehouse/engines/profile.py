@@ -1,0 +1,64 @@
+"""Which warehouse a project's dbt profile names."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.project import Project, read_yaml
+
+NAMES = {"duckdb": "DuckDB", "postgres": "PostgreSQL", "spark": "Spark"}
+
+
+def warehouse_of(project: Project) -> str:
+    """A key of `NAMES`. It reads the profile without dbt, which is slow to load; with none, it is DuckDB."""
+    profiles, name = _profiles(project)
+    profile = profiles.get(name) or {}
+    target = project.target or os.environ.get("DBT_TARGET") or _rendered(profile.get("target", "default"))
+    output = (profile.get("outputs") or {}).get(target) or {}
+    kind = _rendered(output.get("type", "duckdb"))
+    if kind not in NAMES:
+        raise UpliftError(
+            f"The target {target!r} is on {kind}, but the engine runs on DuckDB, PostgreSQL and Spark. "
+            "Name a target on one of those with --target."
+        )
+    if kind != "duckdb" and not find_spec(f"dbt.adapters.{kind}"):
+        raise UpliftError(f"The target {target!r} is on {NAMES[kind]}. Install 'uplift-engine[{kind}]'.")
+    if kind == "spark" and _rendered(output.get("method")) != "session":
+        raise UpliftError(
+            f"The engine reaches Spark only through `method: session`. Set that for the target {target!r}."
+        )
+    return kind
+
+
+def credentials_of(project: Project) -> Any:
+    """As dbt reads them."""
+    from dbt.config.profile import Profile
+    from dbt.config.renderer import ProfileRenderer
+
+    profiles, name = _profiles(project)
+    target = project.target or os.environ.get("DBT_TARGET")
+    return Profile.from_raw_profiles(profiles, name, ProfileRenderer({}), target).credentials
+
+
+def _profiles(project: Project) -> tuple[dict[str, Any], str]:
+    """The profiles that `Project` has dbt read, and the name of the project's."""
+    elsewhere = Path(os.environ.get("DBT_PROFILES_DIR") or Path.home() / ".dbt")
+    paths = [folder / "profiles.yml" for folder in (project.folder, project.folder / elsewhere)]
+    profiles = next((read_yaml(path) for path in paths if path.exists()), {})
+    return profiles, os.environ.get("DBT_PROFILE") or _rendered(project.settings.get("profile"))
+
+
+def _rendered(value: Any) -> Any:
+    if "{" not in str(value):
+        return value
+    from dbt.config.renderer import ProfileRenderer
+    from dbt_common.context import set_invocation_context
+    from dbt_common.exceptions import DbtBaseException
+
+    set_invocation_context(os.environ)
+    try:
+        return ProfileRenderer({}).render_value(value)
+    except DbtBaseException as error:
+        raise UpliftError(f"The dbt profile cannot be read: {error}") from None
