@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import Any
 
 import ibis
+import ibis.expr.operations as ops
 import sqlglot
 
 Schema = Mapping[str, str]
@@ -65,4 +66,15 @@ def _compile(source: Query, dialect: str) -> str:
 
 @cache
 def _parsed(source: Query) -> Any:
-    return sqlglot.parse_one(_compile(source, "duckdb"), read="duckdb")
+    sql = _compile(source, "duckdb")
+    if ".* EXCLUDE" in sql:  # PostgreSQL has no way to select all columns but some
+        table = source.unbound.op().replace(_listing_kept_columns).to_expr()
+        sql = ibis.to_sql(table, dialect="duckdb", pretty=False)
+    return sqlglot.parse_one(sql, read="duckdb")
+
+
+def _listing_kept_columns(node: Any, changed: Mapping[str, Any] | None) -> Any:
+    node = node.__recreate__(changed) if changed else node
+    if not isinstance(node, ops.DropColumns):
+        return node
+    return ops.Project(node.parent, {name: ops.Field(node.parent, name) for name in node.schema})
