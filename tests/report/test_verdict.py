@@ -77,6 +77,15 @@ def test_each_situation_gets_its_words(given, headline, worked, whom, next_step)
     assert [words[: len(start)] for words, start in zip(said, expected, strict=True)] == expected
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_gain_that_only_the_whole_test_shows_is_told_in_its_figures(direction):
+    given = findings([3 * direction], value=2, cost=1, lower_is_better=direction < 0)
+    given.recommended.update(around("profit_per_unit", 0, 4), n_units=300)
+    earns, sure = verdict_of(given).answers[3:5]
+    assert earns.short == "About 5,000 in profit."
+    assert sure.detail == "The 95% range is +3,000 to +7,000, measured on 1,000 units."
+
+
 @pytest.mark.parametrize(
     ("status", "state"), [("fail", "failed"), ("pending", "pending"), ("warn", "ready"), ("pass", "ready")]
 )

@@ -1,6 +1,5 @@
 """report.html: one file with its styles, scripts and numbers inside."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.resources import files
@@ -14,6 +13,7 @@ from uplift_engine.errors import UpliftError
 from uplift_engine.report.findings import Findings
 from uplift_engine.report.sections import sections_of
 from uplift_engine.report.verdict import verdict_of
+from uplift_engine.warehouse.generated_files import write_atomically
 
 REPORT = "report.html"
 _SIGNATURE = '<meta name="generator" content="uplift-engine'
@@ -28,14 +28,7 @@ def write_report(path: Path, experiments: Sequence[Findings]) -> None:
         raise ForeignFileError(
             f"The report was not written: {path} is not uplift's. Move it, or run `uplift report --output FILE`."
         )
-    page = render(experiments)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    try:
-        draft.write_text(page, encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically(path, render(experiments))
 
 
 def render(experiments: Sequence[Findings]) -> str:

@@ -16,6 +16,7 @@ from uplift_engine.report.words import (
 )
 
 APPRECIABLE = 0.1  # a gap between two estimates, as a share of the better one
+_ENDS = ("_low", "", "_high")
 
 
 def is_clear_gain(findings: Findings, outcome: Outcome) -> bool:
@@ -31,17 +32,35 @@ def is_clear_gain(findings: Findings, outcome: Outcome) -> bool:
 
 def pays_overall(findings: Findings, outcome: Outcome, policy: Row) -> bool:
     """Whether, on all units, the whole interval of a blanket rule's effect is past what it costs."""
+    valued = _valued_on_all_units(findings, outcome, policy)
+    return valued is not None and sign_of(valued, "profit_per_unit") > 0
+
+
+def _valued_on_all_units(findings: Findings, outcome: Outcome, policy: Row) -> Row | None:
+    """A blanket rule's row, where its arm clearly helps and the average effect says what the rule earns."""
     economics, row = findings.plan["economics"], findings.first("uplift_average_effects", arm=policy.get("arm"))
     if not row or economics["eligible"] or isinstance(economics["value"], str) or not policy["is_within_limits"]:
-        return False
-    if helps(row, outcome, len(findings.effects)) < 1 or not policy["share_treated"]:
-        return False
-    least = min(abs(row["effect_low"]), abs(row["effect_high"])) * policy["share_treated"]
-    return not outcome.is_priced or least * economics["value"] > policy["cost_per_unit"]
+        return None
+    if helps(row, outcome, len(findings.effects)) < 1:
+        return None
+    worth, cost = (economics["value"], policy["cost_per_unit"]) if outcome.is_priced else (1, 0)
+    effects = [row[f"effect{end}"] * policy["share_treated"] for end in _ENDS]
+    profits = sorted(effect * outcome.direction * worth - cost for effect in effects)
+    amounts = {"effect_per_unit": effects, "profit_per_unit": profits}
+    valued = {name + end: value for name, values in amounts.items() for end, value in zip(_ENDS, values, strict=True)}
+    return policy | valued | {"n_units": findings.units}
+
+
+def _promised(findings: Findings, outcome: Outcome) -> Row:
+    """The recommended policy. Where only the whole experiment shows that it pays, the amounts are that one's too."""
+    best = findings.recommended
+    if sign_of(best, "profit_per_unit") > 0 or not pays_overall(findings, outcome, best):
+        return best
+    return _valued_on_all_units(findings, outcome, best) or best
 
 
 def earnings(findings: Findings, outcome: Outcome, is_clear: bool) -> Answer:
-    question, best = "What does that earn?", findings.recommended
+    question, best = "What does that earn?", _promised(findings, outcome)
     if best["kind"] == "none":
         others = [row for row in findings.rows("uplift_policy", "policy", kind="all") if row["profit_per_unit"]]
         rival = max(others, key=lambda row: row["profit_per_unit"], default=None)
@@ -63,7 +82,7 @@ def earnings(findings: Findings, outcome: Outcome, is_clear: bool) -> Answer:
         detail += f" It has {cost}."
     else:
         detail += " No value or cost was given, so treating counts as free."
-    detail += _on_all_units(findings, outcome, size)
+    detail += _gap_to_all_units(findings, outcome, best, size)
     return Answer(question, short, detail)
 
 
@@ -76,7 +95,7 @@ def _gained(outcome: Outcome) -> str:
 
 
 def certainty(findings: Findings, outcome: Outcome, is_clear: bool) -> Answer:
-    question, best = "How sure is that?", findings.recommended
+    question, best = "How sure is that?", _promised(findings, outcome)
     is_held_out = best["n_units"] < findings.units
     basis = f"{best['n_units']:,.0f} {'held-out ' * is_held_out}units"
     if best["kind"] == "none":
@@ -88,8 +107,6 @@ def certainty(findings: Findings, outcome: Outcome, is_clear: bool) -> Answer:
         size = best["audience_units"] or 1000
         short = f"Clearly better than {_nobody(findings)}." if is_clear else "It could be nothing, or a loss."
         sentences = [f"The 95% range is {span(best, 'profit_per_unit', size)}, measured on {basis}."]
-        if is_clear and sign_of(best, "profit_per_unit") < 1:
-            sentences.append(f"The whole test, of {findings.units:,} units, rules out a loss.")
     tests = findings.rows("uplift_confirmation", "policy_version", scope="overall")
     sentences += [_confirmation(findings, row) for row in tests[-2:]]
     if not is_observational(findings):
@@ -101,9 +118,8 @@ def certainty(findings: Findings, outcome: Outcome, is_clear: bool) -> Answer:
     return Answer(question, "Only as sure as the features are complete.", " ".join(sentences), "unclear")
 
 
-def _on_all_units(findings: Findings, outcome: Outcome, size: float) -> str:
+def _gap_to_all_units(findings: Findings, outcome: Outcome, best: Row, size: float) -> str:
     """Policies are valued on the holdout, but the whole experiment measures a blanket rule better."""
-    best = findings.recommended
     row = findings.first("uplift_average_effects", arm=best["arm"]) if best["kind"] == "all" else None
     if not row or is_observational(findings) or is_restricted(findings) or best["n_units"] >= findings.units:
         return ""
