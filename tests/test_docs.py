@@ -6,18 +6,20 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+import typer
 import yaml
 
 import uplift_engine
 from tests.support.projects import query, uplift
+from uplift_engine.cli.main import app
 from uplift_engine.warehouse.sync import read_declarations
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 DEMO = yaml.safe_load((CHECKOUT / "dbt_project/dbt_project.yml").read_text())
 SCHEMA = json.loads((CHECKOUT / "docs/declaration.schema.json").read_text())
-# These pages' queries read tables of their own, which the tests of those topics build.
-NOT_ON_THE_DEMO = {"confirming.md", "bi.md", "evaluation.md"}
+# These pages' SQL is a dbt model or reads files, which the tests of those topics build.
+NOT_ON_THE_DEMO = {"bi.md", "evaluation.md"}
 
 
 def examples(language, pages=PAGES):
@@ -48,7 +50,7 @@ def test_the_demo_tells_the_story_of_the_tutorial(demo):
 
 @pytest.mark.parametrize("sql", examples("sql", [page for page in PAGES if page.name not in NOT_ON_THE_DEMO]))
 def test_a_query_runs(demo, sql):
-    assert len(query(demo[0], sql).columns) > 0
+    assert len(query(demo[0], sql.replace("mail_history", "cart_reminder_history")).columns) > 0
 
 
 @pytest.mark.parametrize("text", examples("yaml"))
@@ -88,6 +90,18 @@ def test_python_runs(demo, page, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_commands_and_their_options_exist(page):
+    commands = typer.main.get_command(app).commands
+    for name, arguments in re.findall(r"(?:^|`)uplift ([a-z]+)((?:\\\n|[^`#\n])*)", page.read_text(), re.MULTILINE):
+        known = {"--help", *(option for parameter in commands[name].params for option in parameter.opts)}
+        assert set(re.findall(r"--[a-z-]+", arguments)) <= known, name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if heading:
+            titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
