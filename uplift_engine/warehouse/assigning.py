@@ -12,7 +12,7 @@ from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.connection import Warehouse, open_warehouse
 from uplift_engine.warehouse.freezing import FrozenPolicy, read_frozen, require_current
 from uplift_engine.warehouse.project import Project
-from uplift_engine.warehouse.sql import quote
+from uplift_engine.warehouse.sql import text
 
 FORMAT_VERSION = 1
 _ENROLLED = "cohort in ('policy', 'comparator', 'exploration')"
@@ -68,10 +68,10 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
         needed = _needed(warehouse, frozen, comparator, wanted.power) if frozen and comparator else None
         if wanted.size and wanted.size < enrolled:
             enrolled = _draw(warehouse, sql, design | {"enrolment": wanted.size / enrolled})
-        _require_within_limits(warehouse, enrolled)
+        _require_within_limits(warehouse, enrolled, design["control"])
         counts = "select cohort, action, count(*) as units, sum(expected_cost) as expected_cost from uplift_round"
         drawn = DrawnRound(
-            warehouse.query(f"{counts} group by all order by all").to_pylist(),
+            warehouse.query(f"{counts} group by cohort, action order by cohort, action").to_pylist(),
             _one(warehouse, "select max(as_of) from uplift_round"),
             comparator["policy"] if comparator else None,
             enrolled,
@@ -145,11 +145,12 @@ def _comparator(frozen: FrozenPolicy, against: str) -> dict[str, Any]:
 
 
 def _supply_inputs(warehouse: Warehouse, plan: Plan, frozen: FrozenPolicy | None) -> None:
-    control, register = plan["assignments"]["control"], warehouse.connection.register
+    control, register = plan["assignments"]["control"], warehouse.register
     if frozen:
         shares = dict.fromkeys([control, *(piece["arm"] for piece in frozen.settings["pieces"])], 1.0)
-        audience = warehouse.connection.sql(f"select * from {warehouse.relation(plan['name'] + '_audience')}")
-        register("uplift_round_scores", frozen.scores(audience))
+        if warehouse.dialect == "duckdb":  # the others score in SQL
+            audience = warehouse.connection.sql(f"select * from {warehouse.relation(plan['name'] + '_audience')}")
+            register("uplift_round_scores", frozen.scores(audience))
     else:
         shares = _pilot_shares(warehouse, plan)
         known = warehouse.query(f"select * from {warehouse.relation(plan['name'] + '_score_pieces')} limit 0")
@@ -176,8 +177,8 @@ def _pilot_shares(warehouse: Warehouse, plan: Plan) -> dict[str, float]:
 
 def _draw(warehouse: Warehouse, sql: str, design: dict[str, Any]) -> int:
     """Fills the temporary table `uplift_round`, and counts its enrolled units."""
-    warehouse.connection.register("uplift_round_design", pa.Table.from_pylist([design]))
-    warehouse.connection.execute(f"create or replace temporary table uplift_round as {sql}")
+    warehouse.register("uplift_round_design", pa.Table.from_pylist([design]))
+    warehouse.hold("uplift_round", sql)
     return _one(warehouse, f"select count(*) from uplift_round where {_ENROLLED}")
 
 
@@ -186,8 +187,8 @@ def _needed(warehouse: Warehouse, frozen: FrozenPolicy, comparator: dict[str, An
 
     is_compared = "cohort in ('policy', 'comparator') and policy_action <> comparator_action"
     [counts] = warehouse.query(f"""
-        select avg((policy_action <> comparator_action)::int) filter (cohort <> 'holdout') as differing_share,
-            count(*) filter ({_ENROLLED}) as enrolled, count(*) filter ({is_compared}) as compared
+        select avg((policy_action <> comparator_action)::int) filter (where cohort <> 'holdout') as differing_share,
+            count(*) filter (where {_ENROLLED}) as enrolled, count(*) filter (where {is_compared}) as compared
         from uplift_round""").to_pylist()
     if not counts["compared"]:
         raise UpliftError(
@@ -206,11 +207,11 @@ def _needed(warehouse: Warehouse, frozen: FrozenPolicy, comparator: dict[str, An
     return round(size * counts["differing_share"] * counts["enrolled"] / counts["compared"])
 
 
-def _require_within_limits(warehouse: Warehouse, enrolled: int) -> None:
+def _require_within_limits(warehouse: Warehouse, enrolled: int, control: str) -> None:
     uses = {
         "be expected to cost": ("sum(expected_cost)", "uplift_budget", "the budget"),
         "treat": (
-            "count(*) filter (action <> (select control from uplift_round_design))",
+            f"count(*) filter (where action <> {text(control)})",
             "uplift_max_count",
             "the limit",
         ),
@@ -225,21 +226,9 @@ def _require_within_limits(warehouse: Warehouse, enrolled: int) -> None:
 
 
 def _append(warehouse: Warehouse, plan: Plan, wanted: Round) -> None:
-    """In one transaction. The history grows a column for a new feature, and widens one whose type has changed."""
     history = warehouse.relation(f"{plan['name']}_history")
-    rows = "select * exclude (uplift_budget, uplift_max_count) from uplift_round"
-
-    def types(select: str) -> dict[str, str]:
-        described = warehouse.query(f"describe {select}").to_pylist()
-        return {column["column_name"]: column["column_type"] for column in described}
-
-    warehouse.connection.execute("begin")
-    _require_new(warehouse, plan, wanted)
-    present = types(f"select * from {history}")
-    for name, kind in types(f"select * from {history} union all by name {rows}").items():
-        if name not in present:
-            warehouse.connection.execute(f"alter table {history} add column {quote(name)} {kind}")
-        elif kind != present[name]:
-            warehouse.connection.execute(f"alter table {history} alter column {quote(name)} type {kind}")
-    warehouse.connection.execute(f"insert into {history} by name {rows}")
-    warehouse.connection.execute("commit")
+    drawn = warehouse.query("select * from uplift_round limit 0").column_names
+    columns = [name for name in drawn if name not in ("uplift_budget", "uplift_max_count")]
+    with warehouse.transaction(history):
+        _require_new(warehouse, plan, wanted)
+        warehouse.extend(history, "uplift_round", columns)

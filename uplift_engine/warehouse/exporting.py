@@ -8,6 +8,7 @@ from typing import Any
 
 from uplift_engine.declaration.export import Export
 from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.engines.copying import on_duckdb
 from uplift_engine.warehouse.generated_files import write_atomically
 from uplift_engine.warehouse.project import Project
 
@@ -29,8 +30,8 @@ def export_relations(project: Project, settings: Export) -> list[Path]:
     """Returns the files of the relations."""
     folder = project.folder / settings.folder
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=_DRAFT, dir=folder) as draft:
-        _Operator(project.folder, project.target, manifest=project.manifest).call(
+    with on_duckdb(project, settings.relations) as source, TemporaryDirectory(prefix=_DRAFT, dir=folder) as draft:
+        _Operator(source.folder, source.target, manifest=source.manifest).call(
             "uplift.export", folder=str(folder), format=settings.format, relations=settings.relations, draft=draft
         )
         index = json.loads((Path(draft) / INDEX).read_text(encoding="utf-8"))

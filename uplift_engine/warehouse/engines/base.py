@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -43,3 +44,26 @@ class Warehouse(ABC):
     @abstractmethod
     def write(self, relation: str, rows: pa.Table | pa.RecordBatchReader, replace: bool = False) -> None:
         """Adds all the rows or none, by their columns' names, to a table that is created if need be."""
+
+    @abstractmethod
+    def register(self, name: str, rows: pa.Table) -> None:
+        """Makes the rows a table of this connection."""
+
+    @abstractmethod
+    def hold(self, name: str, select: str) -> None:
+        """The same for the result of a select in the warehouse's own dialect."""
+
+    @abstractmethod
+    def transaction(self, relation: str) -> AbstractContextManager[Any]:
+        """Keeps other writers from a table, as far as the warehouse can."""
+
+    @abstractmethod
+    def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:
+        """Adds the rows of the table `source` to a table, which grows the columns that it lacks."""
+
+
+def changed_type(relation: str, column: str, stored: str, new: str) -> UpliftError:
+    return UpliftError(
+        f"Nothing was added: {relation} holds {column!r} as {stored}, and it is now {new}. "
+        "Cast the feature to its former type, or give it a new name."
+    )

@@ -1,6 +1,6 @@
 """DuckDB, in this process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from copy import copy
 from pathlib import Path
@@ -10,6 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from uplift_engine.warehouse.engines.base import NotBuilt, Parameters, Warehouse
+from uplift_engine.warehouse.sql import quote
 
 
 class DuckDB(Warehouse):
@@ -25,6 +26,32 @@ class DuckDB(Warehouse):
         self.connection.register("uplift_written", rows)
         start = f"create or replace table {relation} as" if replace else f"insert into {relation} by name"
         self.connection.execute(f"{start} select * from uplift_written")
+
+    def register(self, name: str, rows: pa.Table) -> None:
+        self.connection.register(name, rows)
+
+    def hold(self, name: str, select: str) -> None:
+        self.connection.execute(f"create or replace temporary table {name} as {select}")
+
+    @contextmanager
+    def transaction(self, relation: str) -> Iterator[None]:
+        self.connection.begin()
+        yield
+        self.connection.commit()
+
+    def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:
+        """A column whose type has changed is widened."""
+        rows = f"select {', '.join(map(quote, columns))} from {source}"
+        present = self._types(f"select * from {relation}")
+        for name, kind in self._types(f"select * from {relation} union all by name {rows}").items():
+            if name not in present:
+                self.connection.execute(f"alter table {relation} add column {quote(name)} {kind}")
+            elif kind != present[name]:
+                self.connection.execute(f"alter table {relation} alter column {quote(name)} type {kind}")
+        self.connection.execute(f"insert into {relation} by name {rows}")
+
+    def _types(self, select: str) -> dict[str, str]:
+        return {each["column_name"]: each["column_type"] for each in self.query(f"describe {select}").to_pylist()}
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.engines.base import NotBuilt, Warehouse
 from uplift_engine.warehouse.steps.step import Step
 
-MOST_UNITS_ON_SPARK = 1_000_000  # of a step that takes every unit through the driver
+MOST_ROWS_IN_DRIVER = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,9 @@ def run_outside(warehouse: Warehouse, experiment: str, step: Step) -> None:
             relation = warehouse.relation(f"{experiment}_{name}")
             if step.name == "model" and name == "frame":
                 return _LeftInPlace(session, warehouse, relation)
-            if warehouse.dialect == "spark" and name in ("frame", "audience", "observed"):
-                _require_few(warehouse, relation, f"{experiment}_{step.name}")
+            if name in ("frame", "audience", "observed"):
+                mend = f"{experiment}_{step.name} needs them. Narrow them with `where`, or use DuckDB or PostgreSQL."
+                require_room_in_driver(warehouse, relation, mend)
             newest = f"where model_version = (select max(model_version) from {relation})" if name == "model" else ""
             session.from_arrow(warehouse.stream(f"select * from {relation} {newest}")).create(f"copy_of_{name}")
             return session.table(f"copy_of_{name}")
@@ -52,10 +53,12 @@ def run_outside(warehouse: Warehouse, experiment: str, step: Step) -> None:
         warehouse.write(warehouse.relation(f"{experiment}_{step.name}"), rows, replace=step.name != "model")
 
 
-def _require_few(warehouse: Warehouse, relation: str, model: str) -> None:
-    units = warehouse.query(f"select count(*) as units from {relation}")["units"][0].as_py()
-    if units > MOST_UNITS_ON_SPARK:
+def require_room_in_driver(warehouse: Warehouse, relation: str, mend: str) -> None:
+    if warehouse.dialect != "spark":
+        return
+    rows = warehouse.query(f"select count(*) as n from {relation}")["n"][0].as_py()
+    if rows > MOST_ROWS_IN_DRIVER:
         raise UpliftError(
-            f"{model} would take {units:,} units through Spark's driver, and the limit is {MOST_UNITS_ON_SPARK:,}. "
-            "Narrow them with `where`, or build this experiment on DuckDB or PostgreSQL."
+            f"All {rows:,} rows of {relation} would pass through Spark's driver, which takes up to "
+            f"{MOST_ROWS_IN_DRIVER:,}. {mend}"
         )

@@ -1,7 +1,8 @@
 """PostgreSQL, through the connection that dbt-postgres opens."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import combinations
 from typing import Any
 from uuid import uuid4
 
@@ -11,7 +12,7 @@ from psycopg2.extras import execute_values
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.expressions.dialects import translate_text
-from uplift_engine.warehouse.engines.base import NotBuilt, Parameters, Warehouse
+from uplift_engine.warehouse.engines.base import NotBuilt, Parameters, Warehouse, changed_type
 from uplift_engine.warehouse.sql import quote
 
 _BATCH_ROWS = 20_000
@@ -31,6 +32,7 @@ _TYPES = (
 )
 _ARROW_TYPES = {number: kind for number, _, kind in reversed(_TYPES)}
 _NAMES = {kind: name for _, name, kind in _TYPES}
+_WIDER = set(combinations(("double precision", "bigint", "integer", "smallint"), 2))
 
 
 class Postgres(Warehouse):
@@ -66,6 +68,37 @@ class Postgres(Warehouse):
                 execute_values(cursor, f"{insert} values %s", values, page_size=1000)
             cursor.execute(f"analyze {relation}")
 
+    def register(self, name: str, rows: pa.Table) -> None:
+        self.write(f"pg_temp.{name}", rows, replace=True)
+
+    def hold(self, name: str, select: str) -> None:
+        self._execute(f"drop table if exists pg_temp.{name}; create temporary table {name} as {select}")
+
+    @contextmanager
+    def transaction(self, relation: str) -> Iterator[None]:
+        with self.connection:
+            self._execute(f"lock table {relation} in exclusive mode")
+            yield
+
+    def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:
+        present, given = self._types(relation), self._types(source)
+        for name in columns:
+            if name not in present:
+                self._execute(f"alter table {relation} add column {quote(name)} {given[name]}")
+            elif present[name] not in (given[name], "text") and (present[name], given[name]) not in _WIDER:
+                raise changed_type(relation, name, present[name], given[name])
+        listed = ", ".join(map(quote, columns))
+        self._execute(f"insert into {relation} ({listed}) select {listed} from {source}; analyze {relation}")
+
+    def _types(self, relation: str) -> dict[str, str]:
+        listed = "select attname, format_type(atttypid, null) from pg_attribute where attrelid = to_regclass(%s)"
+        return dict(self._execute(listed, [relation]).fetchall())
+
+    def _execute(self, sql: str, parameters: Sequence[Any] | None = None) -> Any:
+        cursor = self.connection.cursor()
+        cursor.execute(sql, parameters)
+        return cursor
+
 
 @contextmanager
 def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Iterator[Warehouse]:
@@ -81,7 +114,7 @@ def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Ite
     psycopg2.extensions.register_type(as_float, connection)
     with closing(connection):
         with connection, connection.cursor() as cursor:
-            cursor.execute("set jit = off; set cursor_tuple_fraction = 1")
+            cursor.execute("set jit = off; set enable_nestloop = off; set cursor_tuple_fraction = 1")
         try:
             yield Postgres(connection, relations)
         except psycopg2.Error as error:

@@ -14,9 +14,8 @@ NAMES = {"duckdb": "DuckDB", "postgres": "PostgreSQL", "spark": "Spark"}
 def warehouse_of(project: Project) -> str:
     """A key of `NAMES`. It reads the profile without dbt, which is slow to load; with none, it is DuckDB."""
     profiles, name = _profiles(project)
-    profile = profiles.get(name) or {}
-    target = project.target or os.environ.get("DBT_TARGET") or _rendered(profile.get("target", "default"))
-    output = (profile.get("outputs") or {}).get(target) or {}
+    target = target_of(project)
+    output = ((profiles.get(name) or {}).get("outputs") or {}).get(target) or {}
     kind = _rendered(output.get("type", "duckdb"))
     if kind not in NAMES:
         raise UpliftError(
@@ -32,14 +31,19 @@ def warehouse_of(project: Project) -> str:
     return kind
 
 
+def target_of(project: Project) -> str:
+    profiles, name = _profiles(project)
+    by_default = (profiles.get(name) or {}).get("target", "default")
+    return project.target or os.environ.get("DBT_TARGET") or _rendered(by_default)
+
+
 def credentials_of(project: Project) -> Any:
     """As dbt reads them."""
     from dbt.config.profile import Profile
     from dbt.config.renderer import ProfileRenderer
 
     profiles, name = _profiles(project)
-    target = project.target or os.environ.get("DBT_TARGET")
-    return Profile.from_raw_profiles(profiles, name, ProfileRenderer({}), target).credentials
+    return Profile.from_raw_profiles(profiles, name, ProfileRenderer({}), target_of(project)).credentials
 
 
 def _profiles(project: Project) -> tuple[dict[str, Any], str]:

@@ -1,7 +1,8 @@
 """Spark, through the session that dbt-spark's `session` method uses."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import combinations
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +12,9 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.expressions.dialects import translate_text
-from uplift_engine.warehouse.engines.base import NotBuilt, Parameters, Warehouse
+from uplift_engine.warehouse.engines.base import NotBuilt, Parameters, Warehouse, changed_type
+
+_WIDER = set(combinations(("double", "bigint", "int", "smallint"), 2))
 
 
 class Spark(Warehouse):
@@ -27,9 +30,34 @@ class Spark(Warehouse):
             raise
 
     def write(self, relation: str, rows: pa.Table | pa.RecordBatchReader, replace: bool = False) -> None:
-        table = rows if isinstance(rows, pa.Table) else rows.read_all()
-        frame = self.connection.createDataFrame(table, from_arrow_schema(table.schema, prefer_timestamp_ntz=True))
+        frame = self._frame(rows if isinstance(rows, pa.Table) else rows.read_all())
         frame.coalesce(1).write.saveAsTable(relation, mode="overwrite" if replace else "append")
+
+    def register(self, name: str, rows: pa.Table) -> None:
+        self._frame(rows).createOrReplaceTempView(name)
+
+    def hold(self, name: str, select: str) -> None:
+        self.connection.sql(select).localCheckpoint().createOrReplaceTempView(name)
+
+    def transaction(self, relation: str) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:
+        present, given = (dict(self.connection.table(name).dtypes) for name in (relation, source))
+        for name in columns:
+            if name not in present:
+                self.connection.sql(f"alter table {relation} add column {_quote(name)} {given[name]}")
+            elif present[name] not in (given[name], "string") and (present[name], given[name]) not in _WIDER:
+                raise changed_type(relation, name, present[name], given[name])
+        listed = ", ".join(map(_quote, columns))
+        self.connection.sql(f"insert into {relation} ({listed}) select {listed} from {source}")
+
+    def _frame(self, rows: pa.Table) -> Any:
+        return self.connection.createDataFrame(rows, from_arrow_schema(rows.schema, prefer_timestamp_ntz=True))
+
+
+def _quote(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
 
 
 @contextmanager

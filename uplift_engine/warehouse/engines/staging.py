@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from typing import Any
 
+from uplift_engine.declaration.export import Export
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.connection import open_warehouse
 from uplift_engine.warehouse.engines.outside import run_outside
+from uplift_engine.warehouse.engines.profile import target_of
+from uplift_engine.warehouse.exporting import export_relations
 from uplift_engine.warehouse.project import Project
 from uplift_engine.warehouse.steps.step import Step
 
@@ -60,6 +63,10 @@ def build_in_stages(project: Project, steps: dict[str, list[Step]], *options: st
             break
     if failures:
         raise UpliftError("\n\n".join(dict.fromkeys(failures)))
+    if declared := project.declared.get("export"):  # on DuckDB a hook of the run does this
+        settings = Export.model_validate(declared)
+        if not settings.targets or target_of(project) in settings.targets:
+            export_relations(project, settings)
 
 
 def _parents(nodes: dict[str, Any]) -> dict[str, set[str]]:

@@ -1,5 +1,5 @@
 {# The rows that `uplift assign` adds to the history, in its own session. It supplies the tables uplift_round_design,
-   uplift_round_arms and uplift_round_scores, and for a pilot uplift_round_pieces.
+   uplift_round_arms and on DuckDB uplift_round_scores, and for a pilot uplift_round_pieces.
    `comparator` is a position in the frozen policy's list of policies. #}
 {% macro round_rows(experiment, frozen_name=none, comparator=none) %}
     {% set plan = uplift.plans() | selectattr('name', 'eq', experiment) | first %}
@@ -7,9 +7,10 @@
     {% set stored = 'select name, settings from (' ~ uplift.frozen_row(plan, frozen_name or '') ~ ') as frozen' %}
     {% set rules = {'policy': {'kind': 'none'}} %}
     {% set basis = {'economics': plan.economics, 'pieces': 'select * from uplift_round_pieces'} %}
+    {% set scores = 'select * from uplift_round_scores' if target.type == 'duckdb' else uplift.frozen_scores(plan, uplift.frozen_row(plan, frozen_name or '')) %}
     {% if execute and frozen_name %}
         {% set row = uplift.fetch(stored)[0] %}
-        {% set rule, basis = uplift.thawed(plan, row, 'select * from uplift_round_scores') %}
+        {% set rule, basis = uplift.thawed(plan, row, scores) %}
         {% do rules.update(policy=rule) %}
         {% do rules.update({} if comparator is none else {'comparator': fromjson(row.settings).policies[comparator]}) %}
     {% endif %}

@@ -7,13 +7,31 @@
     select frame.*, numbers.uplift_cluster
     from ({{ frame }}) as frame
     inner join (
+        {%- if target.type == 'spark' %}
+        {{ uplift.cluster_numbers_in_parts(frame) }}
+        {%- else %}
         select cluster_id, row_number() over (order by cluster_id) as uplift_cluster
         from ({{ frame }}) as frame
         group by cluster_id
+        {%- endif %}
     ) as numbers on numbers.cluster_id = frame.cluster_id
     {%- else %}
     select frame.*, frame.unit_id as uplift_cluster from ({{ frame }}) as frame
     {%- endif %}
+{% endmacro %}
+
+
+{# The same numbers without one sort of all ids: those that start alike are numbered apart, after all earlier parts. #}
+{% macro cluster_numbers_in_parts(frame) %}
+    {%- set ends = 'select min(cluster_id) as lowest, max(cluster_id) as highest from (' ~ frame ~ ') as frame' %}
+    {%- set ids = uplift.fetch(ends)[0].values() | select | map('string') | list if uplift.is_building() else [] %}
+    {%- set shared = modules.re.match('(?s)(.*).*\\x00\\1', ids | join('\x00')) %}
+    with ids as (
+        select distinct cluster_id, left(cluster_id, {{ (shared.group(1) | length if shared else 0) + 4 }}) as part from ({{ frame }}) as frame
+    )
+    select cluster_id, earlier + row_number() over (partition by part order by cluster_id) as uplift_cluster
+    from ids
+    inner join (select part, sum(count(*)) over (order by part) - count(*) as earlier from ids group by part) as parts using (part)
 {% endmacro %}
 
 

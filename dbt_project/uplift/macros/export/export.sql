@@ -3,7 +3,10 @@
 {% macro export_after_run(results) %}
     {% set settings = (var('uplift', none) or {}).get('export') %}
     {% if settings and uplift.is_building() and 'uplift' in results | map(attribute='node.tags') | sum(start=[]) %}
-        {% if target.name in (settings.get('targets') or [target.name]) %}
+        {% set is_wanted = target.name in (settings.get('targets') or [target.name]) %}
+        {% if is_wanted and target.type != 'duckdb' %}
+            {% do log('[uplift] dbt cannot write files on this warehouse. Run `uplift export`, or `uplift build`, which exports.', info=true) %}
+        {% elif is_wanted %}
             {% do uplift.export(settings.get('folder'), settings.get('format'), settings.get('relations')) %}
         {% endif %}
     {% endif %}

@@ -1,0 +1,107 @@
+"""One project gives the same results on PostgreSQL and on Spark as on DuckDB."""
+
+import json
+import re
+import shutil
+
+import pandas as pd
+import pytest
+
+from tests.engines.servers import postgres_server, spark_cluster
+from tests.engines.shops import ARM, DUCKDB, PLAN, Shop, assert_same, demo_experiment
+from tests.support.projects import uplift
+from uplift_engine import UpliftError
+
+pytestmark = pytest.mark.slow
+
+RANKING = ["model", "arm"]
+KEYS = {
+    "uplift_checks": ["check_name"],
+    "uplift_balance": ["feature", "level", "arm"],
+    "uplift_average_effects": ["arm"],
+    "uplift_scores": [*RANKING, "unit_id", "round", "split"],
+    "uplift_gain_curve": [*RANKING, "share"],
+    "uplift_bucket_effects": [*RANKING, "buckets", "bucket"],
+    "uplift_metrics": [*RANKING, "metric"],
+    "uplift_model_comparisons": [*RANKING, "rival", "metric"],
+    "uplift_clan": [*RANKING, "feature", "level"],
+    "uplift_policy": ["policy"],
+    "uplift_spend_curve": ["point"],
+    "uplift_decisions": ["unit_id"],
+    "uplift_drift": ["kind", "name", "arm"],
+}
+
+
+def built(folder, output):
+    shop = Shop(folder, output, {"cart_reminder": demo_experiment()})
+    shop.summary = uplift("build", folder)
+    return shop
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    return built(tmp_path_factory.mktemp("duckdb"), DUCKDB)
+
+
+@pytest.fixture(scope="module", params=["postgres", "spark"])
+def shop(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    with postgres_server() if request.param == "postgres" else spark_cluster(folder) as output:
+        yield built(folder, output)
+
+
+@pytest.mark.parametrize("table", ["frame", "audience"])
+def test_the_split_and_the_features_are_the_same(shop, reference, table):
+    assert_same(*(each.rows(f"cart_reminder_{table}") for each in (shop, reference)), ["unit_id"])
+
+
+def test_training_gives_the_same_model(shop, reference):
+    """So all that follows comes from one model."""
+    models = [each.rows("cart_reminder_model").sort_values("position") for each in (shop, reference)]
+    assert_same(*(rows[["model", "training_units", "summary", "facts"]] for rows in models), ["model"])
+    assert json.loads(models[0].summary.iloc[0])["arms"][ARM]["chosen"] == "stack"
+
+
+@pytest.mark.parametrize("view", KEYS)
+def test_the_results_are_the_same(shop, reference, view):
+    found, expected = (each.rows(view).drop(columns="rule_sql", errors="ignore") for each in (shop, reference))
+    assert_same(found, expected, KEYS[view])
+
+
+def test_the_budget_binds_and_text_stays_text(shop):
+    decisions = shop.rows("cart_reminder_decisions")
+    assert decisions.action.value_counts()[ARM] == 60 / 0.05
+    assert "over_limit" in set(decisions.reason)
+    assert set(shop.rows("cart_reminder_audience").plan) == {"free", PLAN}
+
+
+def test_the_summary_and_the_report_are_the_same(shop, reference):
+    assert shop.summary.partition("Report:")[0] == reference.summary.partition("Report:")[0]
+    pages = [(each.folder / "report.html").read_text(encoding="utf-8") for each in (shop, reference)]
+    assert re.findall("<h[23].*", pages[0]) == re.findall("<h[23].*", pages[1]) != []
+
+
+def test_plain_dbt_scores_from_the_stored_model_and_the_shared_views_stay(shop):
+    before = shop.rows("uplift_scores")
+    shop.project.run("--full-refresh", "--select", "cart_reminder_model", "cart_reminder_scores")
+    after = shop.rows("uplift_scores")
+    assert after.built_at.min() > before.built_at.max()
+    assert_same(after, before, KEYS["uplift_scores"])
+
+
+def test_a_frozen_policy_assigns_the_same_round(shop, reference, tmp_path):
+    twin = Shop(tmp_path, DUCKDB, {"cart_reminder": demo_experiment()})
+    shutil.copy(reference.folder / "warehouse.duckdb", tmp_path)
+    uplift("sync", tmp_path)
+    for each in (shop, twin):
+        uplift("freeze", each.folder, "--name", "v1")
+        uplift("assign", each.folder, "--round", "r'1\\", "--policy", "v1", "--confirm", "--at", "2026-03-02")
+    shop.project.run("--select", "cart_reminder_history", "uplift_frozen_policies")
+    assert_same(*(each.rows("cart_reminder_history") for each in (shop, twin)), ["unit_id"])
+    with pytest.raises(UpliftError, match="is already in"):
+        uplift("assign", shop.folder, "--round", "r'1\\", "--policy", "v1")
+
+
+def test_export_writes_the_relations(shop, tmp_path):
+    uplift("export", shop.folder, "--to", tmp_path, "--relation", "uplift_decisions")
+    assert_same(pd.read_parquet(tmp_path / "uplift_decisions.parquet"), shop.rows("uplift_decisions"), ["unit_id"])
