@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 from statsmodels.stats.power import NormalIndPower
 
-from uplift_engine.report.evidence import larger_test
+from uplift_engine.report.evidence import larger_test, targeting_test
 from uplift_engine.report.findings import Findings
 from uplift_engine.report.sections import checks
 from uplift_engine.report.verdict import verdict_of
@@ -107,6 +107,13 @@ def test_the_larger_sample_has_the_promised_power(effect, shown):
     test = larger_test(effect, effect - margin, effect + margin, 10_000)
     assert test.difference == pytest.approx(shown)
     assert NormalIndPower().power(shown, test.units / 2, alpha=0.05) == pytest.approx(0.8, abs=0.001)
+
+
+@pytest.mark.parametrize(("lead", "is_worth_a_test"), [(0.5, True), (-0.4, True), (-0.9, False)])
+def test_no_larger_test_is_proposed_for_a_lead_that_is_ruled_out(lead, is_worth_a_test):
+    given = findings([3])
+    given._read["uplift_policy"].append({"kind": "targeted"} | around("advantage_per_unit", lead, 1))
+    assert (targeting_test(given) is not None) == is_worth_a_test
 
 
 def test_the_count_of_units_adds_up():

@@ -67,7 +67,8 @@ def targeting_test(findings: Findings) -> LargerTest | None:
     if not row or sign_of(row, "advantage_per_unit"):
         return None
     advantage, low, high = (row[f"advantage_per_unit{end}"] for end in ("", "_low", "_high"))
-    return larger_test(advantage or 0, low, high, findings.units)
+    test = larger_test(advantage or 0, low, high, findings.units)
+    return test if test and test.difference <= high else None  # a lead that is ruled out is not worth a test
 
 
 def did_it_work(findings: Findings, outcome: Outcome) -> Answer:
