@@ -2,13 +2,13 @@
 
 import multiprocessing
 import os
-import signal
 import sys
 import threading
-from collections import Counter
 from dataclasses import dataclass
 from functools import wraps
+from itertools import count
 from pathlib import Path
+from signal import SIGKILL
 from tempfile import TemporaryDirectory
 
 import duckdb
@@ -17,17 +17,25 @@ from uplift_engine.cli.main import run
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    [__name__, "dbt.cli.main", "dbt.adapters.duckdb", "uplift_engine.cli.building", "uplift_engine.learners.model"]
+    [
+        __name__,
+        "dbt.cli.main",
+        "dbt.adapters.duckdb",
+        "uplift_engine.cli.building",
+        "uplift_engine.learners.training",
+        "lightgbm",
+    ]
 )
 _STEPS = [(duckdb.DuckDBPyConnection, "execute"), (duckdb.DuckDBPyConnection, "close"), (Path, "replace")]
 
 
 @dataclass(frozen=True)
 class Kill:
-    """SIGKILL, `delay` seconds after the start of a step: a statement, or a file put in its place."""
+    """A signal, `delay` seconds after the start of a step: a statement, or a file put in its place."""
 
     step: int
     delay: float = 0
+    signal: int = SIGKILL
 
 
 @dataclass(frozen=True)
@@ -51,18 +59,17 @@ class Command:
 
 
 def _main(arguments, kill, notes):
-    printed, steps, taken = (notes / "printed").open("w"), (notes / "steps").open("wb", buffering=0), Counter()
+    printed, steps, taken = (notes / "printed").open("w"), (notes / "steps").open("wb", buffering=0), count()
     for stream in (sys.stdout, sys.stderr):
         os.dup2(printed.fileno(), stream.fileno())
 
     def counted(method):
         @wraps(method)
         def step(self, *values, **options):
-            if kill and taken["steps"] == kill.step:
-                timer = threading.Timer(kill.delay, os.kill, (os.getpid(), signal.SIGKILL))
+            if kill and next(taken) == kill.step:
+                timer = threading.Timer(kill.delay, os.kill, (os.getpid(), kill.signal))
                 timer.start()
                 timer.join(None if kill.delay == 0 else 0)
-            taken["steps"] += 1
             steps.write(f"{method.__name__} {str(values[0])[:400] if values else ''}\0".encode())
             return method(self, *values, **options)
 

@@ -5,9 +5,11 @@ They must open in every release, so never write those files again. `expected_*` 
 
 from pathlib import Path
 
+import duckdb
 import pyarrow.parquet as pq
 
 from tests.support.projects import Shop
+from uplift_engine.warehouse.sql import quote, text
 
 UNITS = 1500
 CAMPAIGN = {
@@ -51,12 +53,19 @@ def stored_shop(folder, **changes):
     return shop
 
 
-def lost_rows(shop):
-    """For each store, how many of the rows first stored are gone, altered or doubled."""
-    counts = {}
-    for name in STORES:
-        first = pq.read_table(STORED / f"{name}.parquet")
-        columns = ", ".join(f'"{column}"' for column in first.column_names)
+def read(shop, sql):
+    """Leaves the file as it is, so that a crashed run's log is still there for the next."""
+    with duckdb.connect(shop.folder / "warehouse.duckdb", read_only=True) as connection:
+        return connection.execute(sql).df()
+
+
+def damaged_stores(shop):
+    """The stores in which a row that was first stored is gone, altered or doubled."""
+
+    def lost(name):
+        path = STORED / f"{name}.parquet"
+        columns = ", ".join(map(quote, pq.read_schema(path).names))
         kept = f"select {columns} from {name} group by all having count(*) = 1"
-        counts[name] = len(shop.query(f"from read_parquet(?) except ({kept})", str(STORED / f"{name}.parquet")))
-    return {name: count for name, count in counts.items() if count}
+        return len(read(shop, f"from read_parquet({text(str(path))}) except ({kept})"))
+
+    return list(filter(lost, STORES))

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from tests.faults.stored_campaign import STORED, lost_rows, stored_shop
+from tests.faults.stored_campaign import STORED, damaged_stores, stored_shop
 from tests.support.projects import uplift
 
 
@@ -35,4 +35,4 @@ def test_the_stored_model_scores_without_training(shop):
 
 
 def test_nothing_stored_is_lost(shop):
-    assert not lost_rows(shop)
+    assert not damaged_stores(shop)

@@ -22,6 +22,8 @@ def create_file_project(
     folder: Path, name: str, declared: dict[str, Any], file: Path, roles: Mapping[str, Role], decimal_comma: bool
 ) -> Project:
     settings, sources, profile = folder / "dbt_project.yml", folder / "models" / "files.yml", folder / "profiles.yml"
+    if "\\" in folder.resolve().as_posix():
+        raise UpliftError(f"DuckDB would read the backslash in {folder.resolve()} as a slash. Choose another --dir.")
     require_untouched([settings, sources], _MEND)
     earlier = Project(folder).declared["experiments"] if settings.exists() else {}
     experiments = earlier | {name: declared}
