@@ -1,4 +1,4 @@
-"""Users' text passes through a file, dbt, a model compiled to SQL and the exports unchanged. Nothing leaves the machine."""
+"""Users' text passes unchanged through a file, dbt, a model compiled to SQL and an export, and stays on this host."""
 
 import csv
 import socket
