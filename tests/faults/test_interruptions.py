@@ -215,3 +215,15 @@ def test_a_full_disk_under_a_first_analysis(small_disk):
     for free in (0, 8_192, 20_000, 500_000, 1_500_000):
         fail_for_want_of_space(small_disk, free, *arguments, "--dir", small_disk / "out")
     assert 'Give "b" to everyone' in succeed(*arguments, "--dir", small_disk / "out").printed
+
+
+def test_of_two_analyses_at_once_neither_tells_the_others_result(tmp_path):
+    started = {}
+    for arm in ("mail", "call"):
+        (tmp_path / f"{arm}.csv").write_text("arm,y\n" + f"a,0\na,1\n{arm},1\n" * 100)
+        roles = ["--arm", "arm", "--control", "a", "--outcome", "y"]
+        started[arm] = Command("analyze", tmp_path / f"{arm}.csv", *roles, "--dir", tmp_path / "out")
+    ended = {arm: command.wait() for arm, command in started.items()}
+    winner, loser = sorted(ended, key=lambda arm: ended[arm].code)
+    assert f'Give "{winner}" to everyone' in ended[winner].printed
+    assert "held open by" in ended[loser].printed

@@ -2,17 +2,21 @@
 
 import csv
 import socket
+import statistics
 from contextlib import chdir
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+import skops.io
 import yaml
+from sklearn.preprocessing import FunctionTransformer
 
 import uplift_engine
 from tests.faults.network import recorded_attempts
 from tests.support.projects import query, uplift
+from uplift_engine.learners.estimators import FittedEstimator
 from uplift_engine.warehouse.project import Project
 
 UNITS = 2000
@@ -86,6 +90,12 @@ def test_scores_compiled_to_sql_are_those_of_the_stored_model(seen):
     frame = query(seen.folder, "from analysis_frame order by unit_id")
     expected = uplift_engine.load(seen.folder / "model.uplift").predict(frame)[TREATED]
     np.testing.assert_allclose(query(seen.folder, "from analysis_scores order by unit_id").uplift, expected, atol=1e-9)
+
+
+def test_a_stored_estimator_that_names_a_function_is_not_loaded():
+    content = skops.io.dumps(FunctionTransformer(statistics.mean))
+    with pytest.raises(uplift_engine.UpliftError, match="could run code"):
+        _ = FittedEstimator([], "skops", content).estimator
 
 
 def test_a_folder_that_duckdb_would_misread_is_refused(seen):

@@ -56,7 +56,7 @@ def analyze(
     """Analyse an experiment in one file, and say whom to treat."""
     from uplift_engine.cli.building import build_project
     from uplift_engine.warehouse import flat_file
-    from uplift_engine.warehouse.file_project import create_file_project
+    from uplift_engine.warehouse.file_project import file_project
 
     if (arm, control).count(None) != (2 if dose else 0):
         raise UpliftError("Name the treatment with both --arm and --control or, if it is an amount, with --dose alone.")
@@ -102,7 +102,8 @@ def analyze(
         ([unit], "id"),
     ]
     role_of = {column: role for columns, role in roles for column in columns if column}
-    build_project(create_file_project(folder, name, declared, file, role_of, decimal_comma))
+    with file_project(folder, name, declared, file, role_of, decimal_comma) as project:
+        build_project(project)
 
 
 def _split(values: list[str] | None) -> list[str]:

@@ -4,6 +4,7 @@ import gc
 import logging
 import sys
 from collections.abc import Callable
+from io import TextIOWrapper
 
 import typer
 
@@ -29,6 +30,8 @@ for command in _COMMANDS:
 def run() -> None:
     gc.set_threshold(200_000)  # importing dbt and parsing make millions of objects, nearly all of which live on
     logging.raiseExceptions = False  # on a full disk, each line of dbt's log would print a traceback
+    if isinstance(sys.stdout, TextIOWrapper):  # an arm's name may have letters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except Exception as error:

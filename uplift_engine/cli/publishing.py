@@ -76,4 +76,4 @@ def export(
     given = {"folder": to and str(to.resolve()), "format": file_format, "relations": relation}
     settings = (project.declared.get("export") or {"folder": "export"}) | {k: v for k, v in given.items() if v}
     files = export_relations(project, Export.model_validate(settings))
-    typer.echo(f"Exported {len(files)} relations to {files[0].parent}")
+    typer.echo(f"Exported {len(files)} relation{'s' * (len(files) != 1)} to {files[0].parent}")

@@ -1,7 +1,9 @@
 """The dbt project that `uplift analyze` keeps for its files. Each file is a source table of its own experiment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -15,30 +17,50 @@ from uplift_engine.warehouse.paths import DEMO_PROJECT
 from uplift_engine.warehouse.project import Project, read_yaml
 from uplift_engine.warehouse.sync import read_declarations
 
+_SOURCES = "models/files.yml"
 _MEND = "Choose another folder with --dir, or run `uplift build` to build this one as it is."
 
 
-def create_file_project(
+@contextmanager
+def file_project(
     folder: Path, name: str, declared: dict[str, Any], file: Path, roles: Mapping[str, Role], decimal_comma: bool
-) -> Project:
-    settings, sources, profile = folder / "dbt_project.yml", folder / "models" / "files.yml", folder / "profiles.yml"
+) -> Iterator[Project]:
+    """Loads the file and declares it. Until the block ends, no other analysis can put its file in this one's place."""
+    if (declarations := read_declarations({"experiments": {name: declared}})).problems:
+        raise UpliftError("\n".join(declarations.problems))
+    _require_own(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with _connect(folder / ".lock.duckdb"):  # DuckDB's lock names its holder, and ends with the process
+        experiments = _earlier(folder) | {name: declared}
+        with _connect(folder / "warehouse.duckdb") as connection:
+            load_file(connection, file, name, roles, decimal_comma)
+        create_project(folder, experiments, _MEND)
+        tables = {"sources": [{"name": SCHEMA, "tables": [{"name": each} for each in experiments]}]}
+        write_signed({folder / _SOURCES: yaml.safe_dump(tables)}, _MEND)
+        project = Project(folder)
+        install_package(project)
+        yield project
+
+
+def _earlier(folder: Path) -> dict[str, Any]:
+    return Project(folder).declared["experiments"] if (folder / "dbt_project.yml").exists() else {}
+
+
+def _require_own(folder: Path) -> None:
     if "\\" in folder.resolve().as_posix():
         raise UpliftError(f"DuckDB would read the backslash in {folder.resolve()} as a slash. Choose another --dir.")
-    require_untouched([settings, sources], _MEND)
-    earlier = Project(folder).declared["experiments"] if settings.exists() else {}
-    experiments = earlier | {name: declared}
+    require_untouched([folder / "dbt_project.yml", folder / _SOURCES], _MEND)
+    profile = folder / "profiles.yml"
     is_other_profile = profile.exists() and read_yaml(profile) != read_yaml(DEMO_PROJECT / "profiles.yml")
-    if is_other_profile or any("model" in each["assignments"] for each in earlier.values()):
+    if is_other_profile or any("model" in each["assignments"] for each in _earlier(folder).values()):
         raise UpliftError(f"Nothing was written: {folder} holds another dbt project. Choose another folder with --dir.")
-    if (declarations := read_declarations({"experiments": experiments})).problems:
-        raise UpliftError("\n".join(declarations.problems))
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with duckdb.connect(folder / "warehouse.duckdb") as connection:
-        load_file(connection, file, name, roles, decimal_comma)
-    create_project(folder, experiments, _MEND)
-    tables = {"sources": [{"name": SCHEMA, "tables": [{"name": each} for each in experiments]}]}
-    write_signed({sources: yaml.safe_dump(tables)}, _MEND)
-    project = Project(folder)
-    install_package(project)
-    return project
+
+def _connect(path: Path) -> duckdb.DuckDBPyConnection:
+    """Creates the file whole or not at all: DuckDB never opens one whose creation was cut short."""
+    if not path.exists():
+        with TemporaryDirectory(prefix=".draft", dir=path.parent) as drafts:
+            duckdb.connect(draft := Path(drafts) / path.name).close()
+            if not path.exists():
+                draft.rename(path)
+    return duckdb.connect(path)
