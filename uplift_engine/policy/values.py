@@ -21,14 +21,25 @@ BOUNDS = ("", "_low", "_high")
 @query(options=PRICED, picks=PICKS, policies=POLICIES, limits=LIMITS)
 def policy_values(options: ir.Table, picks: ir.Table, policies: ir.Table, limits: ir.Table) -> ir.Table:
     """One row a policy. Amounts are per unit of the whole population, against treating nobody."""
+    return _values(options, picks, policies, limits, has_one_arm=False)
+
+
+@query(options=PRICED, picks=PICKS, policies=POLICIES, limits=LIMITS)
+def single_policy_values(options: ir.Table, picks: ir.Table, policies: ir.Table, limits: ir.Table) -> ir.Table:
+    """The same in one pass, for one treated arm."""
+    return _values(options, picks, policies, limits, has_one_arm=True)
+
+
+def _values(options: ir.Table, picks: ir.Table, policies: ir.Table, limits: ir.Table, has_one_arm: bool) -> ir.Table:
     columns = ["unit", "cluster", "cluster_size", "is_significant", "gain", "cost", "paid", *AMOUNTS]
     eligible = options.filter(options.is_eligible)
     picked = picks.filter(picks.is_eligible).select(*SOURCE, *columns)
     rows = ibis.union(eligible.select("experiment", ibis._.option.name("source"), *columns), picked)
     people = population(options)
-    listed = _within_limits(_listed(options, policies, people), _totals(rows), limits)
+    clusters = _by_cluster(rows)
+    listed = _within_limits(_listed(options, policies, people), _totals(clusters), limits)
     best = _best_blanket(listed)
-    t = listed.left_join(_squares(rows, best), SOURCE, rname="{name}_2").join(best, "experiment")
+    t = listed.left_join(_squares(clusters, None if has_one_arm else rows, best), SOURCE, rname="{name}_2").join(best, "experiment")
     t = t.join(people, "experiment")
 
     def kept(name: str, power: int = 1) -> ir.Value:
@@ -60,13 +71,19 @@ def _listed(options: ir.Table, policies: ir.Table, people: ir.Table) -> ir.Table
     )
 
 
-def _totals(rows: ir.Table) -> ir.Table:
-    return rows.group_by(SOURCE).aggregate(
+def _by_cluster(rows: ir.Table) -> ir.Table:
+    return rows.group_by(*SOURCE, "cluster").aggregate(
         treated=rows.count().cast("float64"),
         doubtful=rows.count(where=~rows.is_significant),
         **{name: rows[name].sum() for name in ("gain", "cost", "paid", *AMOUNTS)},
         **{f"{name}_by_size": (rows[name] * rows.cluster_size).sum() for name in AMOUNTS},
+        **{f"{name}_squares": (rows[name] * rows[name]).sum() for name in AMOUNTS},
     )
+
+
+def _totals(clusters: ir.Table) -> ir.Table:
+    names = ("treated", "doubtful", "gain", "cost", "paid", *AMOUNTS, *(f"{name}_by_size" for name in AMOUNTS))
+    return clusters.group_by(SOURCE).aggregate(**{name: clusters[name].sum() for name in names})
 
 
 def _within_limits(listed: ir.Table, totals: ir.Table, limits: ir.Table) -> ir.Table:
@@ -92,20 +109,26 @@ def _best_blanket(listed: ir.Table) -> ir.Table:
     return t.select("experiment", best_blanket="policy", best_source="source", best_kept_share="kept_share")
 
 
-def _squares(rows: ir.Table, best: ir.Table) -> ir.Table:
-    """Sums over clusters of each amount squared, and of the profit times the best blanket rule's (`shared`)."""
-    sources = best.select("experiment", source="best_source")
-    blanket = rows.semi_join(sources, SOURCE).select("experiment", "unit", "cluster", blanket_profit="profit")
-    t = rows.left_join(blanket.drop("cluster"), ["experiment", "unit"])
-    t = t.group_by(*SOURCE, "cluster").aggregate(
-        shared=(t.profit * t.blanket_profit).sum(),
-        **{name: t[name].sum() for name in AMOUNTS},
-        **{f"{name}_squares": (t[name] * t[name]).sum() for name in AMOUNTS},
-    )
-    blanket = blanket.group_by("experiment", "cluster").aggregate(blanket_profit=blanket.blanket_profit.sum())
-    t = t.left_join(blanket, ["experiment", "cluster"])
+def _squares(clusters: ir.Table, units: ir.Table | None, best: ir.Table) -> ir.Table:
+    """Sums over clusters of each amount squared, and of the profit times the best blanket rule's (`shared`).
+
+    With one arm `units` is not needed, since a blanket rule that treats gives each unit what any policy does.
+    """
+
+    def beside_blanket(rows: ir.Table, key: str) -> ir.Table:
+        blanket = rows.semi_join(best.select("experiment", source="best_source"), SOURCE)
+        return rows.left_join(blanket.select("experiment", key, blanket_profit="profit"), ["experiment", key])
+
+    t = beside_blanket(clusters, "cluster")
+    if units is None:
+        t = t.join(best.select("experiment", treats=best.best_source != NOBODY), "experiment")
+        t = t.mutate(alone=ibis.ifelse(t.treats, t.profit_squares, ibis.null()))
+    else:
+        paired = beside_blanket(units.filter(units.cluster.isnull()).select(*SOURCE, "unit", "profit"), "unit")
+        products = paired.group_by(SOURCE).aggregate(alone=(paired.profit * paired.blanket_profit).sum())
+        t = t.left_join(products, SOURCE, rname="{name}_3")
     return t.group_by(SOURCE).aggregate(
-        shared=ibis.ifelse(t.cluster.isnull(), t.shared, t.profit * t.blanket_profit).sum(),
+        shared=ibis.ifelse(t.cluster.isnull(), t.alone, t.profit * t.blanket_profit).sum(),
         **{f"{name}_squares": cluster_square(t, t[name], t[f"{name}_squares"]).sum() for name in AMOUNTS},
     )
 

@@ -1,13 +1,17 @@
 {# Compares each feature between each arm and the control. #}
 {% macro balance(plan) %}
     {% set kinds = uplift.columns_of(uplift.step_relation(plan, 'features')) %}
-    {% set draws = 'count(distinct cluster_id)' if plan.assignments.cluster or plan.assignments.round else 'count(*)' %}
+    {% set is_clustered = uplift.is_clustered(plan) %}
+    {% set draws = 'count(distinct cluster_id)' if is_clustered else 'count(*)' %}
     {% set units = uplift.compared_units(plan, 'target_probability') %}
     {% set units = uplift.with_outcomes(plan, units) if plan.outcome.column else units %}
     {% set values %}
         with sampled as (
             {#- More than this many units an arm cannot show a difference that is large enough to matter. #}
-            select units.*, sum(1 / units.uplift_probability) over (partition by units.arm, units.cluster_id) as uplift_cluster_weight
+            select
+                units.*,
+                {{ 'sum(1 / units.uplift_probability) over (partition by units.arm, units.cluster_id)' if is_clustered else uplift.literal(none, 'double') }}
+                    as uplift_cluster_weight
             from ({{ units }}) as units
             inner join (
                 select arm, {{ draws }} as draws from ({{ uplift.step(plan, 'logged') }}) as log group by arm

@@ -19,7 +19,7 @@
     select 'outcome_observed', unit_id, round
     from ({{ log }}) as log
     where exclusion is null and not exists (
-        select 1 from ({{ uplift.step(plan, 'outcomes') }}) as outcomes where outcomes.unit_id = log.unit_id and outcomes.round = log.round
+        select 1 from ({{ uplift.step(plan, 'outcomes') }}) as outcomes where {{ uplift.same_row(plan, 'outcomes', 'log') }}
     )
     {%- if 'overlap' in plan.steps %}
     union all

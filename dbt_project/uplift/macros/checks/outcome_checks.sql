@@ -10,7 +10,7 @@
             max(outcome) as highest
         {%- if declared.unit %}
         from ({{ assignments }}) as units
-        left join ({{ uplift.step(plan, 'outcomes') }}) as outcomes on outcomes.unit_id = units.unit_id and outcomes.round = units.round
+        left join ({{ uplift.step(plan, 'outcomes') }}) as outcomes on {{ uplift.same_row(plan, 'outcomes', 'units') }}
         {%- else %}
         from (select arm, split, {{ uplift.finished_outcome(plan) }} as outcome from ({{ assignments }}) as units) as units
         {%- endif %}

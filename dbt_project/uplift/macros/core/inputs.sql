@@ -80,6 +80,12 @@
 {%- endmacro %}
 
 
+{# The condition that joins two of the experiment's own tables. One key joins far faster than two. #}
+{% macro same_row(plan, left, right) -%}
+    {{ left }}.unit_id = {{ right }}.unit_id{{ ' and ' ~ left ~ '.round = ' ~ right ~ '.round' if plan.assignments.round }}
+{%- endmacro %}
+
+
 {# Columns that are read from the assignment's own row, mapped to the names they are carried under. #}
 {% macro carried_columns(plan, with_outcome=true) %}
     {% set names = [] %}

@@ -23,7 +23,7 @@
 
 {% macro confirmation(plan) %}
     {% set compared = uplift.step(plan, 'history') ~ " where comparator is not null and cohort in ('policy', 'comparator')" %}
-    {% set as_assignments = {'model': plan.name ~ '_history', 'unit': 'unit_id', 'at': 'assigned_at'} %}
+    {% set as_assignments = {'model': plan.name ~ '_history', 'unit': 'unit_id', 'at': 'assigned_at', 'round': 'round'} %}
     {% set is_count = plan.outcome.aggregate.function == 'count' %}
     {% do uplift.step_relation(plan, 'spec') %}
     with comparisons as (

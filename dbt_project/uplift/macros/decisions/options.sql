@@ -4,8 +4,7 @@
 
 {% macro current_basis(plan) %}
     {% set pieces = uplift.step(plan, 'score_pieces') %}
-    {% set has_one_arm = uplift.is_building() and uplift.count_rows('select distinct arm from (' ~ pieces ~ ') as pieces') == 1 %}
-    {% set basis = {'economics': plan.economics, 'pieces': pieces, 'has_one_arm': has_one_arm} %}
+    {% set basis = {'economics': plan.economics, 'pieces': pieces, 'has_one_arm': uplift.has_one_arm(pieces)} %}
     {{ return(dict(basis, **uplift.deciding_score(plan))) }}
 {% endmacro %}
 
@@ -66,7 +65,12 @@
         {%- endif %}
     {% endset %}
     {% set table = 'audience' if plan.audience else 'frame' %}
-    {{ return({'sql': select, 'split': 'audience' if plan.audience else none, 'id_kind': uplift.id_kind(plan, table)}) }}
+    {{ return({
+        'sql': select,
+        'split': 'audience' if plan.audience else none,
+        'id_kind': uplift.id_kind(plan, table),
+        'is_timeless': not (plan.audience or plan.assignments.at or plan.assignments.round),
+    }) }}
 {% endmacro %}
 
 
@@ -87,15 +91,25 @@
     {%- set is_adjusted = plan.observational and units.is_observed %}
     {%- set is_count = plan.outcome.aggregate and plan.outcome.aggregate.function == 'count' %}
     {%- set score = 'coalesce(scores.out_of_fold_uplift, scores.uplift)' if units.split == 'train' else 'scores.uplift' %}
+    {#- Where the scores say all that matters of the units, they are read alone. #}
+    {%- set is_alone = units.is_timeless and basis.scores and not basis.rule_sql and not uplift.reads_columns(economics) %}
+    {%- set own = 'scores' if is_alone else 'units' %}
+    {%- set rows %}
+        {%- if is_alone %}
+        select *, {{ uplift.literal(none, 'timestamp') }} as as_of, unit_id as uplift_unit, false as uplift_is_held_out from ({{ basis.scores }}) as scores
+        {%- else %}
+        {{ units.sql }}
+        {%- endif %}
+    {%- endset %}
     select
         0 as experiment,
-        units.uplift_unit as unit,
+        {{ own }}.uplift_unit as unit,
         scores.arm,
-        {{ uplift.unit_draw('order:', 'units.uplift_unit') if uplift.has_limits(economics) else uplift.as_double(0) }} as draw,
-        units.uplift_is_eligible as is_eligible,
-        units.uplift_is_held_out as is_held_out,
-        {{ uplift.names_arm('units.uplift_rule_value', 'scores.arm') }} as is_named,
-        units.{{ 'assigned_at' if units.is_observed else 'as_of' }} as as_of,
+        {{ uplift.unit_draw('order:', own ~ '.uplift_unit') if uplift.has_limits(economics) else uplift.as_double(0) }} as draw,
+        {{ own }}.uplift_is_eligible as is_eligible,
+        {{ own }}.uplift_is_held_out as is_held_out,
+        {{ uplift.names_arm(own ~ '.uplift_rule_value', 'scores.arm') }} as is_named,
+        {{ own }}.{{ 'assigned_at' if units.is_observed else 'as_of' }} as as_of,
         {%- if basis.scores %}
         {{ uplift.as_double(score) }} as score,
         {{ uplift.as_double('scores.uplift_low') }} as score_low,
@@ -132,17 +146,26 @@
     from (
         select *, {{ uplift.rule_value(basis.rule_sql or 'null') }} as uplift_rule_value, ({{ economics.eligible or 'true' }}
         ) as uplift_is_eligible
-        from ({{ units.sql }}) as units
-    ) as units
-    {%- if basis.scores %}
+        from ({{ rows }}) as units
+    ) as {{ own }}
+    {%- if basis.scores and not is_alone %}
     inner join ({{ basis.scores }}) as scores
         on {{ uplift.same_unit('units.unit_id', units.id_kind, 'scores.unit_id', basis.scores_id_kind) }}
         and scores.split {{ '= ' ~ uplift.text(units.split) if units.split else "<> 'audience'" }}
         {{- ' and scores.round = units.round' if plan.assignments.round and units.split != 'audience' }}
-    {%- else %}
+    {%- elif not basis.scores %}
     cross join ({{ arms }}) as scores
     {{- uplift.join_predictions(plan, 'units', 'scores.arm') if is_adjusted }}
     {%- endif %}
+{% endmacro %}
+
+
+{% macro reads_columns(economics) %}
+    {% set amounts = [economics.value, economics.revenue, economics.eligible] %}
+    {% for cost in economics.cost.values() %}
+        {% do amounts.extend(cost.values()) %}
+    {% endfor %}
+    {{ return(amounts | select('string') | list | length > 0) }}
 {% endmacro %}
 
 

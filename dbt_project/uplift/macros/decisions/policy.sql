@@ -69,6 +69,7 @@
     {% set policies = uplift.named_policies(plan, basis) %}
     {% set columns = {'experiment': 'integer', 'source': 'bigint', 'policy': 'text', 'kind': 'text', 'rule_sql': 'text'} %}
     {% set rules = policies | selectattr('rule_sql') | map(attribute='rule_sql') | list %}
+    {% set values = uplift.single_policy_values_query if basis.has_one_arm else uplift.policy_values_query %}
     {{ uplift.options_and_limits(plan, dict(basis, rule_sql=rules | first), units) }},
 
     policies as ({{ uplift.literal_rows(policies, columns) }}),
@@ -91,7 +92,7 @@
     ),
 
     valued as (
-        {{ uplift.policy_values_query('select * from options', 'select * from picks', 'select * from policies', 'select * from limits') }}
+        {{ values('select * from options', 'select * from picks', 'select * from policies', 'select * from limits') }}
     )
 
     select

@@ -17,7 +17,7 @@
         grid.built_at
     from ({{ grid }} where level > 0) as grid
     inner join ({{ uplift.step(plan, 'dose_slopes') }}) as slopes
-        on slopes.model = grid.model and slopes.unit_id = grid.unit_id and slopes.round = grid.round and slopes.split = grid.split
+        on slopes.model = grid.model and {{ uplift.same_row(plan, 'slopes', 'grid') }} and slopes.split = grid.split
 {% endmacro %}
 
 
@@ -41,7 +41,7 @@
             grid.expected_outcome as outcome_treated,
             frame.uplift_cluster as cluster
         from ({{ uplift.deciding_rows(plan, 'dose_grid') }} and level > 0) as grid
-        inner join ({{ uplift.deciding_rows(plan, 'dose_slopes') }}) as slopes on slopes.unit_id = grid.unit_id and slopes.round = grid.round
+        inner join ({{ uplift.deciding_rows(plan, 'dose_slopes') }}) as slopes on {{ uplift.same_row(plan, 'slopes', 'grid') }}
         inner join ({{ uplift.numbered_frame(plan) }}) as frame on {{ uplift.same_dose_unit(plan, 'frame', 'slopes') }}
     {%- endset %}
 

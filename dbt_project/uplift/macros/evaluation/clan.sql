@@ -45,7 +45,8 @@
             bands.probability as uplift_probability
         from ({{ uplift.step(plan, 'judged') }}) as judged
         inner join bands on bands.ranking = judged.ranking and judged.score between bands.low and bands.high
-        inner join ({{ uplift.step(plan, 'frame') }}) as frame on frame.unit_id = judged.unit_id and frame.round = judged.round
+        inner join ({{ uplift.step(plan, 'frame') }}) as frame on {{ uplift.same_row(plan, 'frame', 'judged') }}
+        {{- " and frame.split = 'holdout'" if not plan.scores }}
     ),
     {%- for feature in features %}
     {%- if feature.kind == 'text' %}

@@ -5,6 +5,9 @@
     {%- set no_text = uplift.literal(none, 'text') %}
     {%- set is_adjusted = plan.covariate or plan.trains %}
     {%- set is_on_treated = plan.effect_on == 'treated' %}
+    {%- set holdout = uplift.deciding_holdout(plan) if plan.trains %}
+    {#- With one treated arm, one row of its scores predicts both sides. #}
+    {%- set is_paired = plan.trains and not plan.observational and uplift.has_one_arm(uplift.treated_arms(plan)) %}
     {%- set units %}
         {%- for segment in [none] + segments %}
         {%- set number = loop.index0 %}
@@ -20,7 +23,7 @@
             {{ 'overlap.target_probability' if is_on_treated else 'frame.probability' }} as probability,
             {%- for name in ('control', 'treated') %}
             {%- set predicted = uplift.on_line(plan, 'rankings.' ~ name ~ '_') if is_adjusted else uplift.literal(none, 'double') %}
-            {{ 'coalesce(' ~ name ~ '.prediction, ' ~ predicted ~ ')' if is_predicted else predicted }} as outcome_{{ name }},
+            {{ 'coalesce(' ~ ('holdout.outcome_' ~ name if is_paired else name ~ '.prediction') ~ ', ' ~ predicted ~ ')' if is_predicted else predicted }} as outcome_{{ name }},
             {%- endfor %}
             frame.uplift_cluster as cluster
         from ({{ uplift.numbered_frame(plan) }}) as frame
@@ -32,11 +35,14 @@
         {%- endif %}
         {%- if is_on_treated %}
         {#- On the treated, both arms are measured against what they would do untreated. #}
-        inner join ({{ uplift.step(plan, 'overlap') }}) as overlap on overlap.unit_id = frame.unit_id and overlap.round = frame.round
+        inner join ({{ uplift.step(plan, 'overlap') }}) as overlap on {{ uplift.same_row(plan, 'overlap', 'frame') }}
         {%- endif %}
-        {%- for name, arm in (('control', 'against'), ('treated', 'against' if is_on_treated else 'arm')) if is_predicted %}
+        {%- if is_predicted and is_paired %}
+        left join ({{ holdout }}) as holdout on {{ uplift.same_row(plan, 'holdout', 'frame') }}
+        {%- endif %}
+        {%- for name, arm in (('control', 'against'), ('treated', 'against' if is_on_treated else 'arm')) if is_predicted and not is_paired %}
         left join predictions as {{ name }}
-            on {{ name }}.unit_id = frame.unit_id and {{ name }}.round = frame.round and {{ name }}.arm = rankings.{{ arm }}
+            on {{ uplift.same_row(plan, name, 'frame') }} and {{ name }}.arm = rankings.{{ arm }}
         {%- endfor %}
         {{ 'where frame.split = ' ~ uplift.text(split) if split }}
         {%- endfor %}
@@ -48,16 +54,13 @@
     {%- for segment in segments %}
     levels_{{ loop.index }} as ({{ uplift.common_levels(segment, frame) }}),
     {%- endfor %}
-    {%- if plan.trains %}
-    holdout as ({{ uplift.deciding_holdout(plan) }}),
-    {%- endif %}
     {%- if plan.observational %}
     predictions as ({{ uplift.step(plan, 'nuisance') }}),
-    {%- elif plan.trains %}
+    {%- elif plan.trains and not is_paired %}
     predictions as (
-        select unit_id, round, arm, outcome_treated as prediction from holdout
+        select unit_id, round, arm, outcome_treated as prediction from ({{ holdout }}) as holdout
         union all
-        select unit_id, round, {{ control }}, outcome_control from holdout where arm = (select min(arm) from arms)
+        select unit_id, round, {{ control }}, outcome_control from ({{ holdout }}) as holdout where arm = (select min(arm) from arms)
     ),
     {%- endif %}
 
@@ -101,7 +104,7 @@
         rankings.level,
         grouped.*,
         contrasted.verdict,
-        {{ '(select max(model_version) from holdout)' if plan.trains else uplift.literal(none, 'integer') }} as model_version,
+        {{ '(select model_version from (' ~ holdout ~ ') as holdout limit 1)' if plan.trains else uplift.literal(none, 'integer') }} as model_version,
         {{ uplift.built_at() }} as built_at
     from grouped
     inner join rankings on rankings.ranking = grouped.ranking

@@ -18,23 +18,27 @@
     with arms as ({{ uplift.treated_arms(plan) }})
     {%- if plan.covariate %}, lines as ({{ uplift.covariate_lines(plan) }}){% endif %}
 
-    {%- if learners %}
+    {#- The first model's rows hold the predicted outcomes already, which spares them a join. #}
+    {%- for scores in ['deciding', 'scores'][:learners | length] %}
+    {{ 'union all' if not loop.first }}
     select
         models.first_ranking + arms.number as ranking,
-        scores.model,
+        {{ scores }}.model,
         {{ shared }}
-        {{ uplift.finite(uplift.as_double('scores.uplift')) }} as score,
+        {{ uplift.finite(uplift.as_double(scores ~ '.uplift')) }} as score,
         {{ uplift.as_double('deciding.outcome_control') }} as outcome_control,
         {{ uplift.as_double('deciding.outcome_treated') }} as outcome_treated,
-        scores.model_version
+        {{ scores }}.model_version
     from ({{ uplift.deciding_holdout(plan) }}) as deciding
-    inner join ({{ uplift.numbered_frame(plan) }}) as frame on frame.unit_id = deciding.unit_id and frame.round = deciding.round
-    inner join ({{ uplift.step(plan, 'scores') }} where split = 'holdout') as scores
-        on scores.unit_id = deciding.unit_id and scores.round = deciding.round and scores.arm = deciding.arm
+    inner join ({{ uplift.numbered_frame(plan) }}) as frame on {{ uplift.same_row(plan, 'frame', 'deciding') }} and frame.split = 'holdout'
+    {%- if not loop.first %}
+    inner join ({{ uplift.step(plan, 'scores') }} where split = 'holdout' and model <> {{ uplift.text(learners[0]) }}) as scores
+        on {{ uplift.same_row(plan, 'scores', 'deciding') }} and scores.arm = deciding.arm
+    {%- endif %}
     inner join arms on arms.arm = deciding.arm
     inner join ({{ uplift.literal_rows(models, {'model': 'text', 'first_ranking': 'integer'}) }}) as models
-        on models.model = scores.model
-    {%- endif %}
+        on models.model = {{ scores }}.model
+    {%- endfor %}
 
     {%- for model in models[learners | length:] %}
     {{ 'union all' if learners or not loop.first }}

@@ -12,7 +12,7 @@
             scores.outcome_treated,
             frame.uplift_cluster as cluster
         from ({{ uplift.step(plan, 'halves') }}) as scores
-        inner join ({{ uplift.numbered_frame(plan) }}) as frame on frame.unit_id = scores.unit_id and frame.round = scores.round
+        inner join ({{ uplift.numbered_frame(plan) }}) as frame on {{ uplift.same_row(plan, 'frame', 'scores') }}
         inner join ({{ uplift.treated_arms(plan) }}) as arms on arms.arm = scores.arm
     {%- endset %}
     {%- set metrics, effects = 'select * from metrics', 'select * from effects' %}

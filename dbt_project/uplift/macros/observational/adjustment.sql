@@ -30,7 +30,7 @@
     {%- if 'overlap' in plan.steps %}
     select units.*, overlap.{{ estimate }} as uplift_probability
     from ({{ uplift.featured_assignments(plan) }}) as units
-    inner join ({{ uplift.step(plan, 'overlap') }}) as overlap on overlap.unit_id = units.unit_id and overlap.round = units.round
+    inner join ({{ uplift.step(plan, 'overlap') }}) as overlap on {{ uplift.same_row(plan, 'overlap', 'units') }}
     where overlap.has_overlap
     {%- else %}
     select units.*, units.probability as uplift_probability from ({{ uplift.featured_assignments(plan) }}) as units
@@ -42,6 +42,6 @@
 {% macro join_predictions(plan, units, arm) %}
     {%- for name, side in {'control': uplift.text(plan.assignments.control), 'treated': arm}.items() %}
     inner join ({{ uplift.step(plan, 'nuisance') }}) as {{ name }}
-        on {{ name }}.unit_id = {{ units }}.unit_id and {{ name }}.round = {{ units }}.round and {{ name }}.arm = {{ side }}
+        on {{ uplift.same_row(plan, name, units) }} and {{ name }}.arm = {{ side }}
     {%- endfor %}
 {% endmacro %}

@@ -33,7 +33,7 @@
     {%- if plan.inputs | selectattr('unit') | list %}
     select units.*{% for name in plan.columns %}, features.{{ uplift.quote(name) }}{% endfor %}
     from ({{ assignments }}) as units
-    inner join ({{ features }}) as features on features.unit_id = units.unit_id and features.round = units.round
+    inner join ({{ features }}) as features on {{ uplift.same_row(plan, 'features', 'units') }}
     {%- else %}
     {{ uplift.features_of(plan, plan.assignments, assignments, ['units.*']) }}
     {%- endif %}
@@ -71,7 +71,7 @@
     {%- for input in plan.inputs %}{% if input.unit %}
     left join (
         {{- uplift.event_features(plan, input, subject) if input.at else uplift.row_features(plan, input, subject) }}
-    ) as input_{{ loop.index }} on input_{{ loop.index }}.unit_id = units.unit_id and input_{{ loop.index }}.round = units.round
+    ) as input_{{ loop.index }} on {{ uplift.same_row(plan, 'input_' ~ loop.index, 'units') }}
     {%- endif %}{% endfor %}
 {% endmacro %}
 

@@ -41,7 +41,7 @@
     select units.*, {{ outcome }} as outcome
     from ({{ units }}) as units
     {%- if plan.outcome.unit %}
-    inner join ({{ outcomes }}) as outcomes on outcomes.unit_id = units.unit_id and outcomes.round = units.round
+    inner join ({{ outcomes }}) as outcomes on {{ uplift.same_row(plan, 'outcomes', 'units') }}
     {%- endif %}
     where {{ outcome }} is not null
 {% endmacro %}

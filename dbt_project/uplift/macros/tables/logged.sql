@@ -7,6 +7,9 @@
     {% set columns = (['unit_id', 'round', 'assigned_at'] + values) | join(', ') %}
     {% set required = ['unit_id', 'arm', 'round', 'stratum', 'split_key'] + (['assigned_at'] if declared.at else []) %}
 
+    {%- if uplift.has_distinct_ids(declared) %}
+    with units as (select {{ columns }}, 1 as log_rows, false as is_in_two_arms, 1 as identical_rows from ({{ rows }}) as log_rows)
+    {%- else %}
     with repeated as (
         select unit_id as repeated_id, round as repeated_round
         from ({{ rows }}) as log_rows
@@ -36,6 +39,7 @@
         from repeats
         where position = 1
     )
+    {%- endif %}
 
     select
         {{ columns | replace(', split_key', '') }},
@@ -53,6 +57,21 @@
             {%- endif %}
         end as exclusion
     from units
+{% endmacro %}
+
+
+{# True where a bit for each possible id shows that none repeats, which spares a hash table of all units. #}
+{% macro has_distinct_ids(declared) %}
+    {% set unit, rows = uplift.column(uplift.input_columns(declared), declared.unit), uplift.input_rows(declared) %}
+    {% if not (uplift.is_building() and target.type == 'duckdb' and unit.kind == 'integer') %}
+        {{ return(false) }}
+    {% endif %}
+    {% set ids = uplift.fetch('select count(*) as n, min(' ~ unit.sql ~ ') as low, max(' ~ unit.sql ~ ') as high from ' ~ rows)[0] %}
+    {% if ids.low is none or ids.high - ids.low >= [64 * ids.n, 10 ** 9] | min or [-ids.low, ids.high] | max >= 2 ** 62 %}
+        {{ return(false) }}
+    {% endif %}
+    {% set bits = 'bitstring_agg(cast(' ~ unit.sql ~ ' as bigint) - (' ~ ids.low | int ~ '), 0, ' ~ (ids.high - ids.low) | int ~ ')' %}
+    {{ return(uplift.fetch('select bit_count(' ~ bits ~ ') as n from ' ~ rows)[0].n == ids.n) }}
 {% endmacro %}
 
 

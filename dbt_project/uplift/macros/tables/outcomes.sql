@@ -36,7 +36,7 @@
             and {{ happened_at }} >= {{ window.start }}
             and {{ happened_at }} < {{ window.end }}
         group by units.unit_id, units.round
-    ) as measured on measured.unit_id = units.unit_id and measured.round = units.round
+    ) as measured on {{ uplift.same_row(plan, 'measured', 'units') }}
     where {{ window.end }} <= {{ uplift.comparable(until, window.time, zone) }}
 {% endmacro %}
 
