@@ -73,9 +73,12 @@ class Decided:
         self._make("pieces", calibration.score_pieces, training=training)
         self._by_count = "max_count" in settings or "max_share" in settings
         self._allocate("holdout", 1)
+        self.value("policy", values.policy_values)
+
+    def value(self, name, query):
         self._make(
-            "policy",
-            values.policy_values,
+            name,
+            query,
             options="from holdout",
             picks="select *, -1 as source from holdout semi join holdout_picks using (experiment, unit, option)",
             policies="select experiment, -1 as source, 'targeted' as policy, 'targeted' as kind from terms",

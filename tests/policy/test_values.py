@@ -6,6 +6,7 @@ from sklearn.isotonic import IsotonicRegression
 
 from tests.policy.campaigns import Decided, draw
 from uplift_engine.policy.curve import single_steps
+from uplift_engine.policy.values import single_policy_values
 
 TWO_ARMS = {"coupon": lambda x: 0.3 * x - 0.05, "mail": lambda x: 0.12 - 0.15 * x}
 ONE_ARM = {"mail": lambda x: 0.3 * x - 0.1}
@@ -146,3 +147,13 @@ def test_targeting_is_rarely_recommended_where_all_units_are_alike(base, fixed_c
     recommended = decided.table("policy where policy = 'targeted'").is_recommended.mean()
     print(f"base {base}, cost {fixed_cost}: targeting recommended in {recommended:.2%}")
     assert recommended <= 0.065
+
+
+@pytest.mark.parametrize("cluster_size", [1, 10])
+@pytest.mark.parametrize(("fixed_cost", "blanket"), [(0.1, "all:mail"), (1.0, "none")])
+def test_one_arm_takes_the_same_values_by_either_path(cluster_size, fixed_cost, blanket):
+    decided = Decided(draw(1, 18_000, ONE_ARM, cluster_size=cluster_size), value=10, fixed_cost=fixed_cost)
+    decided.value("single", single_policy_values)
+    general, single = (decided.table(f"{name} order by policy") for name in ("policy", "single"))
+    assert set(general.best_blanket) == {blanket}
+    pd.testing.assert_frame_equal(single, general, atol=1e-9)

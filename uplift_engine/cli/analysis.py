@@ -52,6 +52,9 @@ def analyze(
         list[str] | None, _names("Features that are categories, though they look like numbers.")
     ] = None,
     decimal_comma: Annotated[bool, typer.Option("--decimal-comma", help="The file writes 1.5 as 1,5.")] = False,
+    memory: Annotated[
+        str | None, typer.Option(metavar="8GB", help="DuckDB's memory. By default, as little as the file needs.")
+    ] = None,
 ) -> None:
     """Analyse an experiment in one file, and say whom to treat."""
     from uplift_engine.cli.building import build_project
@@ -102,7 +105,7 @@ def analyze(
         ([unit], "id"),
     ]
     role_of = {column: role for columns, role in roles for column in columns if column}
-    with file_project(folder, name, declared, file, role_of, decimal_comma) as project:
+    with file_project(folder, name, declared, file, role_of, decimal_comma, memory) as project:
         build_project(project)
 
 

@@ -1,5 +1,6 @@
 """The commands, and the one place where a failure becomes a message and an exit code."""
 
+import atexit
 import gc
 import logging
 import sys
@@ -29,6 +30,7 @@ for command in _COMMANDS:
 
 def run() -> None:
     gc.set_threshold(200_000)  # importing dbt and parsing make millions of objects, nearly all of which live on
+    atexit.register(gc.freeze)  # and need no last collection
     logging.raiseExceptions = False  # on a full disk, each line of dbt's log would print a traceback
     if isinstance(sys.stdout, TextIOWrapper):  # an arm's name may have letters that the terminal lacks
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from uplift_engine.learners.boosting import Task, boost_remainder
+from uplift_engine.learners.folds import for_each_fold
 from uplift_engine.learners.functions import Function, Lookup, average, combine
 from uplift_engine.learners.nuisance import CrossFit, by_fold, cross_fit, outlier_share, predict_by_fold
 from uplift_engine.learners.sample import Sample
@@ -52,7 +53,7 @@ def search_effect(residuals: Residuals, without: int | None = None) -> Search:
 def sparse_candidate(residuals: Residuals, whole: Search | None = None) -> Candidate:
     """The fit to all units, averaged with those without each fold, which softens doubtful choices of terms."""
     sample, whole = residuals.sample, whole or search_effect(residuals)
-    searches = {fold: search_effect(residuals, fold) for fold in sample.folds}
+    searches = for_each_fold(sample, lambda fold: search_effect(residuals, fold))
     folds = {fold: search.model.function() for fold, search in searches.items()}
     values = {fold: search.values() for fold, search in searches.items()}
     names = {bins: column.name for bins, column in zip(sample.bins, sample.columns, strict=True)}

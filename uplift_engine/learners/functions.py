@@ -32,6 +32,21 @@ class Rows:
         return np.array([self[function] for function in functions]).reshape(len(functions), len(self)).T
 
 
+class SomeRows(Rows):
+    """Part of a block. What the whole has computed is not computed again."""
+
+    def __init__(self, whole: Rows, chosen: np.ndarray) -> None:
+        self._whole, self._chosen, self._known = whole, chosen, {}
+
+    def __len__(self) -> int:
+        return len(self._chosen)
+
+    def __getitem__(self, function: "Function") -> np.ndarray:
+        if function not in self._known and (function in self._whole._known or isinstance(function, Feature)):
+            self._known[function] = self._whole[function].take(self._chosen)
+        return super().__getitem__(function)
+
+
 @dataclass(frozen=True, eq=False)
 class Function:
     def compute(self, rows: Rows) -> np.ndarray:
@@ -59,6 +74,21 @@ class Feature(Function):
 
     def compute(self, rows: Rows) -> np.ndarray:
         return np.ascontiguousarray(rows.x[:, self.index])
+
+
+@dataclass(frozen=True, eq=False)
+class ByFold(Function):
+    """For each unit, the part that its fold numbers; NaN for a unit in no fold."""
+
+    fold: Function
+    parts: Sequence[Function]
+
+    def compute(self, rows: Rows) -> np.ndarray:
+        values = np.full(len(rows), np.nan)
+        for number, part in enumerate(self.parts):
+            if len(chosen := np.flatnonzero(rows[self.fold] == number)):
+                values[chosen] = SomeRows(rows, chosen)[part]
+        return values
 
 
 @dataclass(frozen=True, eq=False)

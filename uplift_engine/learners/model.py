@@ -12,10 +12,9 @@ from uplift_engine.conventions import Z_95
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners import explaining, storage
 from uplift_engine.learners.features import Column, encode_table
-from uplift_engine.learners.functions import Function, QuadraticForm, Rows, evaluate
+from uplift_engine.learners.functions import ByFold, Feature, Function, QuadraticForm, Rows, evaluate
 from uplift_engine.learners.learner import require_count
 from uplift_engine.learners.preparation import fold_numbers
-from uplift_engine.learners.sample import take_rows
 from uplift_engine.tables import arm_label, to_arrow
 
 REASONS = pa.schema(
@@ -59,7 +58,7 @@ class UpliftModel:
         """95% intervals for each unit's effect, as `<arm>_low` and `<arm>_high`."""
         if self.variances is None:
             raise UpliftError(f"{self.summary['learner']!r} gives no intervals. Use 'causal_forest' or 'linear'.")
-        scores = self.score(self.encode(data), with_outcomes=False)
+        scores = self.score(data, with_outcomes=False)
         ends = {end: scores[f"uplift_{end}"] for end in ("low", "high")}
         return pa.table({f"{arm}_{end}": ends[end][:, i] for i, arm in enumerate(self.arms) for end in ends})
 
@@ -76,34 +75,35 @@ class UpliftModel:
     def predict_out_of_fold(self, data: Any, fold: str = "fold") -> pa.Table:
         """Effects of training units, each from the model that was fitted without its fold."""
         table = to_arrow(data, [*self.features, fold])
-        return _table(self.arms, self.score_out_of_fold(self.encode(table), fold_numbers(fold, table[fold])))
+        return _table(self.arms, evaluate(self._out_of_fold(), self.encode(table, fold_numbers(fold, table[fold]))))
 
-    def score(self, x: np.ndarray, with_outcomes: bool = True) -> dict[str, np.ndarray]:
-        """From encoded features and in one pass, the columns of `uplift_scores`, each by unit and treated arm."""
-        count, outcomes = len(self.arms), self.outcomes if with_outcomes else ()
-        values = evaluate([*self.effects, *outcomes, *(self.variances or ())], x)
-        scores = {"uplift": values[:, :count]}
-        if outcomes:
-            scores |= {
-                "outcome_control": values[:, [count] * count],
-                "outcome_treated": values[:, count + 1 :][:, :count],
-            }
-        if self.variances:
-            margin = Z_95 * np.sqrt(values[:, -count:].clip(0))
+    def score(self, table: Any, with_outcomes: bool = True, folds: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        """In one pass, the columns of `uplift_scores`, each by unit and treated arm. NaN in `folds` is no fold."""
+        wanted = {
+            "uplift": self.effects,
+            "outcomes": self.outcomes if with_outcomes else (),
+            "variances": self.variances or (),
+            "out_of_fold_uplift": () if folds is None else self._out_of_fold(),
+        }
+        values = evaluate([each for functions in wanted.values() for each in functions], self.encode(table, folds))
+        parts = np.hsplit(values, np.cumsum([len(functions) for functions in wanted.values()])[:-1])
+        scores = {name: part for name, part in zip(wanted, parts, strict=True) if part.shape[1]}
+        if (outcomes := scores.pop("outcomes", None)) is not None:
+            control = np.broadcast_to(outcomes[:, :1], scores["uplift"].shape)
+            scores |= {"outcome_control": control, "outcome_treated": outcomes[:, 1:]}
+        if (variances := scores.pop("variances", None)) is not None:
+            margin = Z_95 * np.sqrt(variances.clip(0))
             scores |= {"uplift_low": scores["uplift"] - margin, "uplift_high": scores["uplift"] + margin}
         return scores
 
-    def score_out_of_fold(self, x: np.ndarray, folds: np.ndarray) -> np.ndarray:
-        """NaN for units that are in no fold."""
+    def _out_of_fold(self) -> list[Function]:
+        """They read the fold as one more feature."""
         if self.fold_effects is None:
             raise UpliftError(
                 "The model keeps no fits without each fold. Fit it with cross_fit=True and a fold column."
             )
-        effects = np.full((len(x), len(self.arms)), np.nan, order="F")
-        for number, functions in enumerate(self.fold_effects):
-            rows = np.flatnonzero(folds == number)
-            effects[rows] = evaluate(functions, take_rows(x, rows))
-        return effects
+        fold = Feature(len(self.columns))
+        return [ByFold(fold, fits) for fits in zip(*self.fold_effects, strict=True)]
 
     def feature_importance(self, data: Any = None) -> pa.Table:
         """Each feature's share in the variation of each arm's predicted effect, in `data` or among typical units."""
@@ -163,9 +163,10 @@ class UpliftModel:
         arms = self.summary["arms"].items()
         return pa.Table.from_pylist([{"arm": arm, **row} for arm, details in arms for row in details.get(key, ())])
 
-    def encode(self, data: Any) -> np.ndarray:
+    def encode(self, data: Any, folds: np.ndarray | None = None) -> np.ndarray:
         """The matrix that the model's functions take."""
-        return encode_table(self.columns, data)
+        x = encode_table(self.columns, data)
+        return x if folds is None else np.vstack([x.T, folds]).T
 
     def to_bytes(self) -> bytes:
         return storage.dump(self)

@@ -7,6 +7,7 @@ import numpy as np
 
 from uplift_engine.learners.boosting import Task, boost_remainder
 from uplift_engine.learners.calibration import platt_scaling, rescaled
+from uplift_engine.learners.folds import for_each_fold
 from uplift_engine.learners.functions import (
     Clip,
     Constant,
@@ -59,7 +60,7 @@ def cross_fit(
             Search(space, replace(problem, weight=weight * (sample.fold != fold)), whole.model.copy()).refit().values()
         )
 
-    scores = {fold: without(fold) for fold in sample.folds} if refits else dict.fromkeys(sample.folds, whole.values())
+    scores = for_each_fold(sample, without) if refits else dict.fromkeys(sample.folds, whole.values())
     function, out_of_fold = whole.model.function(), by_fold(sample, scores)
     missed = problem.y - link.mean(out_of_fold)
     if link is LOG:  # capping outliers lowered the level, and trees go on from the expected outcome

@@ -39,7 +39,9 @@ def _values(options: ir.Table, picks: ir.Table, policies: ir.Table, limits: ir.T
     clusters = _by_cluster(rows)
     listed = _within_limits(_listed(options, policies, people), _totals(clusters), limits)
     best = _best_blanket(listed)
-    t = listed.left_join(_squares(clusters, None if has_one_arm else rows, best), SOURCE, rname="{name}_2").join(best, "experiment")
+    t = listed.left_join(_squares(clusters, None if has_one_arm else rows, best), SOURCE, rname="{name}_2").join(
+        best, "experiment"
+    )
     t = t.join(people, "experiment")
 
     def kept(name: str, power: int = 1) -> ir.Value:

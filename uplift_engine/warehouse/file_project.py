@@ -1,7 +1,9 @@
 """The dbt project that `uplift analyze` keeps for its files. Each file is a source table of its own experiment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,11 +12,12 @@ import duckdb
 import yaml
 
 from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.file_profile import duckdb_settings, is_ours, settings_for, write_profile
 from uplift_engine.warehouse.flat_file import SCHEMA, Role, load_file
 from uplift_engine.warehouse.generated_files import require_untouched, write_signed
 from uplift_engine.warehouse.install import create_project, install_package
-from uplift_engine.warehouse.paths import DEMO_PROJECT
-from uplift_engine.warehouse.project import Project, read_yaml
+from uplift_engine.warehouse.project import Project
+from uplift_engine.warehouse.sql import text
 from uplift_engine.warehouse.sync import read_declarations
 
 _SOURCES = "models/files.yml"
@@ -23,7 +26,13 @@ _MEND = "Choose another folder with --dir, or run `uplift build` to build this o
 
 @contextmanager
 def file_project(
-    folder: Path, name: str, declared: dict[str, Any], file: Path, roles: Mapping[str, Role], decimal_comma: bool
+    folder: Path,
+    name: str,
+    declared: dict[str, Any],
+    file: Path,
+    roles: Mapping[str, Role],
+    decimal_comma: bool,
+    memory: str | None,
 ) -> Iterator[Project]:
     """Loads the file and declares it. Until the block ends, no other analysis can put its file in this one's place."""
     if (declarations := read_declarations({"experiments": {name: declared}})).problems:
@@ -33,13 +42,28 @@ def file_project(
     with _connect(folder / ".lock.duckdb"):  # DuckDB's lock names its holder, and ends with the process
         experiments = _earlier(folder) | {name: declared}
         with _connect(folder / "warehouse.duckdb") as connection:
-            load_file(connection, file, name, roles, decimal_comma)
+            for setting, value in duckdb_settings(memory, len(roles)).items():
+                connection.execute(f"set {setting} = {text(value)}")
+            _while_dbt_loads(connection, lambda: load_file(connection, file, name, roles, decimal_comma))
+            write_profile(folder / "profiles.yml", settings_for(connection, experiments, memory))
         create_project(folder, experiments, _MEND)
         tables = {"sources": [{"name": SCHEMA, "tables": [{"name": each} for each in experiments]}]}
         write_signed({folder / _SOURCES: yaml.safe_dump(tables)}, _MEND)
         project = Project(folder)
         install_package(project)
         yield project
+
+
+def _while_dbt_loads(connection: duckdb.DuckDBPyConnection, work: Callable[[], None]) -> None:
+    """Importing dbt takes seconds, during which DuckDB has the other cores."""
+    with ThreadPoolExecutor(1) as thread:
+        started = thread.submit(work)
+        try:
+            import_module("dbt.cli.main")
+            started.result()
+        except KeyboardInterrupt:
+            connection.interrupt()
+            raise
 
 
 def _earlier(folder: Path) -> dict[str, Any]:
@@ -50,9 +74,7 @@ def _require_own(folder: Path) -> None:
     if "\\" in folder.resolve().as_posix():
         raise UpliftError(f"DuckDB would read the backslash in {folder.resolve()} as a slash. Choose another --dir.")
     require_untouched([folder / "dbt_project.yml", folder / _SOURCES], _MEND)
-    profile = folder / "profiles.yml"
-    is_other_profile = profile.exists() and read_yaml(profile) != read_yaml(DEMO_PROJECT / "profiles.yml")
-    if is_other_profile or any("model" in each["assignments"] for each in _earlier(folder).values()):
+    if not is_ours(folder / "profiles.yml") or any("model" in each["assignments"] for each in _earlier(folder).values()):
         raise UpliftError(f"Nothing was written: {folder} holds another dbt project. Choose another folder with --dir.")
 
 

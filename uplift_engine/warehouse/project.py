@@ -65,10 +65,12 @@ class Project:
             "--log-level-file",
             "info",
             "--no-send-anonymous-usage-stats",
+            "--no-write-json",
             "--project-dir",
             str(self.folder),
         ]
-        options += ["--profiles-dir", str(self.folder)] if (self.folder / "profiles.yml").exists() else []
+        if self.settings.get("profile") == "uplift_project":  # a DBT_PROFILES_DIR is meant for the user's own projects
+            options += ["--profiles-dir", str(self.folder)] if (self.folder / "profiles.yml").exists() else []
         options += ["--target", self.target] if self.target else []
         with chdir(self.folder):  # a profile's path to its DuckDB file is relative to the working folder
             try:
@@ -125,6 +127,8 @@ def explain(message: str) -> str:
         return f"The warehouse file is held open by {by}. Close it or let it finish, then run this again."
     if re.search("No space left on device|Disk quota exceeded|not enough space on the disk", message):
         return "The disk is full. Nothing that was stored is lost: free some space, then run this again."
+    if "Out of Memory Error" in message:
+        return "DuckDB ran out of memory. Raise `memory_limit` in the profile, or pass `uplift analyze --memory 8GB`."
     if ours := re.search(r"(?:UpliftError:|\[uplift\]) (.*?)(?:\n\s*> in macro|\Z)", message, re.DOTALL):
         return re.sub(r"\n +(?=- )", "\n  ", ours[1].strip())
     return re.sub(r"\n\s*> (in macro|called by).*", "", message).strip()
@@ -134,6 +138,4 @@ def _release_duckdb() -> None:
     """dbt-duckdb keeps its file open after a run, which would lock other processes out."""
     from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 
-    if DuckDBConnectionManager._ENV is not None:
-        DuckDBConnectionManager._ENV.close()
     DuckDBConnectionManager.close_all_connections()

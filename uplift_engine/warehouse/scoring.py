@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import duckdb
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,7 +16,7 @@ from uplift_engine.warehouse.sql import quote
 if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
 
-_BATCH_ROWS = 250_000
+_BATCH_ROWS = 122_880  # a row group of DuckDB
 NUMBERS = ("uplift", "outcome_control", "outcome_treated", "out_of_fold_uplift", "uplift_low", "uplift_high")
 
 
@@ -90,14 +89,7 @@ def stream(units: duckdb.DuckDBPyRelation) -> Iterator[pa.Table]:
 
 def predictions(model: "UpliftModel", rows: pa.Table, is_deciding: bool) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each treated arm, and its columns of scores. They share one pass, since they share most of their work."""
-    x = model.encode(rows)
-    scores = model.score(x)
-    if is_deciding:
-        is_training = pc.equal(rows["split"], "train").to_numpy()
-        folds = np.where(is_training, rows["fold"].fill_null(0).to_numpy().astype(int), -1)
-        scores["out_of_fold_uplift"] = model.score_out_of_fold(x, folds)
-    for index, arm in enumerate(model.arms):
-        yield (
-            arm,
-            {name: pa.array(values[:, index], from_pandas=True) for name, values in scores.items()},
-        )  # NaN is NULL
+    folds = pc.if_else(pc.equal(rows["split"], "train"), rows["fold"], None).to_numpy() if is_deciding else None
+    scores = model.score(rows, folds=folds)
+    for index, arm in enumerate(model.arms):  # `from_pandas` makes NaN a NULL
+        yield arm, {name: pa.array(values[:, index], from_pandas=True) for name, values in scores.items()}

@@ -114,9 +114,11 @@ class Search:
         """Returns the log odds of the best term added."""
         parents, features = self._parents(), self.space.features
         factors = [self._factor(parent) for parent in parents]
-        scores, weights = self.precision * self.residual, self.precision
-        sums = self.space.sums_by_bin([*(scores * each for each in factors), *(weights * each**2 for each in factors)])
-        count = len(parents)
+        count, scores = len(parents), self.precision * self.residual
+        values = np.empty((2 * count, len(scores)), np.float32)
+        for row, factor in enumerate(factors):
+            values[row], values[count + row] = scores * factor, self.precision * factor**2
+        sums = self.space.sums_by_bin(values)
         odds = np.array([f.screen(s[:count], s[count:]) for f, s in zip(features, sums, strict=True)])
         priors = self._log_priors()[:, None] + [parent.log_odds for parent in parents]
         odds += priors

@@ -43,9 +43,9 @@ class Space:
         """A row for each probe."""
         return np.array([probe.astype(np.float32).take(feature.codes) for feature, probe in self.probes])
 
-    def sums_by_bin(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """For each feature, a row of sums for each of the values, from a single pass over the units."""
-        sums = self._membership @ np.ascontiguousarray(np.array(values, dtype=np.float32).T)
+    def sums_by_bin(self, values: np.ndarray) -> list[np.ndarray]:
+        """For each feature, a row of sums for each row of `values`, from a single pass over the units."""
+        sums = self._membership @ np.ascontiguousarray(values.T, np.float32)
         return np.hsplit(sums.T.astype(np.float64), self._starts[1:-1])
 
     @cached_property
