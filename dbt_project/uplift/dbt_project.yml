@@ -1,5 +1,5 @@
 name: uplift
-version: "0.1.0"
+version: "0.2.0"
 require-dbt-version: ">=1.11.0"
 
 # dbt parses only the target's dialect. `dbt deps` has no target.

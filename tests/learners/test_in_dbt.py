@@ -50,6 +50,18 @@ def stored(shop, name, column="artifact"):
     return uplift_engine.load(shop.query(f"select {column} from python_model where model = ?", name)[column][0])
 
 
+@pytest.mark.parametrize("scoring", ["python", "sql"])
+def test_a_model_of_other_units_is_idle_where_todays_are_too_few(tmp_path, scoring):
+    declared = experiment(learners=["linear"], scoring=scoring, reasons=1, refit=False)
+    selected = ["--select", "+small_scores", "+small_reasons"]
+    shop = Shop(tmp_path, {"small": declared}, log=log(), audience=audience()).run(*selected)
+    assert len(shop.query("from small_scores")) == 2 * 7500
+    shop.load(log=log()[:60])
+    shop.run(*selected)
+    assert shop.query("from small_scores").empty
+    assert shop.query("from small_reasons").empty
+
+
 def test_sql_scoring_equals_python_scoring(shop):
     python, in_sql = (
         shop.query(f"from {name}_scores where model <> 'x' order by model, arm, unit_id")

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from uplift_engine import __version__
-from uplift_engine.conventions import MAX_ARMS
+from uplift_engine.conventions import FOLDS, MAX_ARMS, MAX_LEVELS_REPORTED
 from uplift_engine.declaration.experiment import Experiment
 
 Plan = dict[str, Any]
@@ -31,7 +31,9 @@ def make_plan(name: str, declared: Any, experiment: Experiment) -> Plan:
         "scores": experiment.score_names,
         "misused_features": experiment.misused_features,
         "trains": experiment.trains,
+        "folds": FOLDS,
         "max_arms": MAX_ARMS,
+        "max_levels": MAX_LEVELS_REPORTED,
         "min_training_units": MIN_TRAINING_UNITS,
     }
     assignments = experiment.assignments

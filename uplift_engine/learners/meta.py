@@ -19,10 +19,6 @@ def arm_outcome(sample: Sample, arm: int, extra: Function | None = None) -> Targ
     return Target(sample, sample.y, sample.balanced_weight * (sample.arm == arm), sample.is_binary, inputs)
 
 
-def from_outcomes(outcomes: list[Function]) -> Fit:
-    return Fit([difference(outcome, outcomes[0]) for outcome in outcomes[1:]], outcomes)
-
-
 @dataclass
 class SLearner(MetaLearner):
     """One model of the outcome, with the arm as a feature."""
@@ -32,7 +28,7 @@ class SLearner(MetaLearner):
             Constant(0.0): 1.0 * (sample.arm == arm) for arm in sample.treated_arms
         }
         control = base.fit(Target(sample, sample.y, sample.balanced_weight, sample.is_binary, indicators))
-        return from_outcomes([control, *(substitute(control, {arm: Constant(1.0)}) for arm in indicators)])
+        return Fit.of_outcomes([control, *(substitute(control, {arm: Constant(1.0)}) for arm in indicators)])
 
 
 @dataclass
@@ -40,7 +36,7 @@ class TLearner(MetaLearner):
     """One model for each arm, its probabilities calibrated."""
 
     def learn_with(self, sample: Sample, base: Base, effect_base: Base) -> Fit:
-        return from_outcomes([base.fit(arm_outcome(sample, arm), calibrate=True) for arm in range(sample.arm_count)])
+        return Fit.of_outcomes([base.fit(arm_outcome(sample, arm), calibrate=True) for arm in range(sample.arm_count)])
 
 
 @dataclass
@@ -77,7 +73,7 @@ class DependentOnControl(MetaLearner):
     def learn_with(self, sample: Sample, base: Base, effect_base: Base) -> Fit:
         control = base.fit(arm_outcome(sample, 0), calibrate=True)
         treated = [base.fit(arm_outcome(sample, arm, control), calibrate=True) for arm in sample.treated_arms]
-        return from_outcomes([control, *treated])
+        return Fit.of_outcomes([control, *treated])
 
 
 @dataclass

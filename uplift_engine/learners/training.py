@@ -9,7 +9,7 @@ import pyarrow as pa
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.explaining import typical_values
 from uplift_engine.learners.features import numbers
-from uplift_engine.learners.functions import Constant, Function, difference
+from uplift_engine.learners.functions import Constant, Function
 from uplift_engine.learners.learner import Fit, Learner, find_learner, require_count
 from uplift_engine.learners.model import UpliftModel
 from uplift_engine.learners.nuisance import fit_baseline, outcomes_around, with_propensities
@@ -81,7 +81,7 @@ def _learn(learner: Learner, sample: Sample) -> Fit:
     means = np.bincount(sample.arm, weight * sample.y) / np.bincount(sample.arm, weight)
     outcomes: list[Function] = [Constant(float(mean)) for mean in means]
     details = [{"chosen": "average effect"} for _ in means[1:]]
-    return Fit([difference(each, outcomes[0]) for each in outcomes[1:]], outcomes, details=details)
+    return Fit.of_outcomes(outcomes, details=details)
 
 
 def _fold_effects(learner: Learner, sample: Sample, fit: Fit) -> list[list[Function]]:

@@ -15,10 +15,10 @@ from uplift_engine.learners.doses.model import DoseModel
 from uplift_engine.learners.doses.scoring import NO_FOLD, grid_rows
 from uplift_engine.learners.features import numbers
 from uplift_engine.warehouse.dose_training import STRATUM, has_strata
-from uplift_engine.warehouse.model_facts import newest
 from uplift_engine.warehouse.scoring import with_audience
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.sql import quote
+from uplift_engine.warehouse.training import serving_models
 
 _BATCH_ROWS = 65_536
 _NUMBERS = (
@@ -41,7 +41,7 @@ def score_grid(
     fold = f"case when split = 'train' then fold else {NO_FOLD} end as fold"
     stratum = f"{_NUMBERED if has_strata(run.plan) else 0} as {STRATUM}"
     units = frame.select(f"unit_id, round, split, {fold}, dose, outcome, {stratum}{features}")
-    stored = [] if run.is_empty_run else newest(model).to_arrow_table().to_pylist()
+    stored = serving_models(run, model, frame)
     models = [(row, storage.restore(row["artifact"])) for row in stored]
     shares = _stratum_shares(models[0][1], units) if models and has_strata(run.plan) else None
     units = with_audience(units, audience, f"{NO_FOLD}, null, null, 0{features}")

@@ -6,10 +6,10 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from uplift_engine.warehouse.model_facts import newest
 from uplift_engine.warehouse.scoring import stream
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.sql import quote
+from uplift_engine.warehouse.training import serving_models
 
 
 def reasons(
@@ -17,16 +17,19 @@ def reasons(
     dbt: Any,
     spec: duckdb.DuckDBPyRelation,
     model: duckdb.DuckDBPyRelation,
-    **units: duckdb.DuckDBPyRelation,
+    frame: duckdb.DuckDBPyRelation,
+    audience: duckdb.DuckDBPyRelation | None = None,
 ) -> pa.RecordBatchReader:
-    """`units` is the audience or, without one, the frame."""
+    """For the audience or, without one, the frame."""
     from uplift_engine.learners.model import REASONS, UpliftModel
 
-    run, [relation] = read_spec(spec), units.values()
-    round_ = "round" if "frame" in units else "'' as round"
+    run = read_spec(spec)
+    relation, round_ = (frame, "round") if audience is None else (audience, "'' as round")
     relation = relation.select(", ".join(["unit_id", round_, *map(quote, run.plan["features"])]))
-    artifact = "coalesce(held_out_artifact, artifact)" if "frame" in units else "artifact"
-    deciding = [] if run.is_empty_run else newest(model).limit(1).select(f"model, model_version, {artifact}").fetchall()
+    deciding = [
+        (row["model"], row["model_version"], (audience is None and row["held_out_artifact"]) or row["artifact"])
+        for row in serving_models(run, model, frame)[:1]
+    ]
     labels = pa.schema({"model": pa.string(), "model_version": pa.int32()})
     schema = pa.schema([*labels, *list(relation.limit(0).to_arrow_table().schema)[:2], *list(REASONS)[1:]])
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from uplift_engine.errors import UpliftError
-from uplift_engine.warehouse.model_facts import newest
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.sql import quote
+from uplift_engine.warehouse.training import serving_models
 
 if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
@@ -37,8 +37,7 @@ def score(
         | {"round": pa.string(), "split": pa.string(), **dict.fromkeys(NUMBERS, pa.float64())}
         | {"model_version": pa.int32(), "built_at": pa.timestamp("us")}
     )
-    wanted = "model, model_version, artifact, held_out_artifact"
-    stored = [] if run.is_empty_run else newest(model).select(wanted).to_arrow_table().to_pylist()
+    stored = serving_models(run, model, frame)
     return pa.RecordBatchReader.from_batches(schema, _batches(units, stored, schema, run.built_at))
 
 

@@ -10,7 +10,7 @@ from uplift_engine.declaration.learning import learner_of, model_name
 from uplift_engine.declaration.plan import Plan, digest
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.extract import Extract, Select, extract, selecting, wanted_rows, weight_of
-from uplift_engine.warehouse.model_facts import facts_of
+from uplift_engine.warehouse.model_facts import facts_of, newest
 from uplift_engine.warehouse.spec import Spec, dialect_of, read_spec
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def train_if_needed(
 def new_models(run: Spec, latest: Version | None, select: Select) -> pa.Table:
     """The rows to add to the stored models."""
     plan = run.plan
-    if run.is_empty_run or is_settled(run, latest) or not _has_enough(plan, select):
+    if run.is_empty_run or is_settled(run, latest) or not has_enough(plan, select):
         return STORED_MODELS.empty_table()
     columns = [*ROLES, *plan["features"]]
     limit = wanted_rows(plan, columns, plan["learners"])
@@ -62,7 +62,14 @@ def new_models(run: Spec, latest: Version | None, select: Select) -> pa.Table:
     return pa.Table.from_pylist([version | each for each in models], STORED_MODELS)
 
 
-def _has_enough(plan: Plan, select: Select) -> bool:
+def serving_models(run: Spec, model: duckdb.DuckDBPyRelation, frame: duckdb.DuckDBPyRelation) -> list[dict[str, Any]]:
+    """The newest version's rows. Where today's units were too few to train on, it learnt from others, and is idle."""
+    stored = [] if run.is_empty_run else newest(model).to_arrow_table().to_pylist()
+    is_declared = stored and run.plan["retrain"] == "manual" and stored[0]["declaration_hash"] == run.plan["model_hash"]
+    return stored if is_declared or has_enough(run.plan, selecting(frame)) else []
+
+
+def has_enough(plan: Plan, select: Select) -> bool:
     sizes = select("select count(case when split = 'train' then 1 end) as units from frame group by arm")["units"]
     return min(sizes.to_pylist(), default=0) >= plan["min_training_units"]
 

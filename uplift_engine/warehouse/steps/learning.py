@@ -34,6 +34,6 @@ def steps(experiment: Experiment) -> Iterator[Step]:
             "reasons",
             "This experiment's rows of `uplift_reasons`.",
             function="uplift_engine.warehouse.reasons:reasons",
-            reads=("spec", "model", "audience" if experiment.audience else "frame"),
+            reads=("spec", "frame", "model", *(["audience"] if experiment.audience else [])),
             grain=("unit_id", "round", "arm", "rank"),
         )

@@ -1,7 +1,7 @@
 {# A plan is an experiment's declaration as `uplift sync` resolved it, in the project's macros/uplift_plans.sql. #}
 
 {% macro version() %}
-    {{ return('0.1.0') }}
+    {{ return('0.2.0') }}
 {% endmacro %}
 
 

@@ -152,7 +152,7 @@
 {% macro valuation_columns(plan, basis) -%}
     {{ uplift.unit_count(uplift.decided_units(plan)) }} as audience_units,
     {{ uplift.literal(basis.model or none, 'text') }} as model,
-    {{ '(select model_version from (' ~ basis.scores ~ ') as scores limit 1)' if basis.scores else uplift.literal(none, 'integer') }} as model_version,
+    {{ '(select max(model_version) from (' ~ basis.scores ~ ') as scores)' if basis.scores else uplift.literal(none, 'integer') }} as model_version,
     {{ uplift.built_at() }} as built_at
 {%- endmacro %}
 

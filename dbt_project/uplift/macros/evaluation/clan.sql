@@ -50,7 +50,7 @@
     ),
     {%- for feature in features %}
     {%- if feature.kind == 'text' %}
-    levels_{{ loop.index }} as ({{ uplift.common_levels(feature, 'select * from members') }}),
+    levels_{{ loop.index }} as ({{ uplift.common_levels(plan, feature, 'select * from members') }}),
     {%- endif %}
     {%- endfor %}
 

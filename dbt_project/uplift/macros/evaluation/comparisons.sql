@@ -52,7 +52,7 @@
     with arms as ({{ uplift.treated_arms(plan) }}),
     lines as ({{ uplift.covariate_lines(plan) }}),
     {%- for segment in segments %}
-    levels_{{ loop.index }} as ({{ uplift.common_levels(segment, frame) }}),
+    levels_{{ loop.index }} as ({{ uplift.common_levels(plan, segment, frame) }}),
     {%- endfor %}
     {%- if plan.observational %}
     predictions as ({{ uplift.step(plan, 'nuisance') }}),
@@ -67,7 +67,7 @@
     contrasts as (
         select 'average' as family, arm, {{ control }} as against, {{ no_text }} as segment, {{ no_text }} as level from arms
         union all
-        select 'arms', one.arm, other.arm, null, null from arms as one inner join arms as other on other.number > one.number
+        select 'arms', one.arm, other.arm as against, null, null from arms as one inner join arms as other on other.number > one.number
         {%- for segment in segments %}
         union all
         select distinct 'segment', arms.arm, {{ control }}, {{ uplift.text(segment.name) }}, levels.level
@@ -104,7 +104,7 @@
         rankings.level,
         grouped.*,
         contrasted.verdict,
-        {{ '(select model_version from (' ~ holdout ~ ') as holdout limit 1)' if plan.trains else uplift.literal(none, 'integer') }} as model_version,
+        {{ '(select max(model_version) from (' ~ uplift.step(plan, 'scores') ~ ') as scores)' if plan.trains else uplift.literal(none, 'integer') }} as model_version,
         {{ uplift.built_at() }} as built_at
     from grouped
     inner join rankings on rankings.ranking = grouped.ranking

@@ -89,10 +89,10 @@
 
 
 {# Maps each value of a column, as `level_text` writes it, to itself if it is among the commonest. #}
-{% macro common_levels(column, units) %}
+{% macro common_levels(plan, column, units) %}
     select
         value,
-        case when row_number() over (order by count(*) desc, value) <= 50 then value else '(other)' end as level
+        case when row_number() over (order by count(*) desc, value) <= {{ plan.max_levels }} then value else '(other)' end as level
     from (select {{ uplift.level_text(column) }} as value from ({{ units }}) as frame) as named
     group by value
 {% endmacro %}

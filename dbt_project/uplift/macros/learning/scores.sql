@@ -3,7 +3,8 @@
     {%- set frame, store = uplift.step_relation(plan, 'frame'), uplift.step_relation(plan, 'model') %}
     {%- set audience = uplift.step_relation(plan, 'audience') if plan.audience %}
     {%- set is_readable = execute and not flags.EMPTY and (uplift.is_building() or load_relation(store)) %}
-    {%- set models = uplift.fetch(uplift.newest_models(plan, 'model, model_version, scores_sql')) if is_readable else [] %}
+    {%- set models = uplift.fetch(uplift.newest_models(plan, 'model, model_version, declaration_hash, scores_sql')) if is_readable else [] %}
+    {%- set models = models if models and uplift.is_serving(plan, models[0]) else [] %}
     {%- set features %}{% for name in plan.features %}, {{ uplift.quote(name) }}{% endfor %}{% endset %}
     {%- set id_type = uplift.column(uplift.columns_of(frame), 'unit_id').type %}
     {%- set unit_id = uplift.as_text('unit_id') if audience and uplift.column(uplift.columns_of(audience), 'unit_id').type != id_type else 'unit_id' %}
@@ -32,6 +33,14 @@
     from ({{ stored.scores_sql }}) as scored
     {%- endif %}
     {%- endfor %}
+{% endmacro %}
+
+
+{# Where today's units were too few to train on, the stored model learnt from others, and is idle. #}
+{% macro is_serving(plan, stored) %}
+    {% set sizes = "select count(case when split = 'train' then 1 end) as units from (" ~ uplift.step(plan, 'frame') ~ ') as frame group by arm' %}
+    {{ return((plan.retrain == 'manual' and stored.declaration_hash == plan.model_hash)
+        or uplift.fetch(sizes) | map(attribute='units') | min | default(0) >= plan.min_training_units) }}
 {% endmacro %}
 
 

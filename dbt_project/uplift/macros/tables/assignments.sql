@@ -13,7 +13,7 @@
         {%- else %}
         case when units.split_hash < {{ (plan.split.holdout * 2 ** 32) | int }} then 'holdout' else 'train' end as split,
         {%- endif %}
-        cast(units.split_hash % 5 as integer) as fold,
+        cast(units.split_hash % {{ plan.folds }} as integer) as fold,
         {{ 'units.logged_probability' if plan.assignments.probability else 'design.probability' }} as probability,
         units.cluster_id,
         units.stratum,
