@@ -6,7 +6,7 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loa
 # Macros leave their SQL with any layout, so it is held only to the rules that find faults.
 SQL_FAULTS := aliasing.required,ambiguous.distinct,ambiguous.join,ambiguous.join_condition,ambiguous.set_columns,$\
 	ambiguous.union,convention.coalesce,convention.is_null,convention.select_trailing_comma,references.from,$\
-	references.window_alias,structure.distinct
+	aliasing.unique.column,ambiguous.order_by_limit,references.window_alias,structure.distinct
 
 .PHONY: demo test test-slow lint macros
 

@@ -43,9 +43,10 @@
   "max_arms": 100,
   "max_levels": 50,
   "min_training_units": 20,
+  "model_hash": "25c595ec29f789d4a33ee54d37972a33",
   "steps": ["spec", "logged", "assignments", "features", "outcomes", "balance", "checks", "frame", "audience", "model", "model_facts", "scores", "comparisons", "judged", "blocks", "effects", "metrics", "clan", "score_pieces", "tree_sample", "tree", "policy", "spend_curve", "decisions", "history", "confirmation"],
   "problems": []
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum 7d5d4da8e162. #}
+{# Written by uplift, checksum 3f8870219938. #}

@@ -43,7 +43,13 @@ def make_plan(name: str, declared: Any, experiment: Experiment) -> Plan:
         plan["observed_until"] = str(experiment.in_utc(experiment.observed_until))
     if experiment.audience and experiment.audience.as_of:
         plan["audience"]["as_of"] = str(experiment.in_utc(experiment.audience.as_of))
-    return plan
+    return plan | {"model_hash": model_hash(plan)}
+
+
+def model_hash(plan: Plan) -> str:
+    """Changes when the declaration asks for other models. Each stored model holds it."""
+    settings = [plan[key] for key in ("tables_hash", "learners", "seed", "refit", "scoring")]
+    return digest(json.dumps(settings, sort_keys=True))
 
 
 def _tables_hash(experiment: Experiment) -> str:

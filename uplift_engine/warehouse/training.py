@@ -7,7 +7,7 @@ import duckdb
 import pyarrow as pa
 
 from uplift_engine.declaration.learning import learner_of, model_name
-from uplift_engine.declaration.plan import Plan, digest
+from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.extract import Extract, Select, extract, selecting, wanted_rows, weight_of
 from uplift_engine.warehouse.model_facts import facts_of, newest
@@ -92,7 +92,7 @@ def next_version(run: Spec, latest: Version | None, units: int, rows_hash: str) 
         "model_version": latest["model_version"] + 1 if latest else 1,
         "trained_at": run.built_at,
         "training_units": units,
-        "declaration_hash": declaration_hash(run.plan),
+        "declaration_hash": run.plan["model_hash"],
         "rows_hash": rows_hash,
     }
 
@@ -101,12 +101,7 @@ def _has_same_declaration(run: Spec, latest: Version | None) -> bool:
     """A request to retrain counts as a change."""
     if latest is None or run.is_retrain_requested:
         return False
-    return latest["declaration_hash"] == declaration_hash(run.plan)
-
-
-def declaration_hash(plan: Plan) -> str:
-    settings = [plan[key] for key in ("tables_hash", "learners", "seed", "refit", "scoring")]
-    return digest(json.dumps(settings, sort_keys=True))
+    return latest["declaration_hash"] == run.plan["model_hash"]
 
 
 def _stored_model(

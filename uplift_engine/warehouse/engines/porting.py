@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from uplift_engine.declaration.learning import learner_of
-from uplift_engine.declaration.plan import Plan
+from uplift_engine.declaration.plan import Plan, model_hash
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.engines.profile import NAMES
 from uplift_engine.warehouse.steps.step import Step
@@ -15,8 +15,6 @@ _NETWORKS = ("tarnet", "dragonnet")
 def ported_plan(plan: Plan, warehouse: str) -> Plan:
     if warehouse == "duckdb":
         return plan
-    from uplift_engine.warehouse.training import declaration_hash
-
     for name in (learner_of(choice)["name"] for choice in plan["learners"] if plan["trains"]):
         if name in _NETWORKS:
             raise UpliftError(
@@ -24,7 +22,7 @@ def ported_plan(plan: Plan, warehouse: str) -> Plan:
                 "Choose a tree or linear learner, such as auto."
             )
     plan = plan | {"warehouse": warehouse, "scoring": "sql"}
-    return plan | {"model_hash": declaration_hash(plan)}
+    return plan | {"model_hash": model_hash(plan)}
 
 
 def ported_step(step: Step, warehouse: str) -> Step:
