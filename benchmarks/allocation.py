@@ -6,6 +6,7 @@ import time
 import duckdb
 import numpy as np
 import scipy
+from racing import record
 from scipy import sparse
 from scipy.optimize import linprog
 
@@ -62,8 +63,9 @@ def main() -> None:
         seconds, gain = warehouse(connection, units)
         print(f"{units:>10,} units  warehouse  {seconds:6.2f} s  gain {gain:,.3f}")
         if units == 100_000:
-            seconds, optimum = highs(connection, units, method)
-            print(f"{units:>10,} units  {method:<9}  {seconds:6.2f} s  gain {optimum:,.3f}")
+            rival, optimum = highs(connection, units, method)
+            print(f"{units:>10,} units  {method:<9}  {rival:6.2f} s  gain {optimum:,.3f}")
+            record("Allocation, 100,000 units by 5 arms", "SciPy's HiGHS", seconds=(seconds, rival))
 
 
 if __name__ == "__main__":

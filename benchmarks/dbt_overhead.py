@@ -1,42 +1,36 @@
-"""A small experiment as a whole process, against a `dbt run` of 15 trivial models.
+"""A small experiment as a whole process, against a `dbt run` of 15 trivial models. Each is the median of three.
 
 python benchmarks/dbt_overhead.py HILLSTROM_CSV
 """
 
-import shutil
-import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from racing import DBT, UPLIFT, record, whole_process
 
 from uplift_engine.warehouse.install import create_project
 
-UPLIFT, DBT = [sys.executable, "-m", "uplift_engine"], [sys.executable, "-m", "dbt.cli.main"]
 ROLES = ["--arm", "segment", "--control", "No E-Mail", "--outcome", "visit"]
 FEATURES = "recency,history,mens,womens,zip_code,newbie,channel"
 
 
-def timed(label: str, command: list[str], folder: Path) -> None:
-    start = time.perf_counter()
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    print(f"{label:28} {time.perf_counter() - start:5.2f} s", flush=True)
-
-
-def main(hillstrom: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        create_project(folder / "trivial", {}, mend="")
+def one_run(hillstrom: Path) -> tuple[float, float]:
+    """Both projects are new, so that neither has been parsed."""
+    with TemporaryDirectory() as scratch:
+        trivial, analysed = Path(scratch) / "trivial", Path(scratch) / "analysed"
+        create_project(trivial, {}, mend="")
         for number in range(15):
-            (folder / f"trivial/models/model_{number}.sql").write_text(f"select {number} as number")
-        shutil.copy(hillstrom, folder / "units.csv")
-        timed("dbt run, 15 trivial models", [*DBT, "run"], folder / "trivial")
-        timed(
-            "uplift analyze", [*UPLIFT, "analyze", "units.csv", *ROLES, "--features", FEATURES, "--dir", "out"], folder
-        )
-        timed("dbt run, model stored", [*DBT, "run"], folder / "out")
-        timed("uplift --help", [*UPLIFT, "--help"], folder)
+            (trivial / f"models/model_{number}.sql").write_text(f"select {number} as number")
+        rival = whole_process("dbt run, 15 trivial models", [*DBT, "run"], trivial)
+        analyze = [*UPLIFT, "analyze", hillstrom, *ROLES, "--features", FEATURES, "--dir", analysed]
+        own = whole_process("uplift analyze", analyze)
+        whole_process("dbt run, model stored", [*DBT, "run"], analysed)
+        whole_process("uplift --help", [*UPLIFT, "--help"])
+    return own.seconds, rival.seconds
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    own, rival = map(median, zip(*(one_run(Path(sys.argv[1])) for _ in range(3)), strict=True))
+    record("Hillstrom: 64,000 units, whole process", "`dbt run` of 15 trivial models", seconds=(own, rival))

@@ -10,7 +10,6 @@ doses earn. `seconds` is for fitting and predicting in a new process, compiling 
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import time
@@ -19,6 +18,7 @@ from importlib import import_module
 import numpy as np
 import pandas as pd
 from doses_world import DOSES, FEATURES, SHAPES, campaign, true_effect, true_slope
+from racing import PEERS_PYTHON, record
 
 PEERS = ("LinearDML", "CausalForestDML", "CausalForestDML cubic")
 OURS = ("auto", "dose_network", "dose_polynomial")
@@ -105,7 +105,12 @@ if __name__ == "__main__":
     for shape in given.shapes:
         for seed in range(given.seeds):
             for name in given.contestants:
-                python = os.environ.get("PEERS_PYTHON", ".venv-peers/bin/python") if name in PEERS else sys.executable
+                python = PEERS_PYTHON if name in PEERS else sys.executable
                 command = [python, __file__, "--one", json.dumps([name, given.rows, seed, shape])]
                 results.append(json.loads(subprocess.check_output(command).splitlines()[-1]))
-    print(pd.DataFrame(results).groupby(["shape", "contestant", "version"], sort=False).mean().round(3).to_string())
+    table = pd.DataFrame(results)
+    print(table.groupby(["shape", "contestant", "version"], sort=False).mean().round(3).to_string())
+    means = table.groupby("contestant")[["seconds", "slope"]].mean().rename(columns={"slope": "error"})
+    for name in means.index.intersection(PEERS) if "auto" in means.index else ():
+        measures = {key: (means[key]["auto"], means[key][name]) for key in means}
+        record(f"Doses, `auto`, {given.rows:,} units", f"EconML {name}", **measures)

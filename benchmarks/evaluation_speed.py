@@ -6,7 +6,6 @@ Each contestant runs in a process of its own; the peers in the interpreter that 
 """
 
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from racing import PEERS_PYTHON, record
 
 PEERS = {"causalml": "causalml", "sklift": "scikit-uplift"}
 INPUTS = ("pandas", "duckdb", "revenue")
@@ -87,7 +87,7 @@ elif __name__ == "__main__":
     size = str(int(float(sys.argv[1]))) if sys.argv[1:] else "10000000"
     results = {}
     for contestant in sys.argv[2:] or (*PEERS, *INPUTS):
-        python = os.environ.get("PEERS_PYTHON", ".venv-peers/bin/python") if contestant in PEERS else sys.executable
+        python = PEERS_PYTHON if contestant in PEERS else sys.executable
         output = subprocess.run(
             [python, __file__, "--one", contestant, size], stdout=subprocess.PIPE, check=True
         ).stdout
@@ -95,3 +95,7 @@ elif __name__ == "__main__":
     table = pd.DataFrame.from_dict(results, orient="index")
     table["times the faster peer's speed"] = table.seconds[table.index.isin(PEERS)].min() / table.seconds
     print(table.round(3).to_string())
+    for rival in table.seconds[table.index.isin(PEERS)].nsmallest(1).index:
+        for name in table.index.intersection(INPUTS):
+            job_name = f"Curves and metrics, {int(size) / 1e6:g}M rows ({name})"
+            record(job_name, PEERS[rival], seconds=(table.seconds[name], table.seconds[rival]))

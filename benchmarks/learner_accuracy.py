@@ -7,7 +7,6 @@ times are then no longer side by side.
 """
 
 import argparse
-import os
 import subprocess
 import tempfile
 import time
@@ -16,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from racing import PEERS_PYTHON, record
 from worlds import ALL_WORLDS, FURTHER_WORLDS, RESERVED_WORLDS, ROLES, WORLDS, draw
 
 import uplift_engine
@@ -54,6 +54,10 @@ def report(results: pd.DataFrame) -> None:
             if len(part := table[table.index.isin(worlds)]):
                 ratio, speed_up = np.exp(np.log(part.error_ratio).mean()), part.seconds_peer.sum() / part.seconds.sum()
                 print(f"{name} worlds: geometric mean of error ratios {ratio:.3f}, {speed_up:.1f} times as fast in all")
+                errors = np.exp(np.log(part[["error", "error_peer"]]).mean())
+                seconds = part[["seconds", "seconds_peer"]].sum()
+                job = f"`{learner}`, {len(part)} simulated worlds"
+                record(job, PEER_OF[learner], seconds=tuple(seconds), error=tuple(errors))
 
 
 def main() -> None:
@@ -66,7 +70,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         kept = options.keep or Path(folder) / "peers.jsonl"
         command = [
-            os.environ.get("PEERS_PYTHON", ".venv-peers/bin/python"),
+            PEERS_PYTHON,
             Path(__file__).with_name("learner_peers.py"),
         ]
         choices = [

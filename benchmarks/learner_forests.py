@@ -6,13 +6,14 @@ The peers run this same file in the interpreter that PEERS_PYTHON names.
 """
 
 import argparse
-import os
+import json
 import subprocess
 import time
 from collections.abc import Callable
 from importlib.metadata import version
 
 import numpy as np
+from racing import PEERS_PYTHON, record
 
 TREES, LEAF, DEPTH = 100, 200, 8
 Predictor = Callable[[np.ndarray], list[np.ndarray]]  # effects, then any ends of intervals
@@ -59,35 +60,38 @@ def peer(name: str, x: np.ndarray, treated: np.ndarray, y: np.ndarray) -> Predic
     return lambda rows: [np.ravel(forest.predict(rows))]
 
 
-def measure(label: str, fit: Callable[..., Predictor], name: str, rows: int) -> None:
+def measure(label: str, fit: Callable[..., Predictor], name: str, rows: int) -> dict[str, float]:
     fit(name, *campaign(2_000, 2)[:3])  # imports and compilation are not timed
     train, (x, *_, truth) = campaign(rows, 0)[:3], campaign(10_000, 1)
     start = time.perf_counter()
     predict = fit(name, *train)
     seconds = time.perf_counter() - start
     effect, *ends = predict(x)
-    line = f"{name}, {label}: {seconds:.2f} s, error {np.sqrt(np.mean((effect - truth) ** 2)):.5f}"
+    error = float(np.sqrt(np.mean((effect - truth) ** 2)))
+    line = f"{name}, {label}: {seconds:.2f} s, error {error:.5f}"
     if ends:
         line += (
             f", coverage {np.mean((ends[0] <= truth) & (truth <= ends[1])):.3f}, width {np.mean(ends[1] - ends[0]):.4f}"
         )
     print(line, flush=True)
+    return {"seconds": seconds, "error": error}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("forests", nargs="*", default=["causal_forest", "uplift_forest"])
     parser.add_argument("--rows", type=int, default=200_000)
-    parser.add_argument("--as-peer", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--against", help=argparse.SUPPRESS)
     options = parser.parse_args()
     for name in options.forests:
-        if options.as_peer:
+        if options.against:
             library = "econml" if name == "causal_forest" else "causalml"
-            measure(f"{library} {version(library)}", peer, name, options.rows)
+            rival = measure(f"{library} {version(library)}", peer, name, options.rows)
+            measures = {key: (figure, rival[key]) for key, figure in json.loads(options.against).items()}
+            record(f"`{name}`, {options.rows:,} rows", f"{library} forest", **measures)
         else:
-            measure("uplift-engine", own, name, options.rows)
-            python = os.environ.get("PEERS_PYTHON", ".venv-peers/bin/python")
-            subprocess.run([python, __file__, name, f"--rows={options.rows}", "--as-peer"], check=True)
+            figures = json.dumps(measure("uplift-engine", own, name, options.rows))
+            subprocess.run([PEERS_PYTHON, __file__, name, f"--rows={options.rows}", "--against", figures], check=True)
 
 
 if __name__ == "__main__":

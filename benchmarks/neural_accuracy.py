@@ -6,7 +6,6 @@ The peer runs in the interpreter that PEERS_PYTHON names. The constant is the tr
 """
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -15,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from racing import PEERS_PYTHON, record
 from worlds import ROLES, draw
 
 from uplift_engine import fit
@@ -27,19 +27,17 @@ def ours(world, number):
     yield {"world": world, "learner": "constant", "error": test.true_effect.std(ddof=0)}
     features = [name for name in train if name not in ROLES]
     for name, learner in {"tarnet": TARNet(), "dragonnet": DragonNet()}.items():
-        started = time.process_time()
+        started = time.perf_counter()
         model = fit(train, features=features, arm="arm", control="control", outcome="y", learner=learner)
-        cpu, missed = time.process_time() - started, model.predict(test)["treated"].to_numpy() - test.true_effect
-        yield {"world": world, "learner": name, "error": np.sqrt(np.mean(missed**2)), "cpu": cpu}
+        seconds, missed = time.perf_counter() - started, model.predict(test)["treated"].to_numpy() - test.true_effect
+        yield {"world": world, "learner": name, "error": np.sqrt(np.mean(missed**2)), "seconds": seconds}
 
 
 def peers(worlds, draws):
     with TemporaryDirectory() as folder:
         results, script = Path(folder) / "results.jsonl", Path(__file__).with_name("learner_peers.py")
         options = ["--peers", "causalml T", "--worlds", *worlds, "--draws", *map(str, draws)]
-        subprocess.run(
-            [os.environ.get("PEERS_PYTHON", ".venv-peers/bin/python"), script, results, *options], check=True
-        )
+        subprocess.run([PEERS_PYTHON, script, results, *options], check=True)
         return [json.loads(line) for line in results.read_text().splitlines()]
 
 
@@ -47,4 +45,10 @@ if __name__ == "__main__":
     draws, worlds = range(int(sys.argv[1]) if sys.argv[1:] else 5), sys.argv[2:] or ["confounded", "wide"]
     rows = peers(worlds, draws) + [row for world in worlds for number in draws for row in ours(world, number)]
     table = pd.DataFrame(rows).groupby(["world", "learner"])
-    print(table.agg(error=("error", "mean"), worst=("error", "max"), cpu=("cpu", "median")).round(3).to_string())
+    print(
+        table.agg(error=("error", "mean"), worst=("error", "max"), seconds=("seconds", "median")).round(3).to_string()
+    )
+    means = pd.DataFrame(rows).groupby("learner")[["seconds", "error"]].mean()
+    for name in ("tarnet", "dragonnet"):
+        measures = {key: (means[key][name], means[key]["causalml T"]) for key in means}
+        record(f"`{name}`, mean of {len(worlds)} worlds", "causalml T", **measures)

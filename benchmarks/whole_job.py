@@ -6,31 +6,18 @@ Both read Parquet, fit on 70%, score all units, compute Qini on the rest and wri
 The peer runs in the interpreter that PEERS_PYTHON names.
 """
 
-import os
-import subprocess
+import shutil
 import sys
 import tempfile
-import time
 from importlib.metadata import version
 from pathlib import Path
 
 import duckdb
+from campaigns import EFFECT, analysis, feature_names, write_campaign
+from racing import PEERS_PYTHON, record, whole_process
 
-FEATURES = [f"x{number}" for number in range(12)]
-EFFECT = "0.01 + 0.02 * (x0 > 0)::int * x1"
-
-
-def write_campaign(path: Path, rows: int) -> None:
-    """85% are treated and about 5% convert."""
-
-    def draw(salt: int) -> str:
-        return f"(md5_number_lower((id * 16 + {salt})::varchar) % 1000000 / 1e6)"
-
-    features = ", ".join(f"2 * {draw(number)} - 1 as {name}" for number, name in enumerate(FEATURES))
-    units = f"select id, {features}, ({draw(12)} < 0.85)::int as w from range({rows}) as ids(id)"
-    duckdb.sql(f"select *, ({draw(13)} < 0.04 + 0.02 * x2 + w * ({EFFECT}))::int as y from ({units})").to_parquet(
-        str(path)
-    )
+FEATURES = feature_names()
+OWN_SCORES = "select unit_id as id, uplift from analysis_scores where model = 'auto'"
 
 
 def peer(name: str, folder: Path) -> None:
@@ -62,42 +49,36 @@ def peer(name: str, folder: Path) -> None:
         connection.from_df(data[["id", "uplift"]]).create("scores")
 
 
-def measure(label: str, command: list[object], database: Path, scores: str) -> None:
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [str(part) for part in command], stdout=subprocess.DEVNULL if label == "uplift" else None
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit(f"{label} failed")
+def measure(label: str, command: list[object], file: Path, database: Path, scores: str) -> dict[str, float]:
+    cost = whole_process(label, command, is_quiet=scores == OWN_SCORES)
     with duckdb.connect(database) as connection:
-        truth = f"select id, {EFFECT} as effect from '{database.parent / 'units.parquet'}'"
+        truth = f"select id, {EFFECT} as effect from '{file}'"
         [(error,)] = connection.sql(
             f"select sqrt(avg((uplift - effect) ** 2)) from ({scores}) join ({truth}) using (id)"
         ).fetchall()
-    print(f"{label:12} {seconds:6.1f} s {usage.ru_maxrss / 2**20:5.2f} GB  error {error:.5f}", flush=True)
+    print(f"{'':44} error {error:.5f}", flush=True)
+    return cost._asdict() | {"error": error}
 
 
-def main(rows: int, peers: list[str]) -> None:
+def main(rows: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        write_campaign(folder / "units.parquet", rows)
-        ours = [sys.executable, "-m", "uplift_engine", "analyze", folder / "units.parquet", "--dir", folder]
-        ours += ["--unit", "id", "--arm", "w", "--control", 0, "--outcome", "y", "--features", ",".join(FEATURES)]
-        measure(
-            "uplift",
-            ours,
-            folder / "warehouse.duckdb",
-            "select unit_id as id, uplift from analysis_scores where model = 'auto'",
-        )
-        for name in peers:
-            command = [os.environ.get("PEERS_PYTHON", ".venv-peers/bin/python"), __file__, "--as-peer", name, folder]
-            measure(f"causalml {name}", command, folder / f"{name}.duckdb", "from scores")
+        folder, own, rivals = Path(scratch), {}, {}
+        file, project = folder / "units.parquet", folder / "project"
+        write_campaign(file, rows)
+        for learners in ("auto", "auto,response"):
+            command = [*analysis(file, project), "--learners", learners]
+            own[learners] = measure(learners, command, file, project / "warehouse.duckdb", OWN_SCORES)
+            shutil.rmtree(project)
+        for name in "TX":
+            command = [PEERS_PYTHON, __file__, "--as-peer", name, folder]
+            rivals[name] = measure(f"causalml {name}", command, file, folder / f"{name}.duckdb", "from scores")
+    for learners, name in (("auto", "T"), ("auto", "X"), ("auto,response", "T")):
+        measures = {key: (figure, rivals[name][key]) for key, figure in own[learners].items()}
+        record(f"Whole job, {rows / 1e6:g}M units, `{learners}`", f"causalml {name}-learner script", **measures)
 
 
 if __name__ == "__main__":
     if "--as-peer" in sys.argv:
         peer(sys.argv[2], Path(sys.argv[3]))
     else:
-        main(int(sys.argv[1]) if sys.argv[1:] else 10_000_000, sys.argv[2:] or ["T", "X"])
+        main(int(sys.argv[1]) if sys.argv[1:] else 10_000_000)
