@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from uplift_engine.conventions import MAX_ARMS
+from uplift_engine.conventions import FOLDS, MAX_ARMS
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.features import Column, encode, numbers
-from uplift_engine.learners.sample import FOLDS, Sample, take_rows
+from uplift_engine.learners.sample import Sample, take_rows
 from uplift_engine.tables import arm_label, require_columns
 
 MIN_UNITS_PER_ARM = 2 * FOLDS

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from uplift_engine.conventions import FOLDS as FOLDS
 from uplift_engine.learners.features import Column
 from uplift_engine.learners.functions import Bin, Constant, Feature, Filled, Function, Lookup
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from uplift_engine.conventions import FOLDS
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.explaining import typical_values
 from uplift_engine.learners.features import numbers
@@ -14,7 +15,7 @@ from uplift_engine.learners.learner import Fit, Learner, find_learner, require_c
 from uplift_engine.learners.model import UpliftModel
 from uplift_engine.learners.nuisance import fit_baseline, outcomes_around, with_propensities
 from uplift_engine.learners.preparation import Roles, prepare
-from uplift_engine.learners.sample import FOLDS, Sample
+from uplift_engine.learners.sample import Sample
 
 
 def train(

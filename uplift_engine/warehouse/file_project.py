@@ -74,7 +74,9 @@ def _require_own(folder: Path) -> None:
     if "\\" in folder.resolve().as_posix():
         raise UpliftError(f"DuckDB would read the backslash in {folder.resolve()} as a slash. Choose another --dir.")
     require_untouched([folder / "dbt_project.yml", folder / _SOURCES], _MEND)
-    if not is_ours(folder / "profiles.yml") or any("model" in each["assignments"] for each in _earlier(folder).values()):
+    if not is_ours(folder / "profiles.yml") or any(
+        "model" in each["assignments"] for each in _earlier(folder).values()
+    ):
         raise UpliftError(f"Nothing was written: {folder} holds another dbt project. Choose another folder with --dir.")
 
 
