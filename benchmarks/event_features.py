@@ -50,7 +50,7 @@ def peer(folder: Path) -> None:
     for days in WINDOWS:
         amounts = orders.loc[(age > pd.Timedelta(0)) & (age <= pd.Timedelta(days=days)), ["id", "amount"]]
         features[[f"orders_{days}d", f"spend_{days}d"]] = amounts.groupby("id").amount.agg(["size", "sum"])
-    features.fillna(0).to_parquet(folder / "features.parquet")
+    features.fillna(0).reset_index().to_parquet(folder / "features.parquet")
 
 
 def main(units: int) -> None:

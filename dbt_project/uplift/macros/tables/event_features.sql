@@ -3,12 +3,13 @@
     {%- set columns, zone = uplift.aliased_columns(input, 'events'), plan.time_zone %}
     {%- set unit, at = uplift.column(columns, input.unit), uplift.column(columns, input.at) %}
     {%- set happened_at, cutoff = uplift.comparable(at, subject.time, zone), uplift.comparable(subject.time, at, zone) %}
+    {%- set windows = input.windows_days | sort %}
     select
-        units.unit_id,
-        units.round
+        units.unit_id
+        {{- ', units.round' if plan.assignments.round }}
         {%- for output in input.outputs %}
             {%- set conditions = (['events.uplift_passes_' ~ loop.index] if output.where else [])
-                + ([happened_at ~ ' >= ' ~ uplift.plus_days(cutoff, -output.days)] if output.days else []) %}
+                + ([happened_at ~ ' >= units.uplift_start_' ~ windows.index(output.days)] if output.days in windows[:-1] else []) %}
             {%- set condition = conditions | join(' and ') or 'true' %},
         {% if output.function == 'days_since_last' -%}
             min({{ uplift.days_between(happened_at, cutoff) }}) filter (where {{ condition }})
@@ -16,7 +17,11 @@
             {{ uplift.aggregate(output, columns, condition) }}
         {%- endif %} as value_{{ loop.index }}
         {%- endfor %}
-    from ({{ subject.sql }}) as units
+    from (
+        {#- Each window's start is worked out once a unit, not once an event. The join applies the longest. #}
+        select *{% for days in windows %}, {{ uplift.plus_days(cutoff, -days) }} as uplift_start_{{ loop.index0 }}{% endfor %}
+        from ({{ subject.sql }}) as units
+    ) as units
     inner join (
         select
             *
@@ -28,19 +33,19 @@
     ) as events
         on {{ uplift.same_unit('units.unit_id', subject.id_kind, uplift.unit_id(unit), unit.kind) }}
         and {{ uplift.is_before(at, subject.time, zone) }}
-        {%- if input.windows_days %}
-        and {{ happened_at }} >= {{ uplift.plus_days(cutoff, -(input.windows_days | max)) }}
+        {%- if windows %}
+        and {{ happened_at }} >= units.uplift_start_{{ windows | length - 1 }}
         {%- endif %}
         {%- if input.loaded_at %}
         and {{ uplift.is_before(uplift.column(columns, input.loaded_at), subject.time, zone) }}
         {%- endif %}
-    group by units.unit_id, units.round
+    group by units.unit_id{{ ', units.round' if plan.assignments.round }}
 {% endmacro %}
 
 
 {# One measure over the rows that meet a condition. #}
 {% macro aggregate(measure, columns, condition='true') -%}
-    {%- set only = 'filter (where ' ~ condition ~ ')' -%}
+    {%- set only = 'filter (where ' ~ condition ~ ')' if condition != 'true' else '' -%}
     {%- set column = uplift.column(columns, measure.column or '') -%}
     {%- set value = uplift.finite(uplift.number(column)) -%}
     {#- A sum of floats depends on the order in which threads add them up, and would retrain on unchanged data. -#}
