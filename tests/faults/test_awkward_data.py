@@ -106,6 +106,12 @@ def test_no_more_is_claimed_than_the_data_shows(sound, words):
 
 
 @pytest.mark.slow
+def test_an_interval_of_a_rate_stops_at_a_hundred_points(sound):
+    ten = sound.query("from uplift_average_effects where experiment = 'ten'").iloc[0]
+    assert (ten.effect_low, ten.effect_high) == (-1, 1)
+
+
+@pytest.mark.slow
 def test_models_learn_what_there_is_to_learn(sound):
     assert scores(sound, "useless").uplift.nunique() == 1
     assert (scores(sound, "no_conversions").uplift == 0).all()

@@ -16,6 +16,12 @@ from uplift_engine.warehouse.sync import read_declarations
 
 Row = dict[str, Any]
 
+# With the policy, these read the tables in which an experiment's run ends.
+_RESULTS = (
+    *("uplift_average_effects", "uplift_metrics", "uplift_clan", "uplift_repeated_splits", "uplift_spend_curve"),
+    *("uplift_decisions", "uplift_confirmation", "uplift_dose_response", "uplift_dose_saturation"),
+)
+
 
 @dataclass
 class Findings:
@@ -48,11 +54,14 @@ class Findings:
             return []
 
     @cached_property
+    def _spec(self) -> Row:
+        spec = self.warehouse.relations.get(f"{self.name}_spec")
+        return next(iter(self._fetch(f"select plan, built_at from {spec}") if spec else []), {})
+
+    @cached_property
     def plan(self) -> Plan:
         """The declaration as it was built, which may be older than the project's file."""
-        spec = self.warehouse.relations.get(f"{self.name}_spec")
-        rows = self._fetch(f"select plan from {spec}") if spec else []
-        return json.loads(rows[0]["plan"]) if rows else self.declared
+        return json.loads(self._spec["plan"]) if self._spec else self.declared
 
     def checks(self, status: str) -> list[Row]:
         return self.rows("uplift_checks", status=status)
@@ -67,7 +76,14 @@ class Findings:
         check, policy = self.first("uplift_checks"), self.first("uplift_policy")
         if not policy and self.first("uplift_checks", check_name="training_units", status="warn"):
             return "too_small"
-        return "ready" if check and policy and policy["built_at"] >= check["built_at"] else "unfinished"
+        return "ready" if check and policy and self._is_all_built(check, policy) else "unfinished"
+
+    def _is_all_built(self, check: Row, policy: Row) -> bool:
+        """A run that was cut short leaves some results of the run before."""
+        began = max(check["built_at"], self._spec.get("built_at", check["built_at"]))
+        views = (view for view in _RESULTS if view in self.warehouse.relations)
+        oldest = (self.select(view, "select min(built_at) as built_at from {rows}") for view in views)
+        return policy["built_at"] >= began and all(rows and (rows[0]["built_at"] or began) >= began for rows in oldest)
 
     @property
     def dose(self) -> str | None:

@@ -73,7 +73,7 @@ def range_effects(estimates: ir.Table, totals: ir.Table) -> ir.Table:
             for name in EFFECT_COLUMNS[len(PLAIN_COLUMNS) :]
         },
         **_balance(t),
-    )
+    ).pipe(_within_one, ibis._.is_binary)
 
 
 EFFECTS = Output(range_effects)
@@ -113,7 +113,7 @@ def count_effects(counts: ir.Table) -> ir.Table:
     jump, skew = t.treated_step**2 + t.control_step**2, (t.treated_step - t.control_step) * (1 - t.pooled * 2)
     effect = Estimate(t.mean_treated - t.mean_control, t.lift_variance, jump, skew)
     t = _tested(with_intervals(t, {"effect": effect}, ["label", *COUNT_COLUMNS, *_TEST_INPUTS]))
-    return with_p_values(t, p_value=t.z).select("label", *PLAIN_COLUMNS)
+    return with_p_values(t, p_value=t.z).pipe(_within_one, ibis._.is_counted).select("label", *PLAIN_COLUMNS)
 
 
 @query()
@@ -191,6 +191,15 @@ def whole_range(table: ir.Table) -> ir.Table:
 
 def _pooled(treated: ir.Value, control: ir.Value, treated_step: ir.Value, control_step: ir.Value) -> ir.Value:
     return (treated * control_step + control * treated_step) / (treated_step + control_step)
+
+
+def _within_one(t: ir.Table, is_binary: ir.Value) -> ir.Table:
+    """An effect on a rate lies between -1 and 1. The adjusted interval stays whole, since tests read its width."""
+    is_bounded = is_binary & (t.effect.abs() <= 1)
+    return t.mutate(
+        effect_low=ibis.ifelse(is_bounded & (t.effect_low < -1), -1.0, t.effect_low),
+        effect_high=ibis.ifelse(is_bounded & (t.effect_high > 1), 1.0, t.effect_high),
+    )
 
 
 def _tested(t: ir.Table) -> ir.Table:

@@ -17,7 +17,8 @@
     metrics as (
         select {{ "experiment || '/' || ranking" if uplift.plans('effects') else 'ranking' }} as ranking, metric, value, se, low, high, p_value
         from ({{ uplift.all_metrics() }}) as metrics
-        where rival is null
+        {#- A run that was cut short between the two tables leaves the metrics of the model before. #}
+        where rival is null and built_at >= (select max(effects.built_at) from effects where effects.experiment = metrics.experiment)
     )
 {% endmacro %}
 

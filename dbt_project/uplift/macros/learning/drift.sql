@@ -44,8 +44,9 @@
         from bins
         left join counted using (kind, name, arm, bin)
     {%- endset %}
-    select
-        kind, name, nullif(arm, '') as arm, units, psi, status, training_missing_share, missing_share,
-        (select max(model_version) from ({{ uplift.step(plan, 'model_facts') }}) as facts) as model_version
+    select kind, name, nullif(arm, '') as arm, units, psi, status, training_missing_share, missing_share, model_version
     from ({{ uplift.drift_query(bins) }}) as drift
+    cross join (select max(model_version) as model_version from ({{ uplift.step(plan, 'model_facts') }}) as facts) as binned
+    {#- A run that was cut short can leave one model's scores beside another's bins. #}
+    where model_version = (select max(scores.model_version) from ({{ uplift.step(plan, 'scores') }}) as scores)
 {% endmacro %}
