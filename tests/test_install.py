@@ -15,11 +15,13 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from tests.engines.servers import postgres_server
+from tests.engines.shops import Shop, demo_experiment
 from tests.support.projects import query
 
 CHECKOUT = Path(__file__).parent.parent
 UV = [sys.executable, "-m", "uv"]
-EXTRAS = ["neural", "postgres"]
+EXTRAS = ["neural", "postgres"]  # Spark is left out: it takes minutes to install and to start
 
 pytestmark = pytest.mark.slow
 
@@ -99,6 +101,17 @@ def test_the_oldest_libraries_read_a_spreadsheet(oldest):
     pd.DataFrame({"arm": ["a", "b"] * 20, "y": [0, 1, 0, 0] * 10}).to_excel(folder / "test.xlsx", index=False)
     run("env/bin/uplift", "analyze", "test.xlsx", "--arm=arm", "--control=a", "--outcome=y", "--dir=sheet", cwd=folder)
     assert query(folder / "sheet", "from uplift_average_effects").effect.item() == pytest.approx(0.5)
+
+
+def test_the_oldest_libraries_build_on_postgresql(oldest):
+    folder = oldest[0]
+    experiment = {key: demo_experiment()[key] for key in ("assignments", "outcome", "observed_until")}
+    with postgres_server() as output:
+        shop = Shop(folder / "postgres", output, {"cart_reminder": experiment})
+        run("env/bin/uplift", "build", shop.folder, cwd=folder)
+        [status] = json.loads(run("env/bin/uplift", "status", "--json", shop.folder, cwd=folder))["experiments"]
+    assert status["state"] == "ready"
+    assert 0.05 < status["average_effects"][0]["mean_control"] < 0.3
 
 
 def test_the_oldest_libraries_fit_every_family_of_learners(oldest):

@@ -4,6 +4,7 @@ import duckdb
 import numpy as np
 
 import uplift_engine
+from uplift_engine.warehouse.macros import DIALECTS, macro_file, macro_text
 
 LEARNERS = [
     "auto",
@@ -33,3 +34,7 @@ result = uplift_engine.evaluate(frame, score="spend_180d", arm="arm", control="h
 assert result.bucket_effects(5)["effect"][0].as_py() < 0
 assert "gain_curve:reminder" in uplift_engine.charts(result)
 assert "spend_curve" in uplift_engine.charts("demo")
+
+for dialect in DIALECTS:  # the same translation writes SQL at run time
+    module = "uplift_engine.policy.calibration"
+    assert macro_text(module, dialect) == macro_file(module, dialect).read_text(encoding="utf-8"), dialect
