@@ -10,6 +10,7 @@ from uplift_engine.conventions import FOLDS
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.explaining import typical_values
 from uplift_engine.learners.features import numbers
+from uplift_engine.learners.folds import one_blas_thread
 from uplift_engine.learners.functions import Constant, Function
 from uplift_engine.learners.learner import Fit, Learner, find_learner, require_count
 from uplift_engine.learners.model import UpliftModel
@@ -77,7 +78,8 @@ def train(
 
 def _learn(learner: Learner, sample: Sample) -> Fit:
     if sample.columns and np.ptp(sample.y) > 0:
-        return learner.learn(sample)
+        with one_blas_thread():
+            return learner.learn(sample)
     weight = sample.balanced_weight
     means = np.bincount(sample.arm, weight * sample.y) / np.bincount(sample.arm, weight)
     outcomes: list[Function] = [Constant(float(mean)) for mean in means]

@@ -15,6 +15,7 @@ from uplift_engine.warehouse.sql import quote
 _LEAST_BYTES = 400e6
 _BYTES_A_ROW = 30  # of the longest table; joins that need more spill to disk
 _BYTES_A_COLUMN = 3e6  # for each thread, which holds a row group while it writes
+_MODELS_AT_ONCE = 2  # dbt prepares one while DuckDB runs another
 _OWN_COLUMNS = 15
 # Trying these on every column takes longer than all else that a write does.
 _SLOW_COMPRESSION = "alp,alprd,fsst,zstd,rle,roaring"
@@ -45,5 +46,5 @@ def is_ours(path: Path) -> bool:
 
 def write_profile(path: Path, settings: dict[str, Any]) -> None:
     profile = read_yaml(DEMO_PROJECT / "profiles.yml")
-    profile["uplift_project"]["outputs"]["dev"]["settings"] = settings
+    profile["uplift_project"]["outputs"]["dev"] |= {"threads": _MODELS_AT_ONCE, "settings": settings}
     write_atomically(path, signed(path, yaml.safe_dump(profile, sort_keys=False)))
