@@ -37,6 +37,8 @@
     {%- else %}
     {{ uplift.features_of(plan, plan.assignments, assignments, ['units.*']) }}
     {%- endif %}
+    {#- DuckDB 2.0 would move the columns above a later join, in a time that grows with the cube of their number. #}
+    {{ 'offset 0' if target.type == 'duckdb' and plan.columns | length > 30 }}
 {% endmacro %}
 
 
