@@ -1,5 +1,6 @@
 """Draws one round for the audience, and adds it to the history."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from statistics import NormalDist
@@ -10,6 +11,7 @@ import pyarrow as pa
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.connection import Warehouse, open_warehouse
+from uplift_engine.warehouse.engines.profile import warehouse_of
 from uplift_engine.warehouse.freezing import FrozenPolicy, read_frozen, require_current
 from uplift_engine.warehouse.project import Project
 from uplift_engine.warehouse.sql import text
@@ -47,8 +49,9 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
         frozen = read_frozen(warehouse, plan["name"], wanted.policy) if wanted.policy else None
     comparator = _comparator(frozen, wanted.against) if frozen and wanted.against else None
     position = frozen.settings["policies"].index(comparator) if frozen and comparator else None
-    call = f"{{{{ uplift.round_rows({plan['name']!r}, {frozen and frozen.name!r}, {position}) }}}}"
-    sql = project.invoke("compile", "--inline", call).results[0].node.compiled_code
+    select = _round_select(
+        project, plan, f"uplift.round_rows({plan['name']!r}, {frozen and frozen.name!r}, {position})"
+    )
 
     design = {
         "round": wanted.name,
@@ -62,12 +65,12 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
     }
     with open_warehouse(project) as warehouse:
         _supply_inputs(warehouse, plan, frozen)
-        enrolled = _draw(warehouse, sql, design | {"enrolment": 1.0})
+        enrolled = _draw(warehouse, select, design | {"enrolment": 1.0})
         if not enrolled:
             raise UpliftError("Nobody in the audience can be enrolled. Check the audience and `economics.eligible`.")
         needed = _needed(warehouse, frozen, comparator, wanted.power) if frozen and comparator else None
         if wanted.size and wanted.size < enrolled:
-            enrolled = _draw(warehouse, sql, design | {"enrolment": wanted.size / enrolled})
+            enrolled = _draw(warehouse, select, design | {"enrolment": wanted.size / enrolled})
         _require_within_limits(warehouse, enrolled, design["control"])
         counts = "select cohort, action, count(*) as units, sum(expected_cost) as expected_cost from uplift_round"
         drawn = DrawnRound(
@@ -80,6 +83,18 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
         if not wanted.is_dry_run:
             _append(warehouse, plan, wanted)
         return drawn
+
+
+def _round_select(project: Project, plan: Plan, call: str) -> Callable[[], str]:
+    """On Spark, compiling already runs the round's first stages, so it has to wait for each draw's inputs."""
+
+    def compiled(jinja: str) -> str:
+        return project.invoke("compile", "--inline", f"{{{{ {jinja} }}}}").results[0].node.compiled_code
+
+    if warehouse_of(project) == "spark":
+        return lambda: compiled(f"uplift.with_stages({call}, ref('{plan['name']}_history'))")
+    sql = compiled(call)
+    return lambda: sql
 
 
 def _one(warehouse: Warehouse, sql: str, *parameters: Any) -> Any:
@@ -175,10 +190,10 @@ def _pilot_shares(warehouse: Warehouse, plan: Plan) -> dict[str, float]:
     return dict.fromkeys(arms.values(), 1.0)
 
 
-def _draw(warehouse: Warehouse, sql: str, design: dict[str, Any]) -> int:
+def _draw(warehouse: Warehouse, select: Callable[[], str], design: dict[str, Any]) -> int:
     """Fills the temporary table `uplift_round`, and counts its enrolled units."""
     warehouse.register("uplift_round_design", pa.Table.from_pylist([design]))
-    warehouse.hold("uplift_round", sql)
+    warehouse.hold("uplift_round", select())
     return _one(warehouse, f"select count(*) from uplift_round where {_ENROLLED}")
 
 

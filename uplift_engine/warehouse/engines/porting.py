@@ -31,6 +31,6 @@ def ported_step(step: Step, warehouse: str) -> Step:
     if step.function and step.name not in _ALSO_MACROS:
         return replace(step, config={"materialized": "uplift_outside"}, is_outside=True)
     kind = step.config["materialized"]
-    if warehouse == "postgres" and kind != "incremental":
-        kind = f"uplift_{kind}"
+    if kind != "incremental":  # Spark would plan and run a view anew for each of its many uses in one query
+        kind = "uplift_table" if warehouse == "spark" else f"uplift_{kind}"
     return replace(step, function=None, config={**step.config, "materialized": kind})

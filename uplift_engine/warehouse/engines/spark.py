@@ -1,5 +1,7 @@
 """Spark, through the session that dbt-spark's `session` method uses."""
 
+import logging
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import combinations
@@ -14,6 +16,7 @@ from uplift_engine.errors import UpliftError
 from uplift_engine.expressions.dialects import translate_text
 from uplift_engine.warehouse.engines.base import NotBuilt, Parameters, Warehouse, changed_type
 
+_STAGES = re.compile(r"\S+__stage_\d+")  # the macro `with_stages` lists its tables in a first line
 _WIDER = set(combinations(("double", "bigint", "int", "smallint"), 2))
 
 
@@ -38,6 +41,8 @@ class Spark(Warehouse):
 
     def hold(self, name: str, select: str) -> None:
         self.connection.sql(select).localCheckpoint().createOrReplaceTempView(name)
+        for stage in _STAGES.findall(select.partition("\n")[0]):
+            self.connection.sql(f"drop table {stage}")
 
     def transaction(self, relation: str) -> AbstractContextManager[Any]:
         return nullcontext()
@@ -62,6 +67,7 @@ def _quote(name: str) -> str:
 
 @contextmanager
 def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Iterator[Warehouse]:
+    logging.getLogger("SQLQueryContextLogger").disabled = True  # it prints a Java stack for errors that are handled
     builder = SparkSession.builder.enableHiveSupport().config(map=credentials.server_side_parameters)
     try:
         yield Spark(builder.getOrCreate(), relations)

@@ -1,0 +1,85 @@
+"""What the demo lacks, on PostgreSQL as on DuckDB: several arms, rounds, time zones, doses and observational data."""
+
+import pytest
+
+from tests.engines.servers import postgres_server
+from tests.engines.shops import DUCKDB, Shop, assert_same
+from tests.support.projects import uplift
+from uplift_engine import UpliftError
+
+pytestmark = pytest.mark.slow
+
+LOG = {"model": "mailings", "unit": "customer", "at": "sent_at"}
+ARMS = LOG | {"arm": "offer", "control": "none"}
+SHARED = {
+    "outcome": {"column": "bought"},
+    "time_zone": "Asia/Tokyo",
+    "features": [{"static": True, "columns": ["loyalty", "is_member", "region"], "ages": ["joined_on"]}],
+    "scoring": "sql",
+    "clan": ["is_member"],
+}
+FIRST_WEEK = {"where": "week = 1"}
+EXPERIMENTS = {
+    "rounds": SHARED
+    | {
+        "assignments": ARMS | {"round": "week"},
+        "learners": ["linear", "t", {"name": "causal_forest", "trees": 10}],
+        "scores": ["is_member"],
+        "segments": ["region", "is_member"],
+        "covariate": "loyalty",
+        "reasons": 1,
+        "repeated_splits": 2,
+        "economics": {"value": 10, "cost": {"mail": 0.1, "voucher": 1}, "budget": 300, "max_share": 0.4},
+        "policy": {"rules": {"members": "case when is_member then 'mail' end"}},
+    },
+    "observed": SHARED | {"assignments": ARMS | FIRST_WEEK, "observational": True, "learners": ["linear"]},
+    "doses": SHARED
+    | {"assignments": LOG | FIRST_WEEK | {"dose": "dose"}, "learners": ["dose_polynomial"], "scoring": "python"},
+}
+RANKING = ["experiment", "model", "arm"]
+KEYS = {
+    "rounds_frame": ["unit_id", "round"],
+    "uplift_checks": ["experiment", "check_name"],
+    "uplift_average_effects": ["experiment", "arm"],
+    "uplift_arm_comparisons": ["experiment", "arm", "rival"],
+    "uplift_segment_effects": ["experiment", "arm", "segment", "level"],
+    "uplift_scores": [*RANKING, "unit_id", "round"],
+    "uplift_gain_curve": [*RANKING, "share"],
+    "uplift_metrics": [*RANKING, "metric"],
+    "uplift_repeated_splits": [*RANKING, "analysis", "term"],
+    "uplift_reasons": [*RANKING, "unit_id", "round"],
+    "uplift_sensitivity": ["arm"],
+    "uplift_dose_response": ["model", "dose"],
+    "uplift_policy": ["experiment", "policy"],
+    "uplift_decisions": ["experiment", "unit_id"],
+}
+
+
+@pytest.fixture(scope="module")
+def shops(tmp_path_factory):
+    with postgres_server() as postgres:
+        shops = [Shop(tmp_path_factory.mktemp("designs"), output, EXPERIMENTS) for output in (postgres, DUCKDB)]
+        for shop in shops:
+            uplift("build", shop.folder)
+        yield shops
+
+
+@pytest.mark.parametrize("view", KEYS)
+def test_the_results_are_the_same(shops, view):
+    assert_same(*(shop.rows(view).drop(columns="rule_sql", errors="ignore") for shop in shops), KEYS[view])
+
+
+def test_plain_dbt_refuses_a_step_that_needs_python_and_spares_the_other_experiments(shops):
+    postgres = shops[0]
+    before = postgres.rows("uplift_decisions")
+    with pytest.raises(UpliftError, match=r"observed_nuisance needs Python.*Run `uplift build`"):
+        postgres.project.run("--select", "tag:observed")
+    assert_same(postgres.rows("uplift_decisions"), before, KEYS["uplift_decisions"])
+
+
+def test_plain_dbt_refuses_a_model_that_was_trained_for_another_declaration(shops):
+    postgres = shops[0]
+    postgres.declare({"rounds": EXPERIMENTS["rounds"] | {"learners": ["linear"]}})
+    uplift("sync", postgres.folder)
+    with pytest.raises(UpliftError, match=r"No model of rounds is stored for this declaration.*`uplift build`"):
+        postgres.project.run("--select", "rounds_model")
