@@ -12,6 +12,7 @@ import pytest
 
 # Far from UTC, and with summer time, so that a session's zone would show in the results.
 SESSION_ZONE = "America/Los_Angeles"
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
 def require(is_present, what):
@@ -58,6 +59,14 @@ def spark_cluster(folder, master="local-cluster[2,1,1024]"):
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "ERROR",
+        # On so few rows, generating and optimising code costs more than it saves.
+        **dict.fromkeys(("spark.driver.extraJavaOptions", "spark.executor.extraJavaOptions"), QUICK_START),
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.constraintPropagation.enabled": "false",
+        "spark.sql.maxPlanStringLength": "1000",
+        "spark.sql.ui.explainMode": "simple",
+        "spark.locality.wait": "0",
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.session.timeZone": SESSION_ZONE,
         "spark.sql.warehouse.dir": str(folder / "tables"),

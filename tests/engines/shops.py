@@ -52,7 +52,7 @@ def demo_experiment():
 
 class Shop:
     def __init__(self, folder, output, experiments):
-        self.folder = folder
+        self.folder, self.output = folder, output
         shutil.copytree(DEMO_PROJECT / "models" / "shop", folder / "models" / "shop")
         for path in (folder / "models" / "shop").glob("*.sql"):
             sql = path.read_text()

@@ -9,6 +9,7 @@ import pytest
 
 from tests.engines.servers import postgres_server, spark_cluster
 from tests.engines.shops import ARM, DUCKDB, PLAN, Shop, assert_same, demo_experiment
+from tests.engines.windows import has_window_over_all_units
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
 
@@ -73,6 +74,13 @@ def test_the_budget_binds_and_text_stays_text(shop):
     assert decisions.action.value_counts()[ARM] == 60 / 0.05
     assert "over_limit" in set(decisions.reason)
     assert set(shop.rows("cart_reminder_audience").plan) == {"free", PLAN}
+
+
+def test_no_window_sorts_all_units_in_one_place(shop):
+    dialect = shop.output["type"]
+    compiled = list((shop.folder / "target" / "compiled").glob("**/*.sql"))
+    assert {"cart_reminder_decisions.sql", "uplift_gain_curve.sql"} <= {path.name for path in compiled}
+    assert [path.name for path in compiled if has_window_over_all_units(path.read_text(), dialect)] == []
 
 
 def test_the_summary_and_the_report_are_the_same(shop, reference):

@@ -9,6 +9,7 @@ from uplift_engine.warehouse.engines.profile import NAMES
 from uplift_engine.warehouse.steps.step import Step
 
 _ALSO_MACROS = ("scores", "frozen_scores")
+_POSTGRES_NAME_BYTES = 63
 _NETWORKS = ("tarnet", "dragonnet")
 
 
@@ -21,6 +22,10 @@ def ported_plan(plan: Plan, warehouse: str) -> Plan:
                 f"{plan['name']}: {NAMES[warehouse]} scores in SQL, and the network {name} does not compile to SQL. "
                 "Choose a tree or linear learner, such as auto."
             )
+    for name in plan["columns"]:
+        if len(name.encode()) > _POSTGRES_NAME_BYTES if warehouse == "postgres" else "${" in name:
+            rule = f"is longer than {_POSTGRES_NAME_BYTES} bytes" if warehouse == "postgres" else "holds ${"
+            raise UpliftError(f"{plan['name']}: {NAMES[warehouse]} takes no column name that {rule}. Rename {name!r}.")
     plan = plan | {"warehouse": warehouse, "scoring": "sql"}
     return plan | {"model_hash": model_hash(plan)}
 

@@ -34,7 +34,7 @@ def warehouse_of(project: Project) -> str:
 def target_of(project: Project) -> str:
     profiles, name = _profiles(project)
     by_default = (profiles.get(name) or {}).get("target", "default")
-    return project.target or os.environ.get("DBT_TARGET") or _rendered(by_default)
+    return project.target or _setting("TARGET") or _rendered(by_default)
 
 
 def credentials_of(project: Project) -> Any:
@@ -48,10 +48,14 @@ def credentials_of(project: Project) -> Any:
 
 def _profiles(project: Project) -> tuple[dict[str, Any], str]:
     """The profiles that `Project` has dbt read, and the name of the project's."""
-    elsewhere = Path(os.environ.get("DBT_PROFILES_DIR") or Path.home() / ".dbt")
+    elsewhere = Path(_setting("PROFILES_DIR") or Path.home() / ".dbt")
     paths = [folder / "profiles.yml" for folder in (project.folder, project.folder / elsewhere)]
     profiles = next((read_yaml(path) for path in paths if path.exists()), {})
-    return profiles, os.environ.get("DBT_PROFILE") or _rendered(project.settings.get("profile"))
+    return profiles, _setting("PROFILE") or _rendered(project.settings.get("profile"))
+
+
+def _setting(name: str) -> str | None:
+    return os.environ.get(f"DBT_ENGINE_{name}") or os.environ.get(f"DBT_{name}")
 
 
 def _rendered(value: Any) -> Any:

@@ -79,7 +79,7 @@
 {%- endmacro %}
 
 
-{% macro guard_audience(plan, units, unit) %}
+{% macro guard_audience(plan, units) %}
     {% set tally = uplift.fetch('select count(*) as n, count(distinct unit_id) as units from (' ~ units ~ ') as units')[0] %}
     {% set problems = [uplift.input_name(plan.audience) ~ ' has differing rows for one unit. Give each unit one row.'] if tally.n > tally.units else [] %}
     {% for input in plan.inputs if tally.n and input.unit and not input.at and not uplift.shares_ids(plan.audience, units, input) %}

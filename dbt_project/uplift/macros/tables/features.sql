@@ -21,7 +21,7 @@
         where {{ unit.sql }} is not null
     {% endset %}
     {% if uplift.is_building() %}
-        {% do uplift.guard_audience(plan, units, unit) %}
+        {% do uplift.guard_audience(plan, units) %}
     {% endif %}
     {{ uplift.features_of(plan, plan.audience, units, ['units.unit_id', 'units.assigned_at as as_of']) }}
 {% endmacro %}

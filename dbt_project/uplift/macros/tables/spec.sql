@@ -79,6 +79,8 @@
         {% if not column %}
             {% set present = columns.values() | map(attribute='name') | join(', ') | truncate(300) %}
             {% do problems.append(table ~ ' has no column "' ~ name ~ '"; it has ' ~ present) %}
+        {% elif target.type == 'postgres' and column.name != name %}
+            {% do problems.append(table ~ ' has "' ~ column.name ~ '", and PostgreSQL tells it from "' ~ name ~ '"; spell it as the table does') %}
         {% elif column.kind not in kinds[need] %}
             {% set mend = 'use a date through `ages` or `gaps`' if need == 'a plain value' and column.kind in times else 'cast it in a model' %}
             {% do problems.append('"' ~ name ~ '" of ' ~ table ~ ' is ' ~ column.type ~ ' but must be ' ~ need ~ '; ' ~ mend) %}
