@@ -12,7 +12,14 @@ import pytest
 
 # Far from UTC, and with summer time, so that a session's zone would show in the results.
 SESSION_ZONE = "America/Los_Angeles"
-QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+# On few rows, generating and optimising code costs more than it saves.
+FOR_FEW_ROWS = {
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.constraintPropagation.enabled": "false",
+}
 
 
 def require(is_present, what):
@@ -46,24 +53,19 @@ def postgres_server():
 
 
 @contextmanager
-def spark_cluster(folder, master="local-cluster[2,1,1024]"):
+def spark_cluster(folder, is_small=True):
     """Two executor processes. The engine starts the session, from the profile."""
     require(shutil.which("java"), "Java")
     from pyspark.sql import SparkSession
 
     settings = {
-        "spark.master": master,
+        "spark.master": "local-cluster[2,1,1024]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "2g",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "ERROR",
-        # On so few rows, generating and optimising code costs more than it saves.
-        **dict.fromkeys(("spark.driver.extraJavaOptions", "spark.executor.extraJavaOptions"), QUICK_START),
-        "spark.sql.codegen.wholeStage": "false",
-        "spark.sql.adaptive.enabled": "false",
-        "spark.sql.constraintPropagation.enabled": "false",
         "spark.sql.maxPlanStringLength": "1000",
         "spark.sql.ui.explainMode": "simple",
         "spark.locality.wait": "0",
@@ -76,7 +78,7 @@ def spark_cluster(folder, master="local-cluster[2,1,1024]"):
         patch.setenv("SPARK_LOCAL_HOSTNAME", "localhost")
         try:
             profile = {"type": "spark", "method": "session", "host": "localhost", "schema": "shop"}
-            yield profile | {"server_side_parameters": settings}
+            yield profile | {"server_side_parameters": settings | (FOR_FEW_ROWS if is_small else {})}
         finally:
             if session := SparkSession._instantiatedSession:
                 session.stop()

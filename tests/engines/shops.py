@@ -66,9 +66,9 @@ class Shop:
         self.declare(experiments)
         install_package(self.project)
 
-    def declare(self, experiments):
+    def declare(self, experiments, customers=CUSTOMERS):
         settings = yaml.safe_load((DEMO_PROJECT / "dbt_project.yml").read_text())
-        settings["vars"] = {"shop_customers": CUSTOMERS, "uplift": {"experiments": experiments}}
+        settings["vars"] = {"shop_customers": customers, "uplift": {"experiments": experiments}}
         (self.folder / "dbt_project.yml").write_text(yaml.safe_dump(settings, sort_keys=False))
         self.project = Project(self.folder)
 

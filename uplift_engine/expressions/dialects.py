@@ -177,6 +177,7 @@ _MENDS: dict[str, dict[type, Mend]] = {
         exp.PercentileCont: lambda node: _call("percentile", node.this, node.expression),
         exp.Anonymous: _functions(list_extract=_spark_element, hash=lambda *keys: _call("xxhash64", *keys)),
         exp.Cast: lambda node: node.this if isinstance(node.this, exp.Explode) else node,
+        exp.In: lambda node: exp.Paren(this=node) if isinstance(node.parent, exp.EQ | exp.NEQ) else node,
         exp.Window: _window,
         exp.Select: _asof_as_ranges,
     },

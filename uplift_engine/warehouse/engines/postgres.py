@@ -28,7 +28,9 @@ _TYPES = (
     (700, "real", pa.float32()),
     (701, "double precision", pa.float64()),
     (_NUMERIC, "double precision", pa.float64()),
+    (1082, "date", pa.date32()),
     (1114, "timestamp", pa.timestamp("us")),
+    (1184, "timestamptz", pa.timestamp("us", "UTC")),
 )
 _ARROW_TYPES = {number: kind for number, _, kind in reversed(_TYPES)}
 _NAMES = {kind: name for _, name, kind in _TYPES}

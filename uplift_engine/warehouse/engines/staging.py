@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from typing import Any
 
+import duckdb
+
 from uplift_engine.declaration.export import Export
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.connection import open_warehouse
@@ -59,6 +61,8 @@ def build_in_stages(project: Project, steps: dict[str, list[Step]], *options: st
                 dbt.built.add(key)
             except UpliftError as error:
                 failures.append(str(error))
+            except duckdb.Error as error:  # it wraps whatever stops a copy
+                failures.append(f"{nodes[key].name} could not be built: {str(error).splitlines()[0]}")
         if len(waiting) == left:
             break
     if failures:

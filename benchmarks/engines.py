@@ -1,0 +1,98 @@
+"""CPU seconds and stored bytes for each unit of the audience: `python -m benchmarks.engines postgres|spark`.
+
+The demo's experiment stays at 20,000 customers while its audience grows. The difference between two sizes leaves out
+what a run costs whatever its size. A budget for a tenth of the audience makes the allocator run.
+"""
+
+import argparse
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import psutil
+
+from tests.engines.servers import postgres_server, spark_cluster
+from tests.engines.shops import CUSTOMERS, Shop, demo_experiment
+from uplift_engine.warehouse.connection import open_warehouse
+from uplift_engine.warehouse.engines.staging import build_in_stages
+from uplift_engine.warehouse.sync import read_declarations, write_stubs
+
+STEPS = ("audience", "scores", "decisions")
+COST = 0.05
+
+
+def cpu_seconds(root: psutil.Process) -> float:
+    total = 0.0
+    for process in [root, *root.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])  # its own, and those of children that have ended
+    return total
+
+
+def stored_bytes(shop: Shop, step: str) -> int:
+    if shop.output["type"] == "spark":
+        return sum(file.stat().st_size for file in shop.folder.glob(f"tables/*/cart_reminder_{step}/*.parquet"))
+    with open_warehouse(shop.project) as warehouse:
+        return warehouse.query(f"select pg_total_relation_size('shop.cart_reminder_{step}')")[0][0].as_py()
+
+
+def server(shop: Shop) -> psutil.Process:
+    if shop.output["type"] == "spark":
+        return psutil.Process()
+    with open_warehouse(shop.project) as warehouse:
+        return psutil.Process(warehouse.query("select pg_backend_pid()")[0][0].as_py()).parent()
+
+
+def declare(shop: Shop, units: int) -> Any:
+    economics = {"value": 40, "cost": COST, "budget": units / 10 * COST}
+    settings = {"economics": economics, "learners": ["auto"], "clan": [], "policy": {"tree_depth": 0}}
+    shop.declare({"cart_reminder": demo_experiment() | settings}, customers=units)
+    declarations = read_declarations(shop.project.declared)
+    write_stubs(shop.project, declarations)
+    return declarations.steps_on(shop.output["type"])
+
+
+def measure(shop: Shop, sizes: list[int]) -> None:
+    models = shop.folder / "models" / "shop"
+    (models / "active_customers.sql").write_text("select user_id from {{ ref('sim_customers') }}")
+    unneeded = [f"cart_reminder_{step}+" for step in ("comparisons", "judged", "spend_curve", "confirmation")]
+    build_in_stages(shop.project, declare(shop, CUSTOMERS), "--exclude", *unneeded)
+    found = {}
+    for units in sizes:
+        declare(shop, units)
+        shop.project.run("--select", "sim_customers", "customer_history", "stg_orders", "active_customers")
+        root = server(shop)
+        for step in STEPS:
+            before = cpu_seconds(root)
+            shop.project.run("--select", f"cart_reminder_{step}")
+            found[step, units] = (cpu_seconds(root) - before, stored_bytes(shop, step))
+            print(
+                f"{step}, {units:,} units: {found[step, units][0]:.1f} CPU s, {found[step, units][1]:,} bytes",
+                flush=True,
+            )
+        with open_warehouse(shop.project) as warehouse:
+            reasons = (
+                f"select reason, count(*) as units from {warehouse.relation('cart_reminder_decisions')} group by 1"
+            )
+            print(warehouse.query(reasons).to_pylist(), flush=True)
+    for step in STEPS:
+        seconds, size = ((b - a) / (sizes[1] - sizes[0]) for a, b in zip(*(found[step, n] for n in sizes), strict=True))
+        print(f"{step}: {seconds * 1e6:.1f} CPU microseconds and {size:.0f} bytes for each further unit")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("warehouse", choices=["postgres", "spark"])
+    parser.add_argument("--sizes", type=int, nargs=2, default=[100_000, 1_000_000])
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        with (
+            postgres_server() if arguments.warehouse == "postgres" else spark_cluster(folder, is_small=False) as output
+        ):
+            measure(Shop(folder, output, {}), arguments.sizes)
+
+
+if __name__ == "__main__":
+    main()
