@@ -5,12 +5,11 @@ what a run costs whatever its size. A budget for a tenth of the audience makes t
 """
 
 import argparse
+import os
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-
-import psutil
 
 from tests.engines.servers import postgres_server, spark_cluster
 from tests.engines.shops import CUSTOMERS, Shop, demo_experiment
@@ -22,12 +21,23 @@ STEPS = ("audience", "scores", "decisions")
 COST = 0.05
 
 
-def cpu_seconds(root: psutil.Process) -> float:
-    total = 0.0
-    for process in [root, *root.children(recursive=True)]:
-        with suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])  # its own, and those of children that have ended
-    return total
+def status(process: int) -> list[str]:
+    """The fields of Linux's /proc/PID/stat that follow the name."""
+    return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+
+
+def cpu_seconds(root: int) -> float:
+    """Of a process and all its descendants, those that have ended included."""
+    known = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            known[int(folder.name)] = status(int(folder.name))
+
+    def ticks(process: int) -> int:
+        children = [other for other, fields in known.items() if int(fields[1]) == process]
+        return sum(map(int, known[process][11:15])) + sum(map(ticks, children))
+
+    return ticks(root) / os.sysconf("SC_CLK_TCK")
 
 
 def stored_bytes(shop: Shop, step: str) -> int:
@@ -37,11 +47,11 @@ def stored_bytes(shop: Shop, step: str) -> int:
         return warehouse.query(f"select pg_total_relation_size('shop.cart_reminder_{step}')")[0][0].as_py()
 
 
-def server(shop: Shop) -> psutil.Process:
+def server(shop: Shop) -> int:
     if shop.output["type"] == "spark":
-        return psutil.Process()
+        return os.getpid()
     with open_warehouse(shop.project) as warehouse:
-        return psutil.Process(warehouse.query("select pg_backend_pid()")[0][0].as_py()).parent()
+        return int(status(warehouse.query("select pg_backend_pid()")[0][0].as_py())[1])
 
 
 def declare(shop: Shop, units: int) -> Any:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from uplift_engine.declaration.learning import learner_of, model_name
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
-from uplift_engine.warehouse.extract import Extract, affordable_rows, even_extract, selecting
+from uplift_engine.warehouse.extract import Extract, Select, affordable_rows, even_extract, selecting
 from uplift_engine.warehouse.model_facts import facts_of
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.training import STORED_MODELS, is_settled, latest_version, next_version
@@ -28,11 +28,11 @@ def train_if_needed(
 ) -> pa.Table:
     """The rows to add to the stored models."""
     run = read_spec(spec)
-    plan, units, latest = run.plan, frame.filter("split = 'train'"), latest_version(session, dbt)
+    plan, units, latest = run.plan, selecting(frame), latest_version(session, dbt)
     if run.is_empty_run or is_settled(run, latest) or not _has_enough(plan, units):
         return STORED_MODELS.empty_table()
     columns = ["dose", "outcome", "fold", "cluster_id", STRATUM, *plan["features"]]
-    training = even_extract(selecting(units), columns, affordable_rows(plan, columns))
+    training = even_extract(units, columns, affordable_rows(plan, columns), "split = 'train'")
     version = next_version(run, latest, training.units, training.fingerprint)
     if version is None:
         return STORED_MODELS.empty_table()
@@ -45,9 +45,9 @@ def has_strata(plan: Plan) -> bool:
     return not plan["observational"] and bool(plan["assignments"]["strata"] or plan["assignments"]["round"])
 
 
-def _has_enough(plan: Plan, rows: duckdb.DuckDBPyRelation) -> bool:
+def _has_enough(plan: Plan, select: Select) -> bool:
     """Among the lower doses and among the higher, as the check `training_units` has it."""
-    sizes = [size for (size,) in rows.aggregate("count(*)", "arm").fetchall()]
+    sizes = select("select count(*) as units from frame where split = 'train' group by arm")["units"].to_pylist()
     return len(sizes) == 2 and min(sizes) >= plan["min_training_units"]
 
 

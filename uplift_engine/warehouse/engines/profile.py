@@ -48,8 +48,9 @@ def credentials_of(project: Project) -> Any:
 
 def _profiles(project: Project) -> tuple[dict[str, Any], str]:
     """The profiles that `Project` has dbt read, and the name of the project's."""
-    elsewhere = Path(_setting("PROFILES_DIR") or Path.home() / ".dbt")
-    paths = [folder / "profiles.yml" for folder in (project.folder, project.folder / elsewhere)]
+    own = ["."] if project.settings.get("profile") == "uplift_project" else []
+    folders = filter(None, [*own, _setting("PROFILES_DIR"), ".", str(Path.home() / ".dbt")])
+    paths = [project.folder / folder / "profiles.yml" for folder in folders]
     profiles = next((read_yaml(path) for path in paths if path.exists()), {})
     return profiles, _setting("PROFILE") or _rendered(project.settings.get("profile"))
 
