@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tests.engines.servers import postgres_server, spark_cluster
-from tests.engines.shops import CUSTOMERS, Shop, demo_experiment
+from tests.engines.shops import CUSTOMERS, DUCKDB, Shop, demo_experiment
 from uplift_engine.warehouse.connection import open_warehouse
-from uplift_engine.warehouse.engines.staging import build_in_stages
+from uplift_engine.warehouse.engines.outside import run_outside
 from uplift_engine.warehouse.sync import read_declarations, write_stubs
 
 STEPS = ("audience", "scores", "decisions")
@@ -63,13 +63,25 @@ def declare(shop: Shop, units: int) -> Any:
     return declarations.steps_on(shop.output["type"])
 
 
+def prepare(shop: Shop) -> None:
+    """What decisions read of the experiment is built on DuckDB and copied, which spares Spark minutes."""
+    local = Shop(shop.folder / "local", DUCKDB, {})
+    declare(local, CUSTOMERS)
+    local.project.run("--select", "+cart_reminder_policy")
+    steps = declare(shop, CUSTOMERS)["cart_reminder"]
+    shop.project.run("--select", "+cart_reminder_spec")
+    with open_warehouse(local.project) as source, open_warehouse(shop.project) as warehouse:
+        for name in ("cart_reminder_frame", "cart_reminder_score_pieces", "cart_reminder_policy"):
+            warehouse.write(warehouse.relation(name), source.query(f"select * from {source.relation(name)}"))
+        run_outside(warehouse, "cart_reminder", next(step for step in steps if step.name == "model"))
+
+
 def measure(shop: Shop, sizes: list[int]) -> None:
-    models = shop.folder / "models" / "shop"
-    (models / "active_customers.sql").write_text("select user_id from {{ ref('sim_customers') }}")
-    unneeded = [f"cart_reminder_{step}+" for step in ("comparisons", "judged", "spend_curve", "confirmation")]
-    build_in_stages(shop.project, declare(shop, CUSTOMERS), "--exclude", *unneeded)
+    everyone = "select user_id from {{ ref('sim_customers') }}"
+    (shop.folder / "models" / "shop" / "active_customers.sql").write_text(everyone)
+    prepare(shop)
     found = {}
-    for units in sizes:
+    for units in [*sizes, sizes[0]] if shop.output["type"] == "spark" else sizes:  # a first round warms Java up
         declare(shop, units)
         shop.project.run("--select", "sim_customers", "customer_history", "stg_orders", "active_customers")
         root = server(shop)

@@ -34,8 +34,7 @@
         {{ uplift.stop('The model of the frozen policy is not in ' ~ plan.name ~ '_model. Declare the learners again, or freeze a new policy.') }}
     {%- endif %}
     with uplift_units as {{ uplift.not_materialized() }} (
-        select unit_id, {{ "'' as round, 'audience'" if plan.audience else "round, 'holdout'" }} as split, 0 as fold
-            {%- for name in plan.features %}, {{ uplift.quote(name) }}{% endfor %}
+        select unit_id, {{ "'' as round, 'audience'" if plan.audience else "round, 'holdout'" }} as split, 0 as fold{{ uplift.model_inputs(plan, units) }}
         from {{ units }}
     )
     {%- if stored %}

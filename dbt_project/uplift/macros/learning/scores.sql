@@ -5,15 +5,14 @@
     {%- set is_readable = execute and not flags.EMPTY and (uplift.is_building() or load_relation(store)) %}
     {%- set models = uplift.fetch(uplift.newest_models(plan, 'model, model_version, declaration_hash, scores_sql')) if is_readable else [] %}
     {%- set models = models if models and uplift.is_serving(plan, models[0]) else [] %}
-    {%- set features %}{% for name in plan.features %}, {{ uplift.quote(name) }}{% endfor %}{% endset %}
     {%- set id_type = uplift.column(uplift.columns_of(frame), 'unit_id').type %}
     {%- set unit_id = uplift.as_text('unit_id') if audience and uplift.column(uplift.columns_of(audience), 'unit_id').type != id_type else 'unit_id' %}
 
     with uplift_units as {{ uplift.not_materialized() }} (
-        select {{ unit_id }} as unit_id, round, split, fold{{ features }} from {{ frame }}
+        select {{ unit_id }} as unit_id, round, split, fold{{ uplift.model_inputs(plan, frame) }} from {{ frame }}
         {%- if audience %}
         union all
-        select {{ unit_id }}, '', 'audience', null{{ features }} from {{ audience }}
+        select {{ unit_id }}, '', 'audience', null{{ uplift.model_inputs(plan, audience) }} from {{ audience }}
         {%- endif %}
     )
     select
@@ -41,6 +40,16 @@
     {% set sizes = "select count(case when split = 'train' then 1 end) as units from (" ~ uplift.step(plan, 'frame') ~ ') as frame group by arm' %}
     {{ return((plan.retrain == 'manual' and stored.declaration_hash == plan.model_hash)
         or uplift.fetch(sizes) | map(attribute='units') | min | default(0) >= plan.min_training_units) }}
+{% endmacro %}
+
+
+{# The features, each after a comma. The stored select casts them to doubles, which PostgreSQL cannot do to a boolean. #}
+{% macro model_inputs(plan, relation) %}
+    {%- set columns = uplift.columns_of(relation) if target.type == 'postgres' else {} %}
+    {%- for name in plan.features %}
+        {%- set column = uplift.column(columns, name) -%}
+        , {{ 'cast(' ~ column.sql ~ ' as integer) as ' if column.kind == 'boolean' }}{{ column.sql }}
+    {%- endfor %}
 {% endmacro %}
 
 
