@@ -27,6 +27,7 @@ CELLS = 2_500  # on each side of the centre, and as many again on each side of a
 COARSEST_GRID = 1_000  # a cell may be as wide as one step of a grid with this many steps
 GRID = 2_000
 EXACT_CUTS_UP_TO = 2_000_000  # units; beyond, a whole percent may fall inside a cell
+SUM_ROUNDING = 1e-10
 
 RUNNING = ("all_n", "treated_w", "control_w", "treated_wy", "control_wy")
 
@@ -234,8 +235,9 @@ def _with_positions(blocks: ir.Table) -> ir.Table:
     )
 
     def cuts(name: str, parts: int) -> ir.Value:
-        start = t[f"above_{name}"]
-        return _crossings(start, start + t[name], lambda rank: ratio(rank * parts, t[f"total_{name}"])).fill_null(0)
+        """As `_crossings`, but a running sum of weights can fall back by its rounding, and a piece must not."""
+        start, end = (ratio((t[f"above_{name}"] + own) * parts, t[f"total_{name}"]) for own in (0, t[name]))
+        return ((start + SUM_ROUNDING).floor() + (end - SUM_ROUNDING).ceil()).fill_null(0)
 
     piece = cuts("all_n", 100) + cuts("treated_w", 10) + cuts("control_w", 10)
     return t.select(*blocks.columns, *(f"above_{name}" for name in RUNNING), "next_n", piece=piece)

@@ -16,7 +16,7 @@ Parameters = Sequence[Any] | Mapping[str, Any]
 
 class NotBuilt(UpliftError):
     def __init__(self, cause: object) -> None:
-        super().__init__(f"{str(cause).splitlines()[0].rstrip('.')}. Run `uplift build` first.")
+        super().__init__(f"{str(cause).strip().splitlines()[0].rstrip('.')}. Run `uplift build` first.")
 
 
 @dataclass(frozen=True)

@@ -72,4 +72,4 @@ def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Ite
     try:
         yield Spark(builder.getOrCreate(), relations)
     except PySparkException as error:
-        raise UpliftError(f"Spark answered: {str(error).splitlines()[0]}") from None
+        raise UpliftError(f"Spark answered: {str(error).strip().splitlines()[0]}") from None
