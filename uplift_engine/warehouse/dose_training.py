@@ -29,7 +29,7 @@ def train_if_needed(
     """The rows to add to the stored models."""
     run = read_spec(spec)
     plan, units, latest = run.plan, selecting(frame), latest_version(session, dbt)
-    if run.is_empty_run or is_settled(run, latest) or not _has_enough(plan, units):
+    if run.is_empty_run or is_settled(run, latest) or not _has_enough(plan, units, "split = 'train'"):
         return STORED_MODELS.empty_table()
     columns = ["dose", "outcome", "fold", "cluster_id", STRATUM, *plan["features"]]
     training = even_extract(units, columns, affordable_rows(plan, columns), "split = 'train'")
@@ -45,9 +45,9 @@ def has_strata(plan: Plan) -> bool:
     return not plan["observational"] and bool(plan["assignments"]["strata"] or plan["assignments"]["round"])
 
 
-def _has_enough(plan: Plan, select: Select) -> bool:
+def _has_enough(plan: Plan, select: Select, where: str = "true") -> bool:
     """Among the lower doses and among the higher, as the check `training_units` has it."""
-    sizes = select("select count(*) as units from frame where split = 'train' group by arm")["units"].to_pylist()
+    sizes = select(f"select count(*) as units from frame where {where} group by arm")["units"].to_pylist()
     return len(sizes) == 2 and min(sizes) >= plan["min_training_units"]
 
 
@@ -95,7 +95,7 @@ def dose_residuals(
     from uplift_engine.learners.doses.residuals import DoseRoles, cross_fitted_residuals
 
     plan = read_spec(spec).plan
-    if plan["misused_features"] or not _has_enough(plan, observed):
+    if plan["misused_features"] or not _has_enough(plan, selecting(observed)):
         return _RESIDUALS.empty_table()
     columns = ["dose", "outcome", "fold", "cluster_id", *plan["features"], *filter(None, [plan["placebo"]])]
     units = even_extract(selecting(observed), columns, min(_UNITS_FOR_CHECKS, affordable_rows(plan, columns))).rows
