@@ -59,7 +59,9 @@ def analyze(
     """Analyse an experiment in one file, and say whom to treat."""
     from uplift_engine.cli.building import build_project
     from uplift_engine.warehouse import flat_file
+    from uplift_engine.warehouse.file_profile import lift_memory_limit
     from uplift_engine.warehouse.file_project import file_project
+    from uplift_engine.warehouse.project import OUT_OF_MEMORY
 
     if (arm, control).count(None) != (2 if dose else 0):
         raise UpliftError("Name the treatment with both --arm and --control or, if it is an amount, with --dose alone.")
@@ -106,7 +108,13 @@ def analyze(
     ]
     role_of = {column: role for columns, role in roles for column in columns if column}
     with file_project(folder, name, declared, file, role_of, decimal_comma, memory) as project:
-        build_project(project)
+        try:
+            build_project(project)
+        except UpliftError as error:
+            if memory or OUT_OF_MEMORY not in str(error):
+                raise
+            lift_memory_limit(project.folder / "profiles.yml")  # it was only an estimate
+            build_project(project)
 
 
 def _split(values: list[str] | None) -> list[str]:

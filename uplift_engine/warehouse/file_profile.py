@@ -48,3 +48,7 @@ def write_profile(path: Path, settings: dict[str, Any]) -> None:
     profile = read_yaml(DEMO_PROJECT / "profiles.yml")
     profile["uplift_project"]["outputs"]["dev"] |= {"threads": _MODELS_AT_ONCE, "settings": settings}
     write_atomically(path, signed(path, yaml.safe_dump(profile, sort_keys=False)))
+
+
+def lift_memory_limit(path: Path) -> None:
+    write_profile(path, {"disabled_compression_methods": _SLOW_COMPRESSION})

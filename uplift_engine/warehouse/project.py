@@ -12,6 +12,8 @@ import yaml
 
 from uplift_engine.errors import UpliftError
 
+OUT_OF_MEMORY = "DuckDB ran out of memory. Raise `memory_limit` in the profile, or pass `uplift analyze --memory 8GB`."
+
 
 @dataclass
 class Project:
@@ -128,7 +130,7 @@ def explain(message: str) -> str:
     if re.search("No space left on device|Disk quota exceeded|not enough space on the disk", message):
         return "The disk is full. Nothing that was stored is lost: free some space, then run this again."
     if "Out of Memory Error" in message:
-        return "DuckDB ran out of memory. Raise `memory_limit` in the profile, or pass `uplift analyze --memory 8GB`."
+        return OUT_OF_MEMORY
     if ours := re.search(r"(?:UpliftError:|\[uplift\]) (.*?)(?:\n\s*> in macro|\Z)", message, re.DOTALL):
         return re.sub(r"\n +(?=- )", "\n  ", ours[1].strip())
     return re.sub(r"\n\s*> (in macro|called by).*", "", message).strip()

@@ -18,20 +18,18 @@
             ) as arms on arms.arm = units.arm
             where units.split_hash < 4294967296e0 * 200000 / arms.draws
         )
-        {%- for name in plan.columns %}
-        {%- set is_category = uplift.column(kinds, name).kind == 'text' %}
-        {{ 'union all' if not loop.first }}
         select
-            {{ uplift.text(name) }} as feature,
-            {{ uplift.quote(name) if is_category else uplift.literal(none, 'text') }} as level,
-            {{ uplift.literal(none, 'double') if is_category else uplift.number(uplift.column(kinds, name)) }} as number,
+            feature,
+            level,
+            number,
             arm,
             arm = {{ uplift.text(plan.assignments.control) }} as is_control,
             uplift_probability as probability,
             cluster_id,
             uplift_cluster_weight as cluster_weight
-        from sampled
-        {%- endfor %}
+        from (
+            {{- uplift.feature_values('sampled', plan.columns, kinds, ['arm', 'uplift_probability', 'cluster_id', 'uplift_cluster_weight']) }}
+        ) as feature_values
     {% endset %}
     {{ uplift.feature_balance_query(values) }}
 {% endmacro %}

@@ -97,3 +97,15 @@
 {% macro not_materialized() -%}
     {{ 'not materialized' if target.type != 'spark' }}
 {%- endmacro %}
+
+
+{# For a select list: turns each row into one for every entry of `values`, as `feature` and the column `name`.
+   A union of selects would take time and memory that grow with the square of their number. #}
+{% macro stacked(values, name) -%}
+    {%- if target.type == 'spark' -%}
+        stack({{ values | length }}{% for feature, value in values.items() %}, {{ uplift.text(feature) }}, {{ value }}{% endfor %}) as (feature, {{ name }})
+    {%- else -%}
+        unnest(array[{% for feature in values %}{{ uplift.text(feature) }}{{ ', ' if not loop.last }}{% endfor %}]) as feature,
+        unnest(array[{{ values.values() | join(', ') }}]) as {{ name }}
+    {%- endif -%}
+{%- endmacro %}

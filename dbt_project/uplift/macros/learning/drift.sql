@@ -13,14 +13,11 @@
             select 'score' as kind, model as name, arm, uplift as number, {{ uplift.literal(none, 'text') }} as level
             from ({{ uplift.step(plan, 'scores') }}) as scores
             where split = 'audience'
-            {%- for name in plan.features %}
-            {%- set is_text = uplift.column(columns, name).kind == 'text' %}
+            {%- if plan.features %}
             union all
-            select 'feature', {{ uplift.text(name) }}, '',
-                {{ 'null' if is_text else uplift.finite(uplift.number(uplift.column(columns, name))) }},
-                {{ uplift.as_text(uplift.quote(name)) if is_text else 'null' }}
-            from {{ audience }} as audience
-            {%- endfor %}
+            select 'feature', feature, '', {{ uplift.finite('number') }}, level
+            from ({{ uplift.feature_values(audience ~ ' as audience', plan.features, columns) }}) as feature_values
+            {%- endif %}
         ),
 
         placed as (

@@ -92,3 +92,23 @@
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}
+
+
+{# A row for each row of the table `units` and feature: the `kept` columns, and its `level` or its `number`. #}
+{% macro feature_values(units, names, columns, kept=[]) %}
+    {%- set values = {'level': {}, 'number': {}} %}
+    {%- for name in names %}
+        {%- set column = uplift.column(columns, name) %}
+        {%- set is_text = column.kind == 'text' %}
+        {%- do values['level' if is_text else 'number'].update({name: uplift.as_text(column.sql) if is_text else uplift.number(column)}) %}
+    {%- endfor %}
+    {%- for role in values if values[role] %}
+    {{ 'union all' if not loop.first }}
+    select
+        {%- for name in kept %} {{ name }},{% endfor %}
+        feature,
+        {{ 'level' if role == 'level' else uplift.literal(none, 'text') }} as level,
+        {{ 'number' if role == 'number' else uplift.literal(none, 'double') }} as number
+    from (select {% for name in kept %}{{ name }}, {% endfor %}{{ uplift.stacked(values[role], role) }} from {{ units }}) as stacked
+    {%- endfor %}
+{% endmacro %}
