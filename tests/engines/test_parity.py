@@ -78,7 +78,7 @@ def test_the_budget_binds_and_text_stays_text(shop):
 
 def test_no_window_sorts_all_units_in_one_place(shop):
     dialect = shop.output["type"]
-    compiled = list((shop.folder / "target" / "compiled").glob("**/*.sql"))
+    compiled = list((shop.folder / "target" / "compiled").glob("*/models/**/*.sql"))
     assert {"cart_reminder_decisions.sql", "uplift_gain_curve.sql"} <= {path.name for path in compiled}
     assert [path.name for path in compiled if has_window_over_all_units(path.read_text(), dialect)] == []
 

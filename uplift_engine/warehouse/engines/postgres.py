@@ -59,7 +59,7 @@ class Postgres(Warehouse):
         return pa.RecordBatchReader.from_batches(schema, batches(first))
 
     def write(self, relation: str, rows: pa.Table | pa.RecordBatchReader, replace: bool = False) -> None:
-        columns = ", ".join(f"{quote(each.name)} {_NAMES.get(each.type, 'text')}" for each in rows.schema)
+        columns = ", ".join(f"{quote(each.name)} {_name_of(each.type)}" for each in rows.schema)
         insert = f"insert into {relation} ({', '.join(map(quote, rows.schema.names))})".replace("%", "%%")
         with self.connection, self.connection.cursor() as cursor:
             if replace:
@@ -100,6 +100,10 @@ class Postgres(Warehouse):
         cursor = self.connection.cursor()
         cursor.execute(sql, parameters)
         return cursor
+
+
+def _name_of(kind: pa.DataType) -> str:
+    return "numeric" if pa.types.is_decimal(kind) else _NAMES.get(kind, "text")
 
 
 @contextmanager

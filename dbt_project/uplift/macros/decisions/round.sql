@@ -75,7 +75,7 @@
         coalesce(options.fixed_charge, 0) as fixed_charge,
         coalesce(options.conversion_charge, 0) as conversion_charge,
         units.as_of,
-        design.format_version,
+        cast(design.format_version as integer) as format_version,
         limits.budget as uplift_budget,
         limits.max_count as uplift_max_count
         {%- for name in plan.columns %},
