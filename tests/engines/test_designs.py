@@ -77,6 +77,16 @@ def test_plain_dbt_refuses_a_step_that_needs_python_and_spares_the_other_experim
     assert_same(postgres.rows("uplift_decisions"), before, KEYS["uplift_decisions"])
 
 
+def test_a_declared_frozen_policy_decides_in_plain_dbt(shops):
+    rounds = EXPERIMENTS["rounds"]
+    for shop in shops:
+        uplift("freeze", shop.folder, "--experiment", "rounds", "--name", "v1", "--policy", "targeted")
+        shop.declare({"rounds": rounds | {"policy": rounds["policy"] | {"frozen": "v1"}}})
+        uplift("sync", shop.folder)
+        shop.project.run("--select", "rounds_frozen", "rounds_frozen_scores", "rounds_decisions")
+    assert_same(*(shop.rows("rounds_decisions", "policy_version = 'v1'") for shop in shops), ["unit_id"])
+
+
 def test_plain_dbt_refuses_a_model_that_was_trained_for_another_declaration(shops):
     postgres = shops[0]
     postgres.declare({"rounds": EXPERIMENTS["rounds"] | {"learners": ["linear"]}})

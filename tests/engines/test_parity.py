@@ -76,6 +76,20 @@ def test_the_budget_binds_and_text_stays_text(shop):
     assert set(shop.rows("cart_reminder_audience").plan) == {"free", PLAN}
 
 
+def test_the_sessions_time_zone_has_no_say(shop):
+    """In the session's zone, the first time comes twice and the second never."""
+    instant = "timestamp" + ("tz" if shop.output["type"] == "postgres" else "") + " '2026-11-01 09:30:00+00:00'"
+    select = f"""
+        {{% set zoned = {{'sql': "{instant}", 'kind': 'zoned time'}} %}}
+        {{% set local = {{'sql': uplift.literal('2026-03-08 02:30:00', 'timestamp'), 'kind': 'time'}} %}}
+        select
+            {{{{ uplift.as_text(uplift.in_utc(zoned, 'Asia/Tokyo')) }}}} as zoned,
+            {{{{ uplift.as_text(uplift.in_utc(local, 'Europe/Berlin')) }}}} as naive,
+            {{{{ uplift.as_text(uplift.local_day(zoned, 'Pacific/Honolulu')) }}}} as local_day"""
+    [row] = shop.project.invoke("show", "--inline", select).results[0].agate_table.rows
+    assert list(map(str, row)) == ["2026-11-01 09:30:00", "2026-03-08 01:30:00", "2026-10-31 00:00:00"]
+
+
 def test_no_window_sorts_all_units_in_one_place(shop):
     dialect = shop.output["type"]
     compiled = list((shop.folder / "target" / "compiled").glob("*/models/**/*.sql"))

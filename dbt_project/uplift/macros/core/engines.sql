@@ -57,7 +57,7 @@
     {% call statement('main') %}
         create temporary {{ type }} uplift_draft as {{ sql }}
     {% endcall %}
-    {% set columns = "select attname, atttypid from pg_attribute where attnum > 0 and attrelid = to_regclass(%s) order by attnum" %}
+    {% set columns = "select attname, atttypid, atttypmod from pg_attribute where attnum > 0 and attrelid = to_regclass(%s) order by attnum" %}
     {% set is_kept = old and old.type == type and uplift.fetch(columns % "'uplift_draft'") == uplift.fetch(columns % uplift.text(new | string)) %}
     {% if old and not is_kept %}
         {% do adapter.drop_relation(old) %}
