@@ -84,6 +84,11 @@ def test_a_malformed_row_leaves_the_earlier_table(tmp_path):
     assert connection.sql("from uplift_files.units").fetchall() == EXPECTED
 
 
+def test_both_encodings_of_an_accent_give_one_arm(tmp_path):
+    text = CLEAN.replace("008,b", "008,caf\u00e9").replace("009,b", "009,cafe\u0301")
+    assert {row[2] for row in loaded(saved(tmp_path, text))} == {"a", "caf\u00e9"}
+
+
 def test_other_containers(tmp_path):
     assert loaded(saved(tmp_path, gzip.compress(CLEAN.encode()), "it's [1] {{ x }}*.csv.gz")) == EXPECTED
     table = pd.DataFrame(EXPECTED, columns=list(ROLES))

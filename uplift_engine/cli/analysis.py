@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Any
+from unicodedata import normalize
 
 import typer
 
@@ -73,7 +74,7 @@ def analyze(
             "source": [flat_file.SCHEMA, name],
             "unit": unit or flat_file.ROW_NUMBER,
             "arm": arm,
-            "control": control,
+            "control": control and normalize("NFC", control),
             "dose": dose,
             "cluster": cluster,
             "strata": strata,
@@ -128,7 +129,7 @@ def _static(columns: list[str]) -> list[dict[str, Any]]:
 def _cost(pair: str) -> tuple[str, float]:
     try:
         arm, amount = pair.rsplit("=", 1)
-        return arm, float(amount)
+        return normalize("NFC", arm), float(amount)
     except ValueError:
         raise UpliftError(f"--cost {pair!r} is not ARM=AMOUNT. Write it as --cost email=0.05.") from None
 

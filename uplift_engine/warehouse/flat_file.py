@@ -69,6 +69,8 @@ def _typed(rows: Rows, roles: Mapping[str, Role], decimal_comma: bool) -> Rows:
         if str(kind) != "VARCHAR" and role != "category":
             continue
         value = values[name] = f"nullif(trim(replace({quote(name)}::varchar, chr(160), ' ')), '')"
+        if role == "name":
+            value = f"nfc_normalize({value})"  # an accented letter has two encodings, which look the same
         if role in ("id", "name"):
             values[name] = rf"regexp_replace({value}, '^(-?\d+)\.0+$', '\1')"
         elif role != "category":
