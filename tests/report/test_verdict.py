@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+import duckdb
 import pytest
 from statsmodels.stats.power import NormalIndPower
 
@@ -114,6 +115,13 @@ def test_no_larger_test_is_proposed_for_a_lead_that_is_ruled_out(lead, is_worth_
     given = findings([3])
     given._read["uplift_policy"].append({"kind": "targeted"} | around("advantage_per_unit", lead, 1))
     assert (targeting_test(given) is not None) == is_worth_a_test
+
+
+@pytest.mark.parametrize(("outcomes", "is_rate"), [("(0), (1)", True), ("(0), (0.5), (1)", False)])
+def test_only_a_yes_or_no_outcome_is_told_as_a_rate(outcomes, is_rate):
+    given = findings([3])
+    given.warehouse = DuckDB(duckdb.connect(), {"e_frame": f"(values {outcomes}) as frame (outcome)"})
+    assert outcome_of(given).is_rate == is_rate
 
 
 def test_the_count_of_units_adds_up():

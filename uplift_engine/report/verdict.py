@@ -50,7 +50,7 @@ class Verdict:
 
 def verdict_of(findings: Findings) -> Verdict:
     outcome, check = outcome_of(findings), findings.first("uplift_checks")
-    headline, tone, answers = _decided(findings, outcome) if findings.state == "ready" else _undecided(findings)
+    headline, tone, answers = (_decided if findings.state == "ready" else _undecided)(findings, outcome)
     notes = [row["detail"] for row in findings.checks("warn")]
     drifted = findings.rows("uplift_drift", "name", kind="feature", status="large") if findings.state == "ready" else []
     if drifted:
@@ -62,12 +62,12 @@ def verdict_of(findings: Findings) -> Verdict:
     return Verdict(findings.name, findings.state, built_at, headline, tone, answers, notes)
 
 
-def _undecided(findings: Findings) -> tuple[str, Tone, list[Answer]]:
+def _undecided(findings: Findings, outcome: Outcome) -> tuple[str, Tone, list[Answer]]:
     if findings.state == "unfinished":
         mend = Answer(_NEXT, "Run `uplift build`.", "It builds what is missing, or names what stops it.")
         return "No decision: it is not built, or its last run did not finish.", "unclear", [mend]
     if findings.state == "too_small":
-        answers = [did_it_work(findings, outcome_of(findings))] if findings.effects else []
+        answers = [did_it_work(findings, outcome)] if findings.effects else []
         answers.append(Answer(_NEXT, "Collect more units.", "The note below says what is missing."))
         return "No decision: there are too few units to train a model and judge it.", "unclear", answers
     if findings.state == "pending":
@@ -85,7 +85,7 @@ def _decided(findings: Findings, outcome: Outcome) -> tuple[str, Tone, list[Answ
     answers = [
         worked,
         does_targeting_help(findings, outcome),
-        _whom(findings, is_clear),
+        _whom(findings, outcome, is_clear),
         earnings(findings, outcome, is_clear),
         certainty(findings, outcome, is_clear),
         _next_step(findings, outcome, worked, is_clear),
@@ -122,7 +122,7 @@ def _headline(findings: Findings, outcome: Outcome, worked: Answer, is_clear: bo
     return "There is an effect, but what acting on it earns is not yet clear.", "unclear"
 
 
-def _whom(findings: Findings, is_clear: bool) -> Answer:
+def _whom(findings: Findings, outcome: Outcome, is_clear: bool) -> Answer:
     question, rows, best = "Whom to treat?", findings.decisions, findings.recommended
     treated: dict[str, int] = {}
     for row in rows:
@@ -150,7 +150,7 @@ def _whom(findings: Findings, is_clear: bool) -> Answer:
     else:
         sentences.append(f"They get {arm_words(next(iter(treated)), findings)}.")
     main = findings.ranked_arms[0] if findings.dose else max(treated, key=treated.__getitem__)
-    if traits := _traits(findings, main):
+    if traits := _traits(findings, outcome, main):
         source = f" from {arm_words(main, findings)}" if len(findings.arms) > 1 else ""
         sentences.append(f"Those who gain most{source} have {listed(traits)}.")
     if withheld := [f"{row['units']:,} {_WITHHELD[row['detail']]}" for row in rows if row["detail"] in _WITHHELD]:
@@ -158,12 +158,12 @@ def _whom(findings: Findings, is_clear: bool) -> Answer:
     return Answer(question, short, " ".join([*sentences, "The list is in uplift_decisions."]))
 
 
-def _traits(findings: Findings, arm: str) -> list[str]:
+def _traits(findings: Findings, outcome: Outcome, arm: str) -> list[str]:
     if not ranks_well(findings, arm):
         return []
     traits: dict[str, str] = {}
     for row in clearest_traits(findings, arm):
-        is_more, feature = row["difference"] * outcome_of(findings).direction > 0, row["feature"]
+        is_more, feature = row["difference"] * outcome.direction > 0, row["feature"]
         if row["level"] is None:
             traits.setdefault(feature, f"{'higher' if is_more else 'lower'} {feature}")
         elif is_more:

@@ -148,12 +148,18 @@ def outcome_of(findings: Findings) -> Outcome:
     declared, economics = findings.plan["outcome"], findings.plan["economics"]
     terms = (-1 if economics["lower_is_better"] else 1, economics["value"] is not None)
     if column := declared["column"]:
-        extent = findings.first("uplift_checks", check_name="outcome_varies")
-        is_rate = bool(extent and extent["detail"].endswith("from 0 to 1."))
-        return Outcome(named(column), named(column), is_rate, *terms)
+        return Outcome(named(column), named(column), _is_yes_or_no(findings), *terms)
     table, measure = declared["model"] or declared["source"][-1], declared["aggregate"]
     window = f"{number(declared['window_days'])}-day"
     if measure["function"] == "any":
         return Outcome(f"the {window} conversion rate", "conversions", True, *terms)
     counted = named(measure["column"]) if measure["column"] else f"events in {table}"
     return Outcome(f"{window} {counted}", counted, False, *terms)
+
+
+def _is_yes_or_no(findings: Findings) -> bool:
+    """It reads the whole frame, and only where there are effects to word."""
+    frame = findings.warehouse.relations.get(f"{findings.name}_frame")
+    if not (frame and findings.effects):
+        return False
+    return not findings.warehouse.query(f"select 1 as found from {frame} where outcome not in (0, 1) limit 1").num_rows
