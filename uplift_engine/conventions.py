@@ -1,6 +1,7 @@
-"""Numbers on which the learners, the statistics and the dbt package must agree."""
+"""Constants on which the learners, the statistics and the dbt package must agree."""
 
 Z_95 = 1.959963984540054  # every interval is a 95% one
 FOLDS = 5  # of cross-fitting. Stored models hold a fit for each, so it cannot change
 MAX_ARMS = 100  # the control included
 MAX_LEVELS_REPORTED = 50  # of a segment or a category; the rest are '(other)'
+BOUNDS = ("", "_low", "_high")  # the endings of an estimate's column and of its interval's

@@ -4,7 +4,8 @@ import pyarrow as pa
 import pytest
 from scipy import stats
 
-from uplift_engine.expressions.distributions import Z_95, chi_square_p, two_sided_p
+from uplift_engine.conventions import Z_95
+from uplift_engine.expressions.distributions import chi_square_p, two_sided_p
 from uplift_engine.expressions.query import formula
 
 

@@ -6,8 +6,6 @@ from functools import reduce
 import ibis
 import ibis.expr.types as ir
 
-Z_95 = 1.959963984540054
-
 # A rational fit of erfc(z / sqrt 2) * exp(z^2 / 2) on [0, 37], highest power first. Its relative error is below 2e-11.
 _NUMERATOR = (
     0.0004670135677683204,

@@ -7,7 +7,7 @@ a mere ranking: it is cut into pieces, and each piece gets its measured effect, 
 import ibis
 import ibis.expr.types as ir
 
-from uplift_engine.expressions.distributions import Z_95
+from uplift_engine.conventions import Z_95
 from uplift_engine.expressions.query import query
 
 PIECE_COUNT = 20

@@ -3,7 +3,7 @@
 import ibis
 import ibis.expr.types as ir
 
-from uplift_engine.expressions.distributions import Z_95
+from uplift_engine.conventions import Z_95
 from uplift_engine.expressions.evaluation.inference import with_intervals, with_p_values
 from uplift_engine.expressions.query import formula, query
 from uplift_engine.policy.allocation import LIMITS

@@ -3,13 +3,13 @@
 import ibis
 import ibis.expr.types as ir
 
+from uplift_engine.conventions import BOUNDS
 from uplift_engine.expressions.evaluation.inference import with_intervals
 from uplift_engine.expressions.query import query
 from uplift_engine.policy.allocation import LIMITS
 from uplift_engine.policy.economics import PRICED, open_options
 from uplift_engine.policy.intervals import AMOUNTS, cluster_square, per_unit, population
 from uplift_engine.policy.steps import hull, untied_gain, upgrades, weight
-from uplift_engine.policy.values import BOUNDS
 
 POINTS = 100
 BINS_PER_LOG = 10_000  # priorities within 0.01% of each other enter the curve together

@@ -3,6 +3,7 @@
 import ibis
 import ibis.expr.types as ir
 
+from uplift_engine.conventions import BOUNDS
 from uplift_engine.expressions.evaluation.inference import with_intervals
 from uplift_engine.expressions.query import query
 from uplift_engine.policy.allocation import LIMITS, ROUNDING
@@ -15,7 +16,6 @@ PICKS = {**PRICED, "source": "int64"}
 
 NOBODY = -(2**31)  # the source that picks no unit; a blanket rule's source is its option
 SOURCE = ["experiment", "source"]
-BOUNDS = ("", "_low", "_high")
 
 
 @query(options=PRICED, picks=PICKS, policies=POLICIES, limits=LIMITS)

@@ -165,7 +165,7 @@ def _supply_inputs(warehouse: Warehouse, plan: Plan, frozen: FrozenPolicy | None
         shares = dict.fromkeys([control, *(piece["arm"] for piece in frozen.settings["pieces"])], 1.0)
         if warehouse.dialect == "duckdb":  # the others score in SQL
             audience = warehouse.connection.sql(f"select * from {warehouse.relation(plan['name'] + '_audience')}")
-            register("uplift_round_scores", frozen.scores(audience))
+            register("uplift_round_scores", frozen.scores(audience).read_all())
     else:
         shares = _pilot_shares(warehouse, plan)
         known = warehouse.query(f"select * from {warehouse.relation(plan['name'] + '_score_pieces')} limit 0")

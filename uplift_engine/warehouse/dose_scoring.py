@@ -8,19 +8,17 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from uplift_engine.errors import UpliftError
 from uplift_engine.learners import storage
 from uplift_engine.learners.doses.grid import level_shares, nearest_level
 from uplift_engine.learners.doses.model import DoseModel
 from uplift_engine.learners.doses.scoring import NO_FOLD, grid_rows
 from uplift_engine.learners.features import numbers
 from uplift_engine.warehouse.dose_training import STRATUM, has_strata
-from uplift_engine.warehouse.scoring import with_audience
+from uplift_engine.warehouse.scoring import stream, with_audience
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.sql import quote
 from uplift_engine.warehouse.training import serving_models
 
-_BATCH_ROWS = 65_536
 _NUMBERS = (
     *("dose", "effect", "marginal_effect", "probability"),
     *("held_out_effect", "expected_outcome", "received_probability", "residual"),
@@ -68,10 +66,7 @@ def _batches(
     schema: pa.Schema,
     built_at: datetime,
 ) -> Iterator[pa.RecordBatch]:
-    [(unscored,)] = units.count("*").fetchall()
-    for batch in units.to_arrow_reader(_BATCH_ROWS):
-        rows = pa.table(batch)
-        unscored -= len(rows)
+    for rows in stream(units):
         dose, outcome, fold = (numbers(name, rows[name]) for name in ("dose", "outcome", "fold"))
         design = None if shares is None else shares[rows[STRATUM].to_numpy()]
         for row, model in models:
@@ -86,5 +81,3 @@ def _batches(
             }.items():
                 columns[name] = pa.repeat(pa.scalar(value, schema.field(name).type), len(columns["level"]))
             yield from pa.table(columns, schema=schema).to_batches()
-    if unscored:  # DuckDB 1.5 ends a stream silently when its connection is used for something else
-        raise UpliftError(f"{unscored:,} units were not scored, because reading them was cut short. Run again.")

@@ -1,6 +1,7 @@
 """Stores a policy so that nothing later can alter it, and scores with the model that it holds."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -13,11 +14,10 @@ from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.tables import require_columns
 from uplift_engine.warehouse.connection import Warehouse
-from uplift_engine.warehouse.scoring import predictions
+from uplift_engine.warehouse.scoring import predictions, stream
 from uplift_engine.warehouse.sql import quote
 
 FORMAT_VERSION = 1
-_BATCH_ROWS = 250_000
 _NUMBERS = ("uplift", "outcome_control", "outcome_treated", "uplift_low", "uplift_high")
 
 
@@ -35,29 +35,31 @@ class FrozenPolicy:
             raise UpliftError(f"The policy {row['name']} was frozen by a later release. Upgrade uplift-engine.")
         return cls(row["name"], json.loads(row["settings"]), row["stored_model"])
 
-    def scores(self, units: duckdb.DuckDBPyRelation) -> pa.Table:
+    def scores(self, units: duckdb.DuckDBPyRelation) -> pa.RecordBatchReader:
         """The columns of `<experiment>_scores` that decisions read, for the audience or the frame."""
         from uplift_engine.learners.model import UpliftModel
 
         keys = "unit_id, round, split" if "split" in units.columns else "unit_id, '' as round, 'audience' as split"
         empty = units.select(f"{keys}, '' as arm, " + ", ".join(f"0::double as {name}" for name in _NUMBERS))
-        parts = [empty.limit(0).to_arrow_table()]
+        schema = empty.limit(0).to_arrow_table().schema
         if self.stored_model is None:
-            return parts[0]
+            return pa.RecordBatchReader.from_batches(schema, [])
         model = UpliftModel.from_bytes(self.stored_model)
         require_columns(units.columns, model.features)
-        for batch in units.select(", ".join([keys, *map(quote, model.features)])).to_arrow_reader(_BATCH_ROWS):
-            rows = pa.table(batch)
-            for arm, found in predictions(model, rows, is_deciding=False):
-                numbers = [found.get(name, pa.nulls(len(rows))) for name in _NUMBERS]
-                columns = [*rows.columns[:3], pa.repeat(arm, len(rows)), *numbers]
-                parts.append(pa.table(columns, names=parts[0].column_names).cast(parts[0].schema))
-        return pa.concat_tables(parts)
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for rows in stream(units.select(", ".join([keys, *map(quote, model.features)]))):
+                for arm, found in predictions(model, rows, is_deciding=False):
+                    numbers = [found.get(name, pa.nulls(len(rows))) for name in _NUMBERS]
+                    columns = [*rows.columns[:3], pa.repeat(arm, len(rows)), *numbers]
+                    yield from pa.table(columns, names=schema.names).cast(schema).to_batches()
+
+        return pa.RecordBatchReader.from_batches(schema, batches())
 
 
 def frozen_scores(
     session: Any, dbt: Any, frozen: duckdb.DuckDBPyRelation, **units: duckdb.DuckDBPyRelation
-) -> pa.Table:
+) -> pa.RecordBatchReader:
     """The Python model `<experiment>_frozen_scores`. `units` is the audience or, without one, the frame."""
     stored = [FrozenPolicy.from_row(row) for row in frozen.to_arrow_table().to_pylist()]
     [relation] = units.values()

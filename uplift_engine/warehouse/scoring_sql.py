@@ -1,8 +1,9 @@
 """The select that `scoring: sql` runs, written once at training and stored beside the model."""
 
+from uplift_engine.conventions import Z_95
 from uplift_engine.expressions.dialects import translate_text
 from uplift_engine.learners.functions import Function, QuadraticForm
-from uplift_engine.learners.model import Z_95, UpliftModel
+from uplift_engine.learners.model import UpliftModel
 from uplift_engine.warehouse.model_sql import Output, select_functions
 from uplift_engine.warehouse.scoring import NUMBERS
 from uplift_engine.warehouse.sql import quote, text

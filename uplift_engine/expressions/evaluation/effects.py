@@ -3,14 +3,13 @@
 import ibis
 import ibis.expr.types as ir
 
-from uplift_engine.expressions.distributions import Z_95
+from uplift_engine.conventions import BOUNDS, Z_95
 from uplift_engine.expressions.evaluation.blocks import TOTALS
 from uplift_engine.expressions.evaluation.inference import Estimate, joint_bessel, with_intervals, with_p_values
 from uplift_engine.expressions.evaluation.inputs import Output, at_least_zero, joined, null, ratio
 from uplift_engine.expressions.evaluation.ranges import BUCKET_COUNTS, ESTIMATES, KEYS
 from uplift_engine.expressions.query import query
 
-BOUNDS = ("", "_low", "_high")
 COUNT_COLUMNS = ["n_treated", "n_control", "mean_treated", "mean_control"]
 PLAIN_COLUMNS = [
     *COUNT_COLUMNS,

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import ibis
 import ibis.expr.types as ir
 
-from uplift_engine.expressions.distributions import Z_95, two_sided_p
+from uplift_engine.conventions import Z_95
+from uplift_engine.expressions.distributions import two_sided_p
 from uplift_engine.expressions.evaluation.inputs import at_least_zero, ratio
 
 FEW_EVENTS = 10

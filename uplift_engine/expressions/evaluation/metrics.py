@@ -3,7 +3,8 @@
 import ibis
 import ibis.expr.types as ir
 
-from uplift_engine.expressions.distributions import Z_95, chi_square_p
+from uplift_engine.conventions import Z_95
+from uplift_engine.expressions.distributions import chi_square_p
 from uplift_engine.expressions.evaluation.areas import GROUP_PERCENT
 from uplift_engine.expressions.evaluation.effects import EFFECTS, whole_range
 from uplift_engine.expressions.evaluation.inference import Estimate, with_intervals, with_p_values
