@@ -26,7 +26,7 @@ _FORKS.set_forkserver_preload(
         "lightgbm",
     ]
 )
-_STEPS = [(duckdb.DuckDBPyConnection, "execute"), (duckdb.DuckDBPyConnection, "close"), (Path, "replace")]
+_STEPS = [*((duckdb.DuckDBPyConnection, name) for name in ("execute", "commit", "close")), (Path, "replace")]
 
 
 @dataclass(frozen=True)

@@ -136,9 +136,9 @@ def test_a_round_is_recorded_whole_or_not_at_all(shop):
     drawn = "from mail_history where round = 'next' order by unit_id"
     steps, whole = succeed(*arguments).steps, read(shop, drawn)
     shutil.copy(before, shop.folder / "warehouse.duckdb")
-    kill(Kill(steps.index("execute commit")), *arguments)
+    kill(Kill(steps.index("commit ")), *arguments)
     assert read(shop, drawn).empty
-    kill(Kill(steps.index("execute commit") + 1), *arguments)
+    kill(Kill(steps.index("commit ") + 1), *arguments)
     assert len(whole) == UNITS and read(shop, drawn).equals(whole)
     assert "is already in mail_history" in Command(*arguments).wait().printed
     assert not damaged_stores(shop)
