@@ -7,7 +7,7 @@ macro-paths: [macros, "generated/{{ (target or {}).get('type', 'duckdb') }}"]
 
 models:
   uplift:
-    +materialized: view
+    +materialized: "{{ 'uplift_view' if (target or {}).get('type') == 'duckdb' else 'view' }}"
     +tags: [uplift]
 
 on-run-end: "{{ uplift.export_after_run(results) }}"

@@ -1,4 +1,4 @@
-"""An experiment's plan and steps as PostgreSQL and Spark run them, where dbt has no Python models."""
+"""An experiment's plan and steps as each warehouse runs them. On PostgreSQL and Spark, dbt has no Python models."""
 
 from dataclasses import replace
 
@@ -31,7 +31,7 @@ def ported_plan(plan: Plan, warehouse: str) -> Plan:
 
 
 def ported_step(step: Step, warehouse: str) -> Step:
-    if warehouse == "duckdb":
+    if step.function and warehouse == "duckdb":
         return step
     if step.function and step.name not in _ALSO_MACROS:
         return replace(step, config={"materialized": "uplift_outside"}, is_outside=True)

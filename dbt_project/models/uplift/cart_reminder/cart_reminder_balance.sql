@@ -1,3 +1,3 @@
-{{ config(materialized='table', tags=['uplift', 'cart_reminder']) }}{{ uplift.balance(uplift_plan_cart_reminder()) }}
+{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}{{ uplift.balance(uplift_plan_cart_reminder()) }}
 {# Declaration 8488ae5bccde. #}
-{# Written by uplift, checksum c8e01965c28e. #}
+{# Written by uplift, checksum 726714c990c1. #}

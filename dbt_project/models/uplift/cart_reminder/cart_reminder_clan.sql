@@ -1,3 +1,3 @@
-{{ config(materialized='table', tags=['uplift', 'cart_reminder']) }}{{ uplift.clan(uplift_plan_cart_reminder()) }}
+{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}{{ uplift.clan(uplift_plan_cart_reminder()) }}
 {# Declaration 8488ae5bccde. #}
-{# Written by uplift, checksum a650f6a4b3ff. #}
+{# Written by uplift, checksum 32672691938d. #}

@@ -1,3 +1,3 @@
-{{ config(materialized='table', tags=['uplift', 'cart_reminder']) }}{{ uplift.effects(uplift_plan_cart_reminder()) }}
+{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}{{ uplift.effects(uplift_plan_cart_reminder()) }}
 {# Declaration 8488ae5bccde. #}
-{# Written by uplift, checksum a3c6e9966a33. #}
+{# Written by uplift, checksum 63c4e29cafd8. #}

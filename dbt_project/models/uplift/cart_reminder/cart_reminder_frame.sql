@@ -1,3 +1,3 @@
-{{ config(materialized='table', tags=['uplift', 'cart_reminder']) }}{{ uplift.frame(uplift_plan_cart_reminder()) }}
+{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}{{ uplift.frame(uplift_plan_cart_reminder()) }}
 {# Declaration 8488ae5bccde. #}
-{# Written by uplift, checksum a4a8436ea51f. #}
+{# Written by uplift, checksum 49e76afb585d. #}

@@ -1,3 +1,3 @@
-{{ config(materialized='table', tags=['uplift', 'cart_reminder']) }}{{ uplift.metrics(uplift_plan_cart_reminder()) }}
+{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}{{ uplift.metrics(uplift_plan_cart_reminder()) }}
 {# Declaration 8488ae5bccde. #}
-{# Written by uplift, checksum 33069d475693. #}
+{# Written by uplift, checksum 7851fa6aa462. #}

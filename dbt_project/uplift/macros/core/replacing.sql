@@ -1,0 +1,27 @@
+{# DuckDB replaces a relation in one statement. dbt's own drafts, renames and drops take longer than most models do. #}
+
+{% materialization uplift_table, adapter='duckdb' %}
+    {{ return(uplift.replace_relation('table')) }}
+{% endmaterialization %}
+
+
+{% materialization uplift_view, adapter='duckdb' %}
+    {{ return(uplift.replace_relation('view')) }}
+{% endmaterialization %}
+
+
+{% macro replace_relation(type) %}
+    {% set old, new = load_cached_relation(this), this.incorporate(type=type) %}
+    {{ run_hooks(pre_hooks, inside_transaction=false) }}
+    {{ run_hooks(pre_hooks, inside_transaction=true) }}
+    {% call statement('main') %}
+        {{ config.get('sql_header') or '' }}
+        {{ 'drop ' ~ old.type ~ ' ' ~ old ~ ';' if old and old.type != type }}
+        create or replace {{ type }} {{ new }} as {{ sql }}
+    {% endcall %}
+    {{ run_hooks(post_hooks, inside_transaction=true) }}
+    {% do persist_docs(new, model) %}
+    {% do adapter.commit() %}
+    {{ run_hooks(post_hooks, inside_transaction=false) }}
+    {{ return({'relations': [new]}) }}
+{% endmacro %}
