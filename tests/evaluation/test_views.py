@@ -161,6 +161,7 @@ def test_the_significance_calculator(shop):
     assert results.loc["impossible", ["effect", "effect_low", "p_value"]].isna().all()
 
 
+@pytest.mark.slow
 def test_the_cart_reminder_from_a_file(tmp_path):
     cart_reminder().to_csv(tmp_path / "cart.csv", index=False)
     folder = tmp_path / "out"

@@ -62,7 +62,7 @@ def test_an_estimator_that_needs_its_own_code_scores_but_is_not_stored():
     assert model.predict(DATA)["email"][0].as_py() == pytest.approx(DATA.true_email.mean(), abs=0.05)
     with pytest.raises(UpliftError, match="could run code"):
         model.to_bytes()
-    with pytest.raises(UpliftError, match="Score this model in Python"):
+    with pytest.raises(UpliftError, match="score this model in Python"):
         model.to_sql("units")
 
 

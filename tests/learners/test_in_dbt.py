@@ -50,6 +50,7 @@ def stored(shop, name, column="artifact"):
     return uplift_engine.load(shop.query(f"select {column} from python_model where model = ?", name)[column][0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scoring", ["python", "sql"])
 def test_a_model_of_other_units_is_idle_where_todays_are_too_few(tmp_path, scoring):
     declared = experiment(learners=["linear"], scoring=scoring, reasons=1, refit=False)

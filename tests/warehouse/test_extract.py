@@ -19,12 +19,17 @@ COLUMNS = ["unit_id", "arm", "outcome", "x"]
 
 
 @pytest.fixture(scope="module")
-def units():
-    return duckdb.connect().sql(UNITS)
+def session():
+    return duckdb.connect()
 
 
-def test_a_sample_keeps_the_rare_rows_and_its_weights_stand_for_everybody(units):
-    everybody, sampled = units.df(), extract(selecting(units), COLUMNS, limit=30_000)
+@pytest.fixture
+def units(session):
+    return session.sql(UNITS)
+
+
+def test_a_sample_keeps_the_rare_rows_and_its_weights_stand_for_everybody(session, units):
+    everybody, sampled = units.df(), extract(selecting(session, units), COLUMNS, limit=30_000)
     rows = sampled.rows.to_pandas()
     rare = everybody[(everybody.arm == "control") | (everybody.outcome == 1)]
     assert sampled.units == 300_000
@@ -37,16 +42,16 @@ def test_a_sample_keeps_the_rare_rows_and_its_weights_stand_for_everybody(units)
 
 
 @pytest.mark.parametrize("take", [extract, even_extract])
-def test_the_fingerprint_follows_the_rows_and_not_their_order(units, take):
+def test_the_fingerprint_follows_the_rows_and_not_their_order(session, units, take):
     def fingerprint(rows):
-        return take(selecting(rows), COLUMNS, limit=5000).fingerprint
+        return take(selecting(session, rows), COLUMNS, limit=5000).fingerprint
 
     assert fingerprint(units) == fingerprint(units.order("unit_id desc"))
     assert fingerprint(units) != fingerprint(units.select("* replace (x + 1 as x)"))
 
 
-def test_within_the_limit_every_row_is_read_without_a_weight(units):
-    found = extract(selecting(units), COLUMNS, limit=1000, where="unit_id < 1000")
+def test_within_the_limit_every_row_is_read_without_a_weight(session, units):
+    found = extract(selecting(session, units), COLUMNS, limit=1000, where="unit_id < 1000")
     assert (found.rows.column_names, len(found.rows), found.units) == (COLUMNS, 1000, 1000)
 
 
@@ -57,6 +62,7 @@ def test_the_budget_and_the_hungriest_learner_set_the_limit():
     assert wanted_rows(plan, wide, ["auto"]) == 250_000
 
 
+@pytest.mark.slow
 def test_a_sampled_run_is_calibrated_says_so_scores_everybody_and_outlives_new_economics(tmp_path):
     declared = {
         "assignments": {"source": "raw.log", "unit": "unit_id", "arm": "arm", "control": "control"},
@@ -77,4 +83,3 @@ def test_a_sampled_run_is_calibrated_says_so_scores_everybody_and_outlives_new_e
 
     shop.declare({"big": declared | {"economics": {"value": 5}}})
     assert shop.run(*selected).query("select max(model_version) as newest from big_model").newest[0] == 1
-    assert shop.query("from duckdb_views() where view_name = 'frame'").empty

@@ -14,6 +14,7 @@ from uplift_engine.learners.doses.model import DoseModel
 from uplift_engine.learners.doses.scoring import NO_FOLD, grid_rows
 from uplift_engine.learners.features import numbers
 from uplift_engine.warehouse.dose_training import STRATUM, has_strata
+from uplift_engine.warehouse.extract import selecting
 from uplift_engine.warehouse.scoring import stream, with_audience
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.sql import quote
@@ -39,7 +40,7 @@ def score_grid(
     fold = f"case when split = 'train' then fold else {NO_FOLD} end as fold"
     stratum = f"{_NUMBERED if has_strata(run.plan) else 0} as {STRATUM}"
     units = frame.select(f"unit_id, round, split, {fold}, dose, outcome, {stratum}{features}")
-    stored = serving_models(run, model, frame)
+    stored = serving_models(run, model, selecting(session, frame))
     models = [(row, storage.restore(row["artifact"])) for row in stored]
     shares = _stratum_shares(models[0][1], units) if models and has_strata(run.plan) else None
     units = with_audience(units, audience, f"{NO_FOLD}, null, null, 0{features}")

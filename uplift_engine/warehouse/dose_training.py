@@ -28,7 +28,7 @@ def train_if_needed(
 ) -> pa.Table:
     """The rows to add to the stored models."""
     run = read_spec(spec)
-    plan, units, latest = run.plan, selecting(frame), latest_version(session, dbt)
+    plan, units, latest = run.plan, selecting(session, frame), latest_version(session, dbt)
     if run.is_empty_run or is_settled(run, latest) or not _has_enough(plan, units, "split = 'train'"):
         return STORED_MODELS.empty_table()
     columns = ["dose", "outcome", "fold", "cluster_id", STRATUM, *plan["features"]]
@@ -94,11 +94,11 @@ def dose_residuals(
     """No rows where nothing can be learned: the checks that follow then say why."""
     from uplift_engine.learners.doses.residuals import DoseRoles, cross_fitted_residuals
 
-    plan = read_spec(spec).plan
-    if plan["misused_features"] or not _has_enough(plan, selecting(observed)):
+    plan, select = read_spec(spec).plan, selecting(session, observed)
+    if plan["misused_features"] or not _has_enough(plan, select):
         return _RESIDUALS.empty_table()
     columns = ["dose", "outcome", "fold", "cluster_id", *plan["features"], *filter(None, [plan["placebo"]])]
-    units = even_extract(selecting(observed), columns, min(_UNITS_FOR_CHECKS, affordable_rows(plan, columns))).rows
+    units = even_extract(select, columns, min(_UNITS_FOR_CHECKS, affordable_rows(plan, columns))).rows
     roles = DoseRoles("dose", "outcome", "fold", "cluster_id")
     found = cross_fitted_residuals(units, plan["features"], roles, plan["placebo"], plan["seed"])
     unknown = np.full(len(found["draw"]), np.nan)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import cast
 
 import duckdb
 import numpy as np
@@ -35,8 +34,18 @@ class Extract:
             return local.from_arrow(self.rows).aggregate(f"sum(hash({columns}))::varchar").fetchall()[0][0]
 
 
-def selecting(units: duckdb.DuckDBPyRelation) -> Select:
-    return lambda sql: cast(duckdb.DuckDBPyRelation, units.query("frame", sql)).to_arrow_table()
+def selecting(session: duckdb.DuckDBPyConnection, units: duckdb.DuckDBPyRelation | Select) -> Select:
+    """Units in another warehouse come as a `Select` already.
+
+    A relation's own `query` is no use here: on DuckDB 1.5 it stores a view, in place of any of that name.
+    """
+    if callable(units):
+        return units
+    return lambda sql: session.sql(as_frame(units.sql_query(), sql)).to_arrow_table()
+
+
+def as_frame(units: str, sql: str) -> str:
+    return f"with frame as ({units}) {sql}"
 
 
 def affordable_rows(plan: Plan, columns: Sequence[str]) -> int:

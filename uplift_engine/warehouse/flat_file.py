@@ -42,6 +42,7 @@ def load_file(
             rows = rows.select(f"*, row_number() over (order by {', '.join(map(quote, roles))}) as {SPLIT_KEY}")
         connection.execute(f"create schema if not exists {SCHEMA}")
         rows.query("file_rows", f"create or replace table {SCHEMA}.{quote(table)} as from file_rows")
+        connection.execute("drop view if exists file_rows")  # DuckDB 1.5 stores it
 
     try:
         read_cells(connection, path, roles, store)

@@ -29,7 +29,7 @@ def cross_fit_nuisance(
     if not is_comparable or min(sizes.values()) < plan["min_training_units"] or plan["misused_features"]:
         return empty
     columns = ["arm", "outcome", "fold", "cluster_id", *plan["features"], *filter(None, [plan["placebo"]])]
-    training = extract(selecting(observed), columns, wanted_rows(plan, columns, ["auto"])).rows
+    training = extract(selecting(session, observed), columns, wanted_rows(plan, columns, ["auto"])).rows
     parts = cross_fitted(plan, training, stream(observed))
     return pa.RecordBatchReader.from_batches(empty.schema, (batch for part in parts for batch in part.to_batches()))
 

@@ -6,6 +6,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from uplift_engine.warehouse.extract import selecting
 from uplift_engine.warehouse.scoring import stream
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.sql import quote
@@ -28,7 +29,7 @@ def reasons(
     relation = relation.select(", ".join(["unit_id", round_, *map(quote, run.plan["features"])]))
     deciding = [
         (row["model"], row["model_version"], (audience is None and row["held_out_artifact"]) or row["artifact"])
-        for row in serving_models(run, model, frame)[:1]
+        for row in serving_models(run, model, selecting(session, frame))[:1]
     ]
     labels = pa.schema({"model": pa.string(), "model_version": pa.int32()})
     schema = pa.schema([*labels, *list(relation.limit(0).to_arrow_table().schema)[:2], *list(REASONS)[1:]])

@@ -34,7 +34,8 @@ def score_splits(
         | {"round": pa.string(), **dict.fromkeys(("uplift", "outcome_control", "outcome_treated"), pa.float64())}
     )
     columns = [*ROLES, _HASH, *plan["features"]]
-    models = _models(plan, extract(selecting(units), columns, wanted_rows(plan, columns, plan["learners"][:1])).rows)
+    limit = wanted_rows(plan, columns, plan["learners"][:1])
+    models = _models(plan, extract(selecting(session, units), columns, limit).rows)
     parts = (
         part.select(schema.names).cast(schema)
         for rows in (stream(units) if models else ())

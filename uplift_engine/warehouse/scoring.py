@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.extract import selecting
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.sql import quote
 from uplift_engine.warehouse.training import serving_models
@@ -37,7 +38,7 @@ def score(
         | {"round": pa.string(), "split": pa.string(), **dict.fromkeys(NUMBERS, pa.float64())}
         | {"model_version": pa.int32(), "built_at": pa.timestamp("us")}
     )
-    stored = serving_models(run, model, frame)
+    stored = serving_models(run, model, selecting(session, frame))
     return pa.RecordBatchReader.from_batches(schema, _batches(units, stored, schema, run.built_at))
 
 

@@ -43,7 +43,7 @@ Version = dict[str, Any]
 def train_if_needed(
     session: duckdb.DuckDBPyConnection, dbt: Any, spec: duckdb.DuckDBPyRelation, frame: duckdb.DuckDBPyRelation
 ) -> pa.Table:
-    return new_models(read_spec(spec), latest_version(session, dbt), selecting(frame))
+    return new_models(read_spec(spec), latest_version(session, dbt), selecting(session, frame))
 
 
 def new_models(run: Spec, latest: Version | None, select: Select) -> pa.Table:
@@ -62,11 +62,11 @@ def new_models(run: Spec, latest: Version | None, select: Select) -> pa.Table:
     return pa.Table.from_pylist([version | each for each in models], STORED_MODELS)
 
 
-def serving_models(run: Spec, model: duckdb.DuckDBPyRelation, frame: duckdb.DuckDBPyRelation) -> list[dict[str, Any]]:
+def serving_models(run: Spec, model: duckdb.DuckDBPyRelation, frame: Select) -> list[dict[str, Any]]:
     """The newest version's rows. Where today's units were too few to train on, it learnt from others, and is idle."""
     stored = [] if run.is_empty_run else newest(model).to_arrow_table().to_pylist()
     is_declared = stored and run.plan["retrain"] == "manual" and stored[0]["declaration_hash"] == run.plan["model_hash"]
-    return stored if is_declared or has_enough(run.plan, selecting(frame)) else []
+    return stored if is_declared or has_enough(run.plan, frame) else []
 
 
 def has_enough(plan: Plan, select: Select) -> bool:

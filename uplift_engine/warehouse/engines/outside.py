@@ -1,6 +1,5 @@
 """Runs a Python step beside the warehouse: it reads copies in a DuckDB of its own, and its rows are written back."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
@@ -11,21 +10,10 @@ import duckdb
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.engines.base import NotBuilt, Warehouse
+from uplift_engine.warehouse.extract import as_frame
 from uplift_engine.warehouse.steps.step import Step
 
 MOST_ROWS_IN_DRIVER = 1_000_000
-
-
-@dataclass(frozen=True)
-class _LeftInPlace:
-    """Stands in for the frame in training, which only asks it for counts and for the bounded extract."""
-
-    session: duckdb.DuckDBPyConnection
-    warehouse: Warehouse
-    relation: str
-
-    def query(self, name: str, sql: str) -> duckdb.DuckDBPyRelation:
-        return self.session.from_arrow(self.warehouse.query(f"with {name} as (select * from {self.relation}) {sql}"))
 
 
 def run_outside(warehouse: Warehouse, experiment: str, step: Step) -> None:
@@ -34,8 +22,8 @@ def run_outside(warehouse: Warehouse, experiment: str, step: Step) -> None:
 
         def copied(name: str) -> Any:
             relation = warehouse.relation(f"{experiment}_{name}")
-            if step.name == "model" and name == "frame":
-                return _LeftInPlace(session, warehouse, relation)
+            if step.name == "model" and name == "frame":  # training asks only for counts and the bounded extract
+                return lambda sql: warehouse.query(as_frame(f"select * from {relation}", sql))
             if name in ("frame", "audience", "observed"):
                 mend = f"{experiment}_{step.name} needs them. Narrow them with `where`, or use DuckDB or PostgreSQL."
                 require_room_in_driver(warehouse, relation, mend)
