@@ -8,7 +8,6 @@ from rich.console import Console
 from rich.text import Text
 
 from uplift_engine.cli.summary import summarise
-from uplift_engine.errors import UpliftError
 from uplift_engine.report.findings import read_experiments
 from uplift_engine.report.page import REPORT, ForeignFileError, write_report
 from uplift_engine.report.verdict import verdict_of
@@ -18,15 +17,19 @@ from uplift_engine.warehouse.install import require_package
 from uplift_engine.warehouse.project import Project
 from uplift_engine.warehouse.sync import read_declarations, write_stubs
 
-_STAGES = {"logged": "Reading the assignments", "checks": "Checking", "model": "Training", "scores": "Scoring"}
+_STAGES = {
+    "logged": "Reading the assignments",
+    "checks": "Checking",
+    "model": "Training, if anything changed",
+    "scores": "Scoring",
+}
 
 
 def build_project(project: Project, retrain: bool = False) -> None:
     declarations = read_declarations(project.declared)
     if not declarations.is_buildable:
         raise declarations.error()
-    if not declarations.plans:
-        raise UpliftError("No experiment is declared. Add one under `vars: uplift: experiments:` in dbt_project.yml.")
+    declarations.require_experiment()
     require_package(project)
     write_stubs(project, declarations)
     options = ["--vars", "uplift_retrain: true"] if retrain else []

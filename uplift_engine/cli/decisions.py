@@ -83,11 +83,9 @@ def assign(
 
 
 def _plan(project: "Project", experiment: str | None) -> dict[str, Any]:
-    from uplift_engine.warehouse.sync import pending_changes, read_declarations
+    from uplift_engine.warehouse.sync import pending_changes, valid_declarations
 
-    declarations = read_declarations(project.declared)
-    if declarations.problems:
-        raise declarations.error()
+    declarations = valid_declarations(project)
     plans = declarations.plans
     if experiment not in plans and (experiment or len(plans) != 1):
         raise UpliftError(f"Name the experiment with --experiment. The project has: {', '.join(plans) or 'none'}.")

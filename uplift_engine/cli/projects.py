@@ -41,12 +41,10 @@ def sync(
     """Validate the declarations and write each experiment's model stubs."""
     from uplift_engine.warehouse.install import require_package
     from uplift_engine.warehouse.project import Project
-    from uplift_engine.warehouse.sync import pending_changes, read_declarations, write_stubs
+    from uplift_engine.warehouse.sync import pending_changes, valid_declarations, write_stubs
 
     project = Project(folder, target)
-    declarations = read_declarations(project.declared)
-    if declarations.problems:
-        raise declarations.error()
+    declarations = valid_declarations(project)
     require_package(project)
     if check and (stale := pending_changes(project, declarations)):
         names = ", ".join(path.name for path in stale[:5])

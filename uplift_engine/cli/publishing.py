@@ -65,11 +65,10 @@ def export(
     from uplift_engine.warehouse.exporting import export_relations
     from uplift_engine.warehouse.install import require_package
     from uplift_engine.warehouse.project import Project
-    from uplift_engine.warehouse.sync import read_declarations
+    from uplift_engine.warehouse.sync import valid_declarations
 
     project = Project(folder, target)
-    if (declarations := read_declarations(project.declared)).problems:
-        raise declarations.error()
+    valid_declarations(project)
     if file_format not in (None, "parquet", "csv"):
         raise UpliftError(f"--format {file_format!r} is no format. Choose parquet or csv.")
     require_package(project)

@@ -3,7 +3,7 @@
 import ibis
 import ibis.expr.types as ir
 
-from uplift_engine.conventions import Z_95
+from uplift_engine.conventions import BOUNDS, Z_95
 from uplift_engine.expressions.evaluation.inference import with_intervals, with_p_values
 from uplift_engine.expressions.query import formula, query
 from uplift_engine.policy.allocation import LIMITS
@@ -133,7 +133,7 @@ def confirmation_readout(observed: ir.Table) -> ir.Table:
     }
     keep = ["comparison", "scope", "n_policy", "n_comparator"]
     t = with_p_values(with_intervals(t, estimates, keep), p_value=ibis._.profit_z)
-    return t.select(*keep, *(name + bound for name in AMOUNTS for bound in ("", "_low", "_high")), "p_value")
+    return t.select(*keep, *(name + bound for name in AMOUNTS for bound in BOUNDS), "p_value")
 
 
 def _scores(rows: ir.Table) -> ir.Table:

@@ -12,7 +12,7 @@ from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.connection import Warehouse, open_warehouse
 from uplift_engine.warehouse.engines.base import NotBuilt
 from uplift_engine.warehouse.project import Project
-from uplift_engine.warehouse.sync import read_declarations
+from uplift_engine.warehouse.sync import valid_declarations
 
 Row = dict[str, Any]
 
@@ -137,12 +137,9 @@ class Findings:
 @contextmanager
 def read_experiments(project: Project, only: str | None = None) -> Iterator[list[Findings]]:
     """The project's enabled experiments, or the one named."""
-    declarations = read_declarations(project.declared)
-    if declarations.problems:
-        raise declarations.error()
+    declarations = valid_declarations(project)
     names = list(declarations.plans)
-    if not names:
-        raise UpliftError("No experiment is declared. Add one under `vars: uplift: experiments:` in dbt_project.yml.")
+    declarations.require_experiment()
     if only and only not in names:
         raise UpliftError(f"The project has no experiment {only!r}. Choose from: {', '.join(names)}.")
     with open_warehouse(project, read_only=True) as warehouse:

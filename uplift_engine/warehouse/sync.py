@@ -13,7 +13,7 @@ from uplift_engine.declaration.export import export_problems
 from uplift_engine.declaration.plan import Plan, make_plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.engines.porting import ported_plan, ported_step
-from uplift_engine.warehouse.engines.profile import warehouse_of
+from uplift_engine.warehouse.engines.profile import dbt_setting, warehouse_of
 from uplift_engine.warehouse.generated_files import is_untouched, outdated, write_signed
 from uplift_engine.warehouse.project import Project
 from uplift_engine.warehouse.steps import decisions, doses, evaluation, learning, observational, tables
@@ -31,6 +31,12 @@ class Declarations:
 
     def steps_on(self, warehouse: str) -> dict[str, list[Step]]:
         return {name: [ported_step(step, warehouse) for step in steps] for name, steps in self.steps.items()}
+
+    def require_experiment(self) -> None:
+        if not self.plans:
+            raise UpliftError(
+                "No experiment is declared. Add one under `vars: uplift: experiments:` in dbt_project.yml."
+            )
 
     def error(self) -> UpliftError:
         listed = "".join(f"\n  - {problem}" for problem in self.problems)
@@ -69,6 +75,13 @@ def read_declarations(block: Any) -> Declarations:
     return found
 
 
+def valid_declarations(project: Project) -> Declarations:
+    declarations = read_declarations(project.declared)
+    if declarations.problems:
+        raise declarations.error()
+    return declarations
+
+
 def pending_changes(project: Project, declarations: Declarations) -> list[Path]:
     files = _files(project, declarations)
     return outdated(files) + _orphans(project, files)
@@ -84,7 +97,8 @@ def write_stubs(project: Project, declarations: Declarations) -> list[Path]:
             orphan.parent.rmdir()
     if changed:
         # dbt would not notice that the package's models now read other plans.
-        (project.path_setting("target-path", "target") / "partial_parse.msgpack").unlink(missing_ok=True)
+        target = project.folder / (dbt_setting("TARGET_PATH") or project.path_setting("target-path", "target"))
+        (target / "partial_parse.msgpack").unlink(missing_ok=True)
     return changed
 
 

@@ -34,7 +34,7 @@ def warehouse_of(project: Project) -> str:
 def target_of(project: Project) -> str:
     profiles, name = _profiles(project)
     by_default = (profiles.get(name) or {}).get("target", "default")
-    return project.target or _setting("TARGET") or _rendered(by_default)
+    return project.target or dbt_setting("TARGET") or _rendered(by_default)
 
 
 def credentials_of(project: Project) -> Any:
@@ -49,13 +49,13 @@ def credentials_of(project: Project) -> Any:
 def _profiles(project: Project) -> tuple[dict[str, Any], str]:
     """The profiles that `Project` has dbt read, and the name of the project's."""
     own = ["."] if project.settings.get("profile") == "uplift_project" else []
-    folders = filter(None, [*own, _setting("PROFILES_DIR"), ".", str(Path.home() / ".dbt")])
+    folders = filter(None, [*own, dbt_setting("PROFILES_DIR"), ".", str(Path.home() / ".dbt")])
     paths = [project.folder / folder / "profiles.yml" for folder in folders]
     profiles = next((read_yaml(path) for path in paths if path.exists()), {})
-    return profiles, _setting("PROFILE") or _rendered(project.settings.get("profile"))
+    return profiles, dbt_setting("PROFILE") or _rendered(project.settings.get("profile"))
 
 
-def _setting(name: str) -> str | None:
+def dbt_setting(name: str) -> str | None:
     return os.environ.get(f"DBT_ENGINE_{name}") or os.environ.get(f"DBT_{name}")
 
 

@@ -35,14 +35,9 @@
         ~ (' Where `supported_share` is low, the average response rests on the model.' if found.free_share < 0.5 else ''))] %}
 
     {% set misfits = [] %}
-    {% for name in ('dose', 'outcome') %}
-        {% set p_value = found[name ~ '_residual_p_value'] %}
-        {% if p_value is not none and p_value < 0.001 and found[name ~ '_residual_correlation'] | abs > 0.05 %}
-            {% do misfits.append('the ' ~ name) %}
-        {% endif %}
+    {% for name in ('dose', 'outcome') if uplift.is_misfit(found, name) %}
+        {% do misfits.append('the ' ~ name) %}
     {% endfor %}
-    {% do results.append(uplift.result('residuals', 'warn' if misfits else 'pass',
-        'Residuals follow the predictions of ' ~ misfits | join(' and ') ~ ', which leaves some confounding in. More units or fewer features help.' if misfits
-        else 'Residuals of the dose and the outcome show no pattern.')) %}
+    {% do results.append(uplift.residual_result('dose', misfits)) %}
     {{ return(results + ([uplift.placebo_check(plan, [dict(found, arm=plan.assignments.dose)])] if plan.placebo else [])) }}
 {% endmacro %}

@@ -46,16 +46,24 @@
 {% macro residual_check(arms) %}
     {% set misfits = [] %}
     {% for row in arms %}
-        {% for model in ('treatment', 'outcome') %}
-            {% set p_value = row[model ~ '_residual_p_value'] %}
-            {% if p_value is not none and p_value < 0.001 and row[model ~ '_residual_correlation'] | abs > 0.05 %}
-                {% do misfits.append('the ' ~ model ~ ' model of "' ~ row.arm ~ '"') %}
-            {% endif %}
+        {% for model in ('treatment', 'outcome') if uplift.is_misfit(row, model) %}
+            {% do misfits.append('the ' ~ model ~ ' model of "' ~ row.arm ~ '"') %}
         {% endfor %}
     {% endfor %}
+    {{ return(uplift.residual_result('treatment', misfits)) }}
+{% endmacro %}
+
+
+{% macro is_misfit(diagnostics, model) %}
+    {% set p_value = diagnostics[model ~ '_residual_p_value'] %}
+    {{ return(p_value is not none and p_value < 0.001 and diagnostics[model ~ '_residual_correlation'] | abs > 0.05) }}
+{% endmacro %}
+
+
+{% macro residual_result(treatment, misfits) %}
     {{ return(uplift.result('residuals', 'warn' if misfits else 'pass',
         'Residuals follow the predictions of ' ~ misfits | join(' and ') ~ ', which leaves some confounding in. More units or fewer features help.' if misfits
-        else 'Residuals of the treatment and the outcome show no pattern.')) }}
+        else 'Residuals of the ' ~ treatment ~ ' and the outcome show no pattern.')) }}
 {% endmacro %}
 
 
