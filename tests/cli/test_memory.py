@@ -12,7 +12,7 @@ from uplift_engine.warehouse.file_profile import settings_for
 ROLES = ["--arm", "arm", "--control", "0", "--outcome", "y"]
 
 
-@pytest.mark.parametrize(("units", "arms", "megabytes"), [(1000, 2, 400), (20_000_000, 2, 600), (5_000_000, 5, 600)])
+@pytest.mark.parametrize(("units", "arms", "megabytes"), [(1000, 2, 400), (30_000_000, 2, 600), (7_500_000, 5, 600)])
 def test_the_limit_follows_the_longest_table(monkeypatch, units, arms, megabytes):
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     connection = duckdb.connect()

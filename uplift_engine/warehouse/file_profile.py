@@ -13,7 +13,7 @@ from uplift_engine.warehouse.project import read_yaml
 from uplift_engine.warehouse.sql import quote
 
 _LEAST_BYTES = 400e6
-_BYTES_A_ROW = 30  # of the longest table; joins that need more spill to disk
+_BYTES_A_ROW = 20  # of the longest table; joins that need more spill to disk
 _BYTES_A_COLUMN = 3e6  # for each thread, which holds a row group while it writes
 _MODELS_AT_ONCE = 2  # dbt prepares one while DuckDB runs another
 _OWN_COLUMNS = 15
