@@ -32,7 +32,7 @@ def test_auto_leaves_out_trees_that_would_not_fit(monkeypatch):
     run = Spec(read_declarations({"experiments": {"e": DECLARED}}).plans["e"], False, False, datetime(2026, 1, 1))
 
     def trained():
-        [stored] = new_models(run, None, selecting(frame)).to_pylist()
+        [stored] = new_models(run, None, selecting(duckdb.default_connection(), frame)).to_pylist()
         return json.loads(stored["summary"])["arms"]["b"]["candidates"], len(stored["scores_sql"])
 
     candidates, characters = trained()
