@@ -11,12 +11,13 @@ TAIL = 0.01
 OUTSIDE = -1
 
 
-def dose_grid(dose: np.ndarray) -> np.ndarray:
+def dose_grid(dose: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
     """Every value of a counted dose, or the deciles of a continuous one. Rare doses are passed over."""
     values, counts = np.unique(dose, return_counts=True)
     grid = values[counts >= LEAST_UNITS]
-    if len(grid) > MOST_COUNTED_DOSES or counts[counts >= LEAST_UNITS].sum() < (1 - TAIL) * len(dose) - LEAST_UNITS:
-        grid = _deciles(dose)
+    most = 1 - TAIL - LEAST_UNITS / len(dose)
+    if len(grid) > MOST_COUNTED_DOSES or np.average(np.isin(dose, grid), weights=weight) < most:
+        grid = _deciles(dose, weight)
     if len(grid) < 2:
         raise UpliftError(
             f"Learning a response needs two doses with {LEAST_UNITS} units at each, and {len(dose):,} units got "
@@ -25,17 +26,20 @@ def dose_grid(dose: np.ndarray) -> np.ndarray:
     return grid
 
 
-def _deciles(dose: np.ndarray) -> np.ndarray:
-    low, high = np.quantile(dose, [TAIL, 1 - TAIL], method="nearest")
+def _deciles(dose: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
+    def quantiles(shares: np.ndarray, among: np.ndarray | slice) -> np.ndarray:
+        if weight is None:
+            return np.quantile(dose[among], shares, method="nearest")
+        return np.quantile(dose[among], shares, method="inverted_cdf", weights=weight[among])
+
+    low, high = tails = quantiles(np.array([TAIL, 1 - TAIL]), slice(None))
     reach = (high - low) / 20  # an extreme that lies further out is a thin tail, where nothing can be claimed
     low, high = dose[dose >= low - reach].min(), dose[dose <= high + reach].max()
-    if low > dose.min() or high < dose.max():
-        tails = np.quantile(dose, [TAIL, 1 - TAIL], method="nearest")
-        low, high = (tails[0] if low > dose.min() else low), (tails[1] if high < dose.max() else high)
-    above = dose[(dose > low) & (dose <= high)]
-    if not len(above):
+    low, high = (tails[0] if low > dose.min() else low), (tails[1] if high < dose.max() else high)
+    above = (dose > low) & (dose <= high)
+    if not above.any():
         return np.array([low])
-    grid = np.unique([low, *np.quantile(above, np.arange(1, QUANTILES) / QUANTILES, method="nearest"), high])
+    grid = np.unique([low, *quantiles(np.arange(1, QUANTILES) / QUANTILES, above), high])
     while len(grid) > 2:
         level = nearest_level(grid, dose)
         counts = np.bincount(level[level != OUTSIDE], minlength=len(grid))
@@ -51,12 +55,13 @@ def nearest_level(grid: np.ndarray, dose: np.ndarray) -> np.ndarray:
     return np.where((dose >= grid[0]) & (dose <= grid[-1]), level, OUTSIDE)
 
 
-def level_shares(level: np.ndarray, levels: int, stratum: np.ndarray) -> np.ndarray:
+def level_shares(level: np.ndarray, levels: int, stratum: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
     """A row for each stratum, numbered from 0: the share of its units at each level."""
     inside = level != OUTSIDE
-    cells = np.bincount(stratum[inside] * levels + level[inside], minlength=(stratum.max(initial=0) + 1) * levels)
-    counts = cells.reshape(-1, levels)
-    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    cell, cells = stratum[inside] * levels + level[inside], (stratum.max(initial=0) + 1) * levels
+    counts = np.bincount(cell, None if weight is None else weight[inside], cells).reshape(-1, levels)
+    totals = counts.sum(axis=1, keepdims=True)
+    return counts / np.where(totals > 0, totals, 1)
 
 
 def dose_labels(doses: np.ndarray) -> list[str]:

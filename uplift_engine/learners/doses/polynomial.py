@@ -74,7 +74,7 @@ class DosePolynomial(DoseLearner):
         def penalised_loss(option: tuple[np.ndarray, np.ndarray]) -> float:
             design = surprises(option[1])
             missed = residuals.y * root - design @ np.linalg.lstsq(design, residuals.y * root)[0]
-            return len(root) * np.log(missed @ missed + 1e-12) + PRICE_OF_A_PIECE * design.shape[1]
+            return residuals.effective_units * np.log(missed @ missed + 1e-12) + PRICE_OF_A_PIECE * design.shape[1]
 
         scale, basis = min(self.options(grid, points, least_pieces), key=penalised_loss)
         axes, sizes, turn = np.linalg.svd(surprises(basis) / np.linalg.norm(root), full_matrices=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.doses.grid import OUTSIDE, dose_grid, level_shares, nearest_level
 from uplift_engine.learners.features import numbers
-from uplift_engine.learners.preparation import Roles, prepare
+from uplift_engine.learners.preparation import Roles, _bounded, prepare
 from uplift_engine.learners.sample import Sample
 from uplift_engine.tables import require_columns
 
@@ -24,7 +25,7 @@ class DoseRoles:
     outcome: str
     fold: str | None = None
     cluster: str | None = None
-    weight: str | None = None
+    weight: str | None = None  # in a sample, one over each row's chance of being in it
     strata: str | None = None
 
     @property
@@ -32,10 +33,18 @@ class DoseRoles:
         return [name for name in vars(self).values() if name is not None]
 
 
+class DoseSample(NamedTuple):
+    sample: Sample  # its weights also balance the strata
+    dose: np.ndarray
+    stratum: np.ndarray
+    grid: np.ndarray
+    sampling_weight: np.ndarray  # undoes the sampling alone, and averages 1
+
+
 def prepare_doses(
     table: pa.Table, features: Sequence[str], roles: DoseRoles, *, observational: bool, seed: int, max_rows: int | None
-) -> tuple[Sample, np.ndarray, np.ndarray, np.ndarray]:
-    """The sample, its doses, its strata and the grid. Units with no outcome, or in a thin tail, are left out."""
+) -> DoseSample:
+    """Units with no outcome, or in a thin tail, are left out. Past `max_rows`, rare responses stay whole."""
     require_columns(table.column_names, [*features, *roles.columns])
     if clashing := [name for name in features if name in (roles.dose, roles.outcome)]:
         raise UpliftError(f"{clashing[0]!r} is the dose or the outcome, so it cannot be a feature too. Remove it.")
@@ -49,17 +58,17 @@ def prepare_doses(
         raise UpliftError(f"{missing:,} units have no dose in {roles.dose!r}. Write 0 for none, or leave them out.")
     if len(dose) < LEAST_UNITS:
         raise UpliftError(f"{len(dose)} units have an outcome, and a response needs {LEAST_UNITS}. Gather more.")
-    grid = dose_grid(dose)
+    given = _bounded(table, roles.weight, "a weight above 0", np.inf)
+    grid = dose_grid(dose, given)
     inside = nearest_level(grid, dose) != OUTSIDE
     table, dose = table.filter(inside), dose[inside]
     level = nearest_level(grid, dose)
-    weight = numbers(roles.weight, table[roles.weight]) if roles.weight else np.ones(len(dose))
+    weight = np.ones(len(dose)) if given is None else given[inside]
     stratum = _stratum_numbers(table[roles.strata]) if roles.strata else np.zeros(len(dose), int)
+    sizes, total, within = np.bincount(level, weight), weight.sum(), level_shares(level, len(grid), stratum, weight)
     if roles.strata:  # weights that make the dose independent of the stratum
-        weight = (
-            weight * np.bincount(level)[level] / len(level) / level_shares(level, len(grid), stratum)[stratum, level]
-        )
-    lower_half = np.abs(np.bincount(level).cumsum()[:-1] - len(level) / 2).argmin()
+        weight = weight * sizes[level] / total / within[stratum, level]
+    lower_half = np.abs(sizes.cumsum()[:-1] - total / 2).argmin()
     weight_name = roles.weight or _WEIGHT
     side = np.where(level > lower_half, "higher doses", "lower doses")
     added = {_DOSE: dose, _STRATUM: stratum, _SIDE: side, weight_name: weight}
@@ -73,7 +82,10 @@ def prepare_doses(
         max_rows=max_rows,
     )
     dose, stratum = sample.x[:, -2], sample.x[:, -1].astype(int)
-    return replace(sample, columns=sample.columns[:-2], x=sample.x[:, :-2]), dose, stratum, grid
+    level = nearest_level(grid, dose)
+    sampling = sample.weight * within[stratum, level] / sizes[level] if roles.strata else sample.weight
+    sample = replace(sample, columns=sample.columns[:-2], x=sample.x[:, :-2])
+    return DoseSample(sample, dose, stratum, grid, sampling / sampling.mean())
 
 
 def _stratum_numbers(strata: pa.ChunkedArray) -> np.ndarray:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.doses.grid import nearest_level
-from uplift_engine.learners.doses.preparation import LEAST_UNITS, DoseRoles, prepare_doses
+from uplift_engine.learners.doses.preparation import LEAST_UNITS, DoseRoles, DoseSample, prepare_doses
 from uplift_engine.learners.functions import Constant, Exp, Feature, Function, Product, Ratio, combine, evaluate
 from uplift_engine.learners.neural.inputs import normal_score
 from uplift_engine.learners.nuisance import CrossFit, cross_fit
@@ -34,6 +34,7 @@ class Residuals:
     sample: Sample  # its two arms are the lower and the higher doses
     dose: np.ndarray
     grid: np.ndarray
+    sampling_weight: np.ndarray
     chance_model: Sequence[Function]  # of each level of the grid
     chances: np.ndarray  # the same, out of fold
     baseline: CrossFit  # the outcome, at whichever dose such units get
@@ -49,7 +50,14 @@ class Residuals:
 
     @cached_property
     def scale(self) -> float:
-        return float((self.sample.y - self.baseline.out_of_fold).std()) or 1.0
+        """The noise that one row brings to a weighted mean, by which the network's penalties are measured."""
+        return float((self.sampling_weight * (self.sample.y - self.baseline.out_of_fold)).std()) or 1.0
+
+    @cached_property
+    def effective_units(self) -> float:
+        """As many as would tell as much unsampled. A sample that keeps rare responses is worth more than its rows."""
+        squares = self.sampling_weight * self.y**2
+        return float(len(squares) * squares.sum() / (self.sampling_weight @ squares or 1))
 
     @cached_property
     def y(self) -> np.ndarray:
@@ -57,15 +65,16 @@ class Residuals:
         return (self.sample.y - self.baseline.out_of_fold) / self.scale
 
     def level_means(self, values: np.ndarray) -> np.ndarray:
-        counts = np.bincount(self.level, minlength=len(self.grid))
-        return np.bincount(self.level, values, len(self.grid)) / np.maximum(counts, 1)
+        sizes = np.bincount(self.level, self.sampling_weight, len(self.grid))
+        return np.bincount(self.level, self.sampling_weight * values, len(self.grid)) / np.where(sizes > 0, sizes, 1)
 
     def surprise(self, values: np.ndarray) -> np.ndarray:
         """A function of the dose, less what the features lead one to expect of it."""
         return values - self.chances @ self.level_means(values)
 
 
-def residualise(sample: Sample, dose: np.ndarray, stratum: np.ndarray, grid: np.ndarray) -> Residuals:
+def residualise(prepared: DoseSample) -> Residuals:
+    sample, dose, stratum, grid, sampling_weight = prepared
     space, level = Space.of(sample), nearest_level(grid, dose)
     if sample.is_observational:
         chance_model, chances = _chances(sample, dose, level, len(grid), space)
@@ -77,7 +86,7 @@ def residualise(sample: Sample, dose: np.ndarray, stratum: np.ndarray, grid: np.
         missed, sizes = sample.y - baseline.out_of_fold, np.bincount(stratum, sample.weight)
         offsets = np.bincount(stratum, sample.weight * missed)[stratum] / sizes[stratum]
         baseline = replace(baseline, out_of_fold=baseline.out_of_fold + offsets)
-    return Residuals(sample, dose, grid, chance_model, chances, baseline, space)
+    return Residuals(sample, dose, grid, sampling_weight, chance_model, chances, baseline, space)
 
 
 def _chances(
@@ -87,7 +96,8 @@ def _chances(
     from sklearn.linear_model import LogisticRegression
 
     expected = cross_fit(sample, dose, sample.weight, False, space)
-    if (dose - expected.out_of_fold).var() < LEAST_FREE_VARIANCE * dose.var():
+    free, whole = np.cov([dose - expected.out_of_fold, dose], aweights=sample.weight).diagonal()
+    if free < LEAST_FREE_VARIANCE * whole:
         raise UpliftError(
             "The features all but determine the dose, so its effect cannot be told from theirs. "
             "Remove any feature that the dose caused, or vary the dose at random."

@@ -34,7 +34,7 @@ def train_doses(
     """
     require_count("seed", seed, 0, 2**31 - 1)
     chosen = [find_dose_learner(learner) for learner in learners]
-    sample, dose, stratum, grid = prepare_doses(
+    prepared = prepare_doses(
         table,
         list(dict.fromkeys(features)),
         roles,
@@ -42,8 +42,8 @@ def train_doses(
         seed=seed,
         max_rows=getattr(chosen[0], "max_rows", None),
     )
-    residuals = residualise(sample, dose, stratum, grid)
-    baseline = residuals.baseline
+    residuals = residualise(prepared)
+    sample, grid, baseline = residuals.sample, residuals.grid, residuals.baseline
     for position, learner in enumerate(chosen):
         can_learn = isinstance(learner, DosePolynomial) or (sample.columns and np.ptp(sample.y) > 0)
         curve = (learner if can_learn else DosePolynomial()).learn_curve(residuals)
