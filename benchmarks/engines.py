@@ -14,7 +14,7 @@ from typing import Any
 from tests.engines.servers import postgres_server, spark_cluster
 from tests.engines.shops import CUSTOMERS, DUCKDB, Shop, demo_experiment
 from uplift_engine.warehouse.connection import open_warehouse
-from uplift_engine.warehouse.engines.outside import run_outside
+from uplift_engine.warehouse.engines.staging import run_outside
 from uplift_engine.warehouse.sync import read_declarations, write_stubs
 
 STEPS = ("audience", "scores", "decisions")

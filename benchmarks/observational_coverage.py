@@ -39,7 +39,7 @@ def estimates(runs: int) -> pd.DataFrame:
     for seed in range(runs):
         units = confounded(seed, 2000).assign(unit_id=range(2000), round="", cluster_id=None, fold=np.arange(2000) % 5)
         table = pa.table(units.rename(columns={"y": "outcome"}))
-        rows = pa.concat_tables(cross_fitted(plan, table, [table])).to_pandas()
+        rows = pd.concat(map(pd.DataFrame, cross_fitted(plan, table, [0, 1, 2, 3, 4])(table)))
         units["probability"] = rows[rows.is_received].set_index("unit_id").propensity
         units = units.join(rows.pivot(index="unit_id", columns="arm", values="prediction"))
         result = evaluate(units, **roles, predictions={"off": "off", "on": "on"}, observational=True)

@@ -82,3 +82,7 @@ def spark_cluster(folder, is_small=True):
         finally:
             if session := SparkSession._instantiatedSession:
                 session.stop()
+
+
+def server(kind, folder):
+    return postgres_server() if kind == "postgres" else spark_cluster(folder)

@@ -22,13 +22,13 @@ select
     'customer ' || {{ uplift.as_text('user_id') }} as customer,
     week,
     {{ uplift.local_to_utc(uplift.literal('2026-03-01 12:00:00', 'timestamp'), 'Europe/Berlin') }}
-        + (week * 7 + user_id % 5) * interval '1 day' as sent_at,
+        + (week * 7 + user_id % 5) * interval '1' day as sent_at,
     case dose when 0 then 'none' when 1 then 'mail' else 'voucher' end as offer,
     dose,
     case when user_id % 50 > 0 then loyalty end as loyalty,
     loyalty > 0.7 as is_member,
     'region ' || {{ uplift.as_text('user_id % 3') }} as region,
-    date '2025-01-01' + user_id % 300 as joined_on,
+    date '2025-01-01' + cast(user_id % 300 as integer) as joined_on,
     chance < 0.1 + 0.2 * loyalty + 0.15 * dose * (1 - loyalty) as bought
 from (
     select

@@ -1,8 +1,8 @@
-"""What the demo lacks, on PostgreSQL as on DuckDB: several arms, rounds, time zones, doses and observational data."""
+"""What the demo lacks, on each warehouse: several arms, rounds, time zones, doses and observational data."""
 
 import pytest
 
-from tests.engines.servers import postgres_server
+from tests.engines.servers import server
 from tests.engines.shops import DUCKDB, Shop, assert_same
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
@@ -34,7 +34,11 @@ EXPERIMENTS = {
     },
     "observed": SHARED | {"assignments": ARMS | FIRST_WEEK, "observational": True, "learners": ["linear"]},
     "doses": SHARED
-    | {"assignments": LOG | FIRST_WEEK | {"dose": "dose"}, "learners": ["dose_polynomial"], "scoring": "python"},
+    | {
+        "assignments": LOG | FIRST_WEEK | {"dose": "dose", "strata": "region"},
+        "learners": ["dose_polynomial"],
+        "scoring": "python",
+    },
 }
 RANKING = ["experiment", "model", "arm"]
 KEYS = {
@@ -55,10 +59,10 @@ KEYS = {
 }
 
 
-@pytest.fixture(scope="module")
-def shops(tmp_path_factory):
-    with postgres_server() as postgres:
-        shops = [Shop(tmp_path_factory.mktemp("designs"), output, EXPERIMENTS) for output in (postgres, DUCKDB)]
+@pytest.fixture(scope="module", params=["postgres", "spark"])
+def shops(request, tmp_path_factory):
+    with server(request.param, tmp_path_factory.mktemp("server")) as other:
+        shops = [Shop(tmp_path_factory.mktemp("designs"), output, EXPERIMENTS) for output in (other, DUCKDB)]
         for shop in shops:
             uplift("build", shop.folder)
         yield shops
@@ -70,11 +74,11 @@ def test_the_results_are_the_same(shops, view):
 
 
 def test_plain_dbt_refuses_a_step_that_needs_python_and_spares_the_other_experiments(shops):
-    postgres = shops[0]
-    before = postgres.rows("uplift_decisions")
+    other = shops[0]
+    before = other.rows("uplift_decisions")
     with pytest.raises(UpliftError, match=r"observed_nuisance needs Python.*Run `uplift build`"):
-        postgres.project.run("--select", "tag:observed")
-    assert_same(postgres.rows("uplift_decisions"), before, KEYS["uplift_decisions"])
+        other.project.run("--select", "tag:observed")
+    assert_same(other.rows("uplift_decisions"), before, KEYS["uplift_decisions"])
 
 
 def test_a_declared_frozen_policy_decides_in_plain_dbt(shops):
@@ -88,8 +92,8 @@ def test_a_declared_frozen_policy_decides_in_plain_dbt(shops):
 
 
 def test_plain_dbt_refuses_a_model_that_was_trained_for_another_declaration(shops):
-    postgres = shops[0]
-    postgres.declare({"rounds": EXPERIMENTS["rounds"] | {"learners": ["linear"]}})
-    uplift("sync", postgres.folder)
+    other = shops[0]
+    other.declare({"rounds": EXPERIMENTS["rounds"] | {"learners": ["linear"]}})
+    uplift("sync", other.folder)
     with pytest.raises(UpliftError, match=r"No model of rounds is stored for this declaration.*`uplift build`"):
-        postgres.project.run("--select", "rounds_model")
+        other.project.run("--select", "rounds_model")

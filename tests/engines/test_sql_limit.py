@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from uplift_engine.warehouse import model_sql
-from uplift_engine.warehouse.extract import selecting
-from uplift_engine.warehouse.spec import Spec
+from uplift_engine.warehouse.engines.local import DuckDB
+from uplift_engine.warehouse.rows import Rows
 from uplift_engine.warehouse.sync import read_declarations
-from uplift_engine.warehouse.training import new_models
+from uplift_engine.warehouse.training import train_if_needed
 
 DECLARED = {
     "assignments": {"model": "units", "unit": "id", "arm": "arm", "control": "a"},
@@ -27,12 +27,17 @@ def test_auto_leaves_out_trees_that_would_not_fit(monkeypatch):
     (u, v, w), sign = rng.normal(size=(3, n)), rng.choice([-1, 1], n)
     outcome = sign * (u + 2 * ((u > 0) & (v > 0.3) & (w > -0.5))) + rng.normal(0, 0.3, n)
     columns = {"arm": np.where(sign > 0, "b", "a"), "outcome": outcome, "transformed_outcome": 2 * sign * outcome}
-    rows = duckdb.from_arrow(pa.table(columns | {"u": u, "v": v, "w": w, "fold": np.arange(n) % 5}))
-    frame = rows.select("*, 'train' as split, 0.5::double as probability, null::text as cluster_id")
-    run = Spec(read_declarations({"experiments": {"e": DECLARED}}).plans["e"], False, False, datetime(2026, 1, 1))
+    plan = read_declarations({"experiments": {"e": DECLARED}}).plans["e"]
+    warehouse = DuckDB(duckdb.connect(), {})
+    warehouse.register("units", pa.table(columns | {"u": u, "v": v, "w": w, "fold": np.arange(n) % 5}))
+    warehouse.register("spec", pa.table({"plan": [json.dumps(plan)], "built_at": [datetime(2026, 1, 1)]}))
+    frame = Rows(
+        warehouse, "select *, 'train' as split, 0.5::double as probability, null::text as cluster_id from units"
+    )
+    spec = Rows(warehouse, "select *, false as is_retrain_requested, false as is_empty_run from spec")
 
     def trained():
-        [stored] = new_models(run, None, selecting(duckdb.default_connection(), frame)).to_pylist()
+        [stored] = train_if_needed.compute(spec, frame, stored=None).to_pylist()
         return json.loads(stored["summary"])["arms"]["b"]["candidates"], len(stored["scores_sql"])
 
     candidates, characters = trained()

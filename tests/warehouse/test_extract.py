@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from tests.support.projects import Shop
-from uplift_engine.warehouse.extract import WEIGHT, even_extract, extract, selecting, wanted_rows
+from uplift_engine.warehouse.engines.local import DuckDB
+from uplift_engine.warehouse.extract import WEIGHT, even_extract, extract, wanted_rows
+from uplift_engine.warehouse.rows import Rows
 
 UNITS = """
     select *, (hash(unit_id, 2) % 1000 < case when arm = 'it''s' then 10 + 40 * x else 10 end)::double as outcome
@@ -29,7 +31,7 @@ def units(session):
 
 
 def test_a_sample_keeps_the_rare_rows_and_its_weights_stand_for_everybody(session, units):
-    everybody, sampled = units.df(), extract(selecting(session, units), COLUMNS, limit=30_000)
+    everybody, sampled = units.df(), extract(Rows(DuckDB(session, {}), units.sql_query()), COLUMNS, limit=30_000)
     rows = sampled.rows.to_pandas()
     rare = everybody[(everybody.arm == "control") | (everybody.outcome == 1)]
     assert sampled.units == 300_000
@@ -44,14 +46,14 @@ def test_a_sample_keeps_the_rare_rows_and_its_weights_stand_for_everybody(sessio
 @pytest.mark.parametrize("take", [extract, even_extract])
 def test_the_fingerprint_follows_the_rows_and_not_their_order(session, units, take):
     def fingerprint(rows):
-        return take(selecting(session, rows), COLUMNS, limit=5000).fingerprint
+        return take(Rows(DuckDB(session, {}), rows.sql_query()), COLUMNS, limit=5000).fingerprint
 
     assert fingerprint(units) == fingerprint(units.order("unit_id desc"))
     assert fingerprint(units) != fingerprint(units.select("* replace (x + 1 as x)"))
 
 
 def test_within_the_limit_every_row_is_read_without_a_weight(session, units):
-    found = extract(selecting(session, units), COLUMNS, limit=1000, where="unit_id < 1000")
+    found = extract(Rows(DuckDB(session, {}), units.sql_query()), COLUMNS, limit=1000, where="unit_id < 1000")
     assert (found.rows.column_names, len(found.rows), found.units) == (COLUMNS, 1000, 1000)
 
 

@@ -1,7 +1,7 @@
 """Draws one round for the audience, and adds it to the history."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from statistics import NormalDist
 from typing import Any
@@ -14,6 +14,7 @@ from uplift_engine.warehouse.connection import Warehouse, open_warehouse
 from uplift_engine.warehouse.engines.profile import warehouse_of
 from uplift_engine.warehouse.freezing import FrozenPolicy, read_frozen, require_current
 from uplift_engine.warehouse.project import Project
+from uplift_engine.warehouse.rows import Rows
 from uplift_engine.warehouse.sql import text
 
 FORMAT_VERSION = 1
@@ -164,8 +165,10 @@ def _supply_inputs(warehouse: Warehouse, plan: Plan, frozen: FrozenPolicy | None
     if frozen:
         shares = dict.fromkeys([control, *(piece["arm"] for piece in frozen.settings["pieces"])], 1.0)
         if warehouse.dialect == "duckdb":  # the others score in SQL
-            audience = warehouse.connection.sql(f"select * from {warehouse.relation(plan['name'] + '_audience')}")
-            register("uplift_round_scores", frozen.scores(audience).read_all())
+            reader = replace(warehouse, connection=warehouse.connection.cursor())  # one connection cannot do both
+            audience = Rows(reader, f"select * from {warehouse.relation(plan['name'] + '_audience')}")
+            register("uplift_streamed_scores", frozen.scores(audience))
+            warehouse.hold("uplift_round_scores", "select * from uplift_streamed_scores")
     else:
         shares = _pilot_shares(warehouse, plan)
         known = warehouse.query(f"select * from {warehouse.relation(plan['name'] + '_score_pieces')} limit 0")

@@ -1,12 +1,10 @@
 """The Python model `<experiment>_dose_grid`: streams the frame and the audience through the newest dose models."""
 
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from uplift_engine.learners import storage
 from uplift_engine.learners.doses.grid import level_shares, nearest_level
@@ -14,71 +12,67 @@ from uplift_engine.learners.doses.model import DoseModel
 from uplift_engine.learners.doses.scoring import NO_FOLD, grid_rows
 from uplift_engine.learners.features import numbers
 from uplift_engine.warehouse.dose_training import STRATUM, has_strata
-from uplift_engine.warehouse.extract import selecting
-from uplift_engine.warehouse.scoring import stream, with_audience
+from uplift_engine.warehouse.engines.base import Batches
+from uplift_engine.warehouse.python_step import python_step
+from uplift_engine.warehouse.rows import Columns, Rows
+from uplift_engine.warehouse.scoring import KEYS, VERSION, with_audience
 from uplift_engine.warehouse.spec import read_spec
-from uplift_engine.warehouse.sql import quote
 from uplift_engine.warehouse.training import serving_models
 
 _NUMBERS = (
     *("dose", "effect", "marginal_effect", "probability"),
     *("held_out_effect", "expected_outcome", "received_probability", "residual"),
 )
-_NUMBERED = f"dense_rank() over (order by {STRATUM})"  # 0 is left for the audience
+_CELLS = pa.schema({STRATUM: pa.string(), "level": pa.int64(), "count_all": pa.int64()})
 
 
-def score_grid(
-    session: duckdb.DuckDBPyConnection,
-    dbt: Any,
-    spec: duckdb.DuckDBPyRelation,
-    frame: duckdb.DuckDBPyRelation,
-    model: duckdb.DuckDBPyRelation,
-    audience: duckdb.DuckDBPyRelation | None = None,
-) -> pa.RecordBatchReader:
+@python_step
+def score_grid(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = None) -> pa.Table | Batches:
     run = read_spec(spec)
-    features = "".join(f", {quote(name)}" for name in run.plan["features"])
-    fold = f"case when split = 'train' then fold else {NO_FOLD} end as fold"
-    stratum = f"{_NUMBERED if has_strata(run.plan) else 0} as {STRATUM}"
-    units = frame.select(f"unit_id, round, split, {fold}, dose, outcome, {stratum}{features}")
-    stored = serving_models(run, model, selecting(session, frame))
-    models = [(row, storage.restore(row["artifact"])) for row in stored]
-    shares = _stratum_shares(models[0][1], units) if models and has_strata(run.plan) else None
-    units = with_audience(units, audience, f"{NO_FOLD}, null, null, 0{features}")
+    observed = dict.fromkeys(("fold", "dose", "outcome", STRATUM), "null")
+    units = with_audience(frame, audience, run.plan["features"], observed)
     schema = pa.schema(
-        {"model": pa.string(), "unit_id": units.limit(0).to_arrow_table()["unit_id"].type}
-        | {"round": pa.string(), "split": pa.string(), "arm": pa.string(), "level": pa.int32()}
+        {"model": pa.string(), **units.fields(*KEYS), "arm": pa.string(), "level": pa.int32()}
         | dict.fromkeys(_NUMBERS, pa.float64())
-        | {"is_supported": pa.bool_(), "model_version": pa.int32(), "built_at": pa.timestamp("us")}
+        | {"is_supported": pa.bool_(), **VERSION}
     )
-    return pa.RecordBatchReader.from_batches(schema, _batches(units, models, shares, schema, run.built_at))
+    models = [
+        ({"model": row["model"], "model_version": row["model_version"]}, storage.restore(row["artifact"]))
+        for row in serving_models(run, model, frame)
+    ]
+    if not models:
+        return schema.empty_table()
+    strata, shares = _stratum_shares(models[0][1], frame) if has_strata(run.plan) else (None, None)
+
+    def grids(rows: pa.Table) -> Iterator[Columns]:
+        dose, outcome = (numbers(name, rows[name]) for name in ("dose", "outcome"))
+        fold = numbers("fold", pc.if_else(pc.equal(rows["split"], "train"), rows["fold"], NO_FOLD))
+        design = None if shares is None else shares[pc.index_in(rows[STRATUM], strata).fill_null(-1).to_numpy()]
+        for named, fitted in models:
+            columns = grid_rows(fitted, fitted.encode(rows), dose, outcome, fold, design)
+            keys = {name: pa.chunked_array(rows[name].chunks * len(fitted.doses), rows[name].type) for name in KEYS}
+            yield (
+                columns
+                | keys
+                | named
+                | {"arm": pa.array(fitted.labels).take(columns["level"]), "built_at": run.built_at}
+            )
+
+    return units.map(grids, schema)
 
 
-def _stratum_shares(model: DoseModel, units: duckdb.DuckDBPyRelation) -> np.ndarray:
-    design = units.select(f"dose, {STRATUM}").fetchnumpy()
-    shares = level_shares(nearest_level(model.doses, design["dose"]), len(model.doses), design[STRATUM])
-    shares[0] = model.shares
-    return shares
+def _stratum_shares(model: DoseModel, frame: Rows) -> tuple[pa.Array, np.ndarray]:
+    """The strata, and each one's share of units at each dose of the grid. A last row serves the audience."""
+    doses = model.doses
 
+    def counted(rows: pa.Table) -> Iterator[Columns]:
+        levels = rows.append_column("level", [nearest_level(doses, rows["dose"].to_numpy())])
+        cells = levels.group_by([STRATUM, "level"]).aggregate([([], "count_all")])
+        yield {name: cells[name] for name in cells.column_names}
 
-def _batches(
-    units: duckdb.DuckDBPyRelation,
-    models: list[tuple[dict[str, Any], DoseModel]],
-    shares: np.ndarray | None,
-    schema: pa.Schema,
-    built_at: datetime,
-) -> Iterator[pa.RecordBatch]:
-    for rows in stream(units):
-        dose, outcome, fold = (numbers(name, rows[name]) for name in ("dose", "outcome", "fold"))
-        design = None if shares is None else shares[rows[STRATUM].to_numpy()]
-        for row, model in models:
-            columns = grid_rows(model, model.encode(rows), dose, outcome, fold, design)
-            columns["arm"] = pa.array(model.labels).take(columns["level"])
-            for name in ("unit_id", "round", "split"):
-                columns[name] = pa.chunked_array(rows[name].chunks * len(model.doses), rows[name].type)
-            for name, value in {
-                "model": row["model"],
-                "model_version": row["model_version"],
-                "built_at": built_at,
-            }.items():
-                columns[name] = pa.repeat(pa.scalar(value, schema.field(name).type), len(columns["level"]))
-            yield from pa.table(columns, schema=schema).to_batches()
+    cells = frame.select(f"dose, {STRATUM}").map(counted, _CELLS).read_all()
+    strata = cells[STRATUM].combine_chunks().dictionary_encode()
+    shares = level_shares(
+        cells["level"].to_numpy(), len(doses), strata.indices.to_numpy(), cells["count_all"].to_numpy()
+    )
+    return strata.dictionary, np.vstack([shares, model.shares])

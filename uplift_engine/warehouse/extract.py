@@ -1,6 +1,6 @@
 """The only rows that leave the warehouse for training: as many as the learners use, within `training_memory_mb`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import duckdb
@@ -11,10 +11,8 @@ from uplift_engine.declaration.learning import LearnerChoice, learner_of
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.learners.learner import find_learner
 from uplift_engine.learners.preparation import kept_shares
-from uplift_engine.warehouse.sql import quote, text
-
-# Runs a select, in DuckDB's dialect, on the units. It calls them `frame`.
-Select = Callable[[str], pa.Table]
+from uplift_engine.warehouse.rows import Rows, listed
+from uplift_engine.warehouse.sql import text
 
 WEIGHT = "uplift_weight"
 _BYTES_A_VALUE = 8
@@ -30,22 +28,8 @@ class Extract:
     def fingerprint(self) -> str:
         """Changes when any row does, and not with their order."""
         with duckdb.connect() as local:
-            columns = ", ".join(map(quote, self.rows.column_names))
-            return local.from_arrow(self.rows).aggregate(f"sum(hash({columns}))::varchar").fetchall()[0][0]
-
-
-def selecting(session: duckdb.DuckDBPyConnection, units: duckdb.DuckDBPyRelation | Select) -> Select:
-    """Units in another warehouse come as a `Select` already.
-
-    A relation's own `query` is no use here: on DuckDB 1.5 it stores a view, in place of any of that name.
-    """
-    if callable(units):
-        return units
-    return lambda sql: session.sql(as_frame(units.sql_query(), sql)).to_arrow_table()
-
-
-def as_frame(units: str, sql: str) -> str:
-    return f"with frame as ({units}) {sql}"
+            total = f"sum(hash({listed(self.rows.column_names)}))::varchar"
+            return local.from_arrow(self.rows).aggregate(total).fetchall()[0][0]
 
 
 def affordable_rows(plan: Plan, columns: Sequence[str]) -> int:
@@ -59,27 +43,29 @@ def wanted_rows(plan: Plan, columns: Sequence[str], learners: Sequence[LearnerCh
     return min(most, max(getattr(learner, "max_rows", most) for learner in chosen))
 
 
-def extract(select: Select, columns: Sequence[str], limit: int, where: str = "true") -> Extract:
+def extract(frame: Rows, columns: Sequence[str], limit: int, where: str = "true") -> Extract:
     """Past `limit`, small arms and rare responses stay whole, the rest is thinned, and the rows gain a weight."""
     counted = f"select arm, outcome <> 0 as responded, count(*) as units from frame where {where} group by 1, 2"
-    cells = select(counted).sort_by([("arm", "ascending"), ("responded", "ascending")]).to_pylist()
-    sizes, listed = np.array([cell["units"] for cell in cells], int), ", ".join(map(quote, columns))
+    cells = frame.query(counted).sort_by([("arm", "ascending"), ("responded", "ascending")]).to_pylist()
+    sizes = np.array([cell["units"] for cell in cells], int)
     if sizes.sum() <= limit:
-        return Extract(select(f"select {listed} from frame where {where}"), int(sizes.sum()))
+        return Extract(frame.query(f"select {listed(columns)} from frame where {where}"), int(sizes.sum()))
     cases = " ".join(
         f"when arm = {text(cell['arm'])} and outcome {'<>' if cell['responded'] else '='} 0 then {bound}"
         for cell, bound in zip(cells, np.ceil(kept_shares(sizes, limit) * _DRAWS).astype(int), strict=True)
     )
     weight = f"cast({_DRAWS} as double) / case {cases} end as {WEIGHT}"
-    rows = select(f"select {listed}, {weight} from frame where {where} and {_drawn_below(f'case {cases} end')}")
+    rows = frame.query(
+        f"select {listed(columns)}, {weight} from frame where {where} and {_drawn_below(f'case {cases} end')}"
+    )
     return Extract(rows, int(sizes.sum()))
 
 
-def even_extract(select: Select, columns: Sequence[str], limit: int, where: str = "true") -> Extract:
+def even_extract(frame: Rows, columns: Sequence[str], limit: int, where: str = "true") -> Extract:
     """Past `limit`, every unit has the same chance, so that the rows need no weight."""
-    units = select(f"select count(*) as units from frame where {where}")["units"][0].as_py()
+    units = frame.query(f"select count(*) as units from frame where {where}")["units"][0].as_py()
     sampled = f" and {_drawn_below(str(_DRAWS * limit // units))}" if units > limit else ""
-    return Extract(select(f"select {', '.join(map(quote, columns))} from frame where {where}{sampled}"), units)
+    return Extract(frame.query(f"select {listed(columns)} from frame where {where}{sampled}"), units)
 
 
 def weight_of(rows: pa.Table) -> str | None:

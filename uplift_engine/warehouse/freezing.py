@@ -1,12 +1,10 @@
 """Stores a policy so that nothing later can alter it, and scores with the model that it holds."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 
 from uplift_engine.declaration.decisions import policy_name
@@ -14,7 +12,10 @@ from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.tables import require_columns
 from uplift_engine.warehouse.connection import Warehouse
-from uplift_engine.warehouse.scoring import predictions, stream
+from uplift_engine.warehouse.engines.base import Batches
+from uplift_engine.warehouse.python_step import python_step
+from uplift_engine.warehouse.rows import Rows, listed
+from uplift_engine.warehouse.scoring import KEYS, predictions
 from uplift_engine.warehouse.sql import quote
 
 FORMAT_VERSION = 1
@@ -35,35 +36,27 @@ class FrozenPolicy:
             raise UpliftError(f"The policy {row['name']} was frozen by a later release. Upgrade uplift-engine.")
         return cls(row["name"], json.loads(row["settings"]), row["stored_model"])
 
-    def scores(self, units: duckdb.DuckDBPyRelation) -> pa.RecordBatchReader:
+    def scores(self, units: Rows) -> pa.Table | Batches:
         """The columns of `<experiment>_scores` that decisions read, for the audience or the frame."""
         from uplift_engine.learners.model import UpliftModel
 
-        keys = "unit_id, round, split" if "split" in units.columns else "unit_id, '' as round, 'audience' as split"
-        empty = units.select(f"{keys}, '' as arm, " + ", ".join(f"0::double as {name}" for name in _NUMBERS))
-        schema = empty.limit(0).to_arrow_table().schema
+        keys = listed(KEYS) if "split" in units.schema.names else "unit_id, '' as round, 'audience' as split"
+        labels = units.select(keys).fields(*KEYS) | {"arm": pa.string()}
+        schema = pa.schema(labels | dict.fromkeys(_NUMBERS, pa.float64()))
         if self.stored_model is None:
-            return pa.RecordBatchReader.from_batches(schema, [])
+            return schema.empty_table()
         model = UpliftModel.from_bytes(self.stored_model)
-        require_columns(units.columns, model.features)
-
-        def batches() -> Iterator[pa.RecordBatch]:
-            for rows in stream(units.select(", ".join([keys, *map(quote, model.features)]))):
-                for arm, found in predictions(model, rows, is_deciding=False):
-                    numbers = [found.get(name, pa.nulls(len(rows))) for name in _NUMBERS]
-                    columns = [*rows.columns[:3], pa.repeat(arm, len(rows)), *numbers]
-                    yield from pa.table(columns, names=schema.names).cast(schema).to_batches()
-
-        return pa.RecordBatchReader.from_batches(schema, batches())
+        require_columns(units.schema.names, model.features)
+        units = units.select(", ".join([keys, *map(quote, model.features)]))
+        return units.map(lambda rows: predictions(model, rows, is_deciding=False), schema)
 
 
-def frozen_scores(
-    session: Any, dbt: Any, frozen: duckdb.DuckDBPyRelation, **units: duckdb.DuckDBPyRelation
-) -> pa.RecordBatchReader:
+@python_step
+def frozen_scores(frozen: Rows, **units: Rows) -> pa.Table | Batches:
     """The Python model `<experiment>_frozen_scores`. `units` is the audience or, without one, the frame."""
-    stored = [FrozenPolicy.from_row(row) for row in frozen.to_arrow_table().to_pylist()]
-    [relation] = units.values()
-    return (stored[0] if stored else FrozenPolicy("", {}, None)).scores(relation)
+    stored = [FrozenPolicy.from_row(row) for row in frozen.read().to_pylist()]
+    [rows] = units.values()
+    return (stored[0] if stored else FrozenPolicy("", {}, None)).scores(rows)
 
 
 def read_frozen(warehouse: Warehouse, experiment: str, name: str) -> FrozenPolicy:

@@ -3,9 +3,11 @@
 import json
 from typing import TYPE_CHECKING, Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
+
+from uplift_engine.warehouse.python_step import python_step
+from uplift_engine.warehouse.rows import Rows
 
 if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
@@ -72,16 +74,18 @@ def _bins(quantiles: np.ndarray, levels: Any) -> list[dict[str, Any]]:
     return [each | {"value": float(each["value"] / len(quantiles))} for each in others + bins]
 
 
-def newest(model: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
-    latest = model.aggregate("max(model_version) as model_version")
-    return model.join(latest.set_alias("latest"), "model_version").order("position")
+def newest(model: Rows, columns: str) -> list[dict[str, Any]]:
+    """The stored models of the latest version, the deciding one first."""
+    latest = "model_version = (select max(model_version) from frame)"
+    return model.query(f"select {columns} from frame where {latest} order by position").to_pylist()
 
 
-def model_facts(session: duckdb.DuckDBPyConnection, dbt: Any, model: duckdb.DuckDBPyRelation) -> pa.Table:
+@python_step
+def model_facts(model: Rows) -> pa.Table:
     """The Python model `<experiment>_model_facts`."""
     rows = [
-        {"model": name, "model_version": version} | fact | ({"name": name} if fact["kind"] == "score_bin" else {})
-        for name, version, facts in newest(model).select("model, model_version, facts").fetchall()
-        for fact in json.loads(facts)
+        row | fact | ({"name": row["model"]} if fact["kind"] == "score_bin" else {})
+        for row in newest(model, "model, model_version, facts")
+        for fact in json.loads(row["facts"])
     ]
     return pa.Table.from_pylist(rows, _FACTS)

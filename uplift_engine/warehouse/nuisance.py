@@ -1,15 +1,16 @@
 """The Python model `<experiment>_nuisance`: who gets which arm, and with what outcome, learned from other folds."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from uplift_engine.declaration.plan import Plan
-from uplift_engine.warehouse.extract import extract, selecting, wanted_rows, weight_of
-from uplift_engine.warehouse.scoring import stream
+from uplift_engine.warehouse.engines.base import Batches
+from uplift_engine.warehouse.extract import extract, wanted_rows, weight_of
+from uplift_engine.warehouse.python_step import python_step
+from uplift_engine.warehouse.rows import Columns, Rows
 from uplift_engine.warehouse.spec import read_spec
 
 _KEPT = ("unit_id", "round", "cluster_id", "outcome")
@@ -18,34 +19,37 @@ _PREDICTED = ("propensity", "prediction", "placebo", "placebo_prediction")
 Predictors = dict[str, Callable[[pa.Table], pa.Table]]
 
 
-def cross_fit_nuisance(
-    session: duckdb.DuckDBPyConnection, dbt: Any, spec: duckdb.DuckDBPyRelation, observed: duckdb.DuckDBPyRelation
-) -> pa.Table | pa.RecordBatchReader:
+@python_step
+def cross_fit_nuisance(spec: Rows, observed: Rows) -> pa.Table | Batches:
     """No rows where the arms cannot be compared: the checks that follow then say why."""
     plan = read_spec(spec).plan
-    empty = _rows(observed.limit(0).to_arrow_table(), "", {})
-    sizes = dict(observed.aggregate("arm, count(*)").limit(plan["max_arms"] + 1).fetchall())
+    received = {"arm": pa.string(), "is_received": pa.bool_()}
+    schema = pa.schema(observed.fields(*_KEPT) | received | dict.fromkeys(_PREDICTED, pa.float64()))
+    counted = observed.query(f"select arm, count(*) as units from frame group by arm limit {plan['max_arms'] + 1}")
+    sizes = {row["arm"]: row["units"] for row in counted.to_pylist()}
     is_comparable = plan["assignments"]["control"] in sizes and 1 < len(sizes) <= plan["max_arms"]
     if not is_comparable or min(sizes.values()) < plan["min_training_units"] or plan["misused_features"]:
-        return empty
+        return schema.empty_table()
     columns = ["arm", "outcome", "fold", "cluster_id", *plan["features"], *filter(None, [plan["placebo"]])]
-    training = extract(selecting(session, observed), columns, wanted_rows(plan, columns, ["auto"])).rows
-    parts = cross_fitted(plan, training, stream(observed))
-    return pa.RecordBatchReader.from_batches(empty.schema, (batch for part in parts for batch in part.to_batches()))
+    training = extract(observed, columns, wanted_rows(plan, columns, ["auto"])).rows
+    folds = observed.query("select distinct fold from frame")["fold"].to_pylist()
+    return observed.map(cross_fitted(plan, training, folds), schema)
 
 
-def cross_fitted(plan: Plan, training: pa.Table, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """The rows of the units in `batches`, each from models of the other folds of `training`."""
-    by_fold: dict[int, Predictors] = {}
-    for units in batches:
+def cross_fitted(plan: Plan, training: pa.Table, folds: list[int]) -> Callable[[pa.Table], Iterator[Columns]]:
+    """Gives any units their rows, each from models of the other folds of `training`."""
+    by_fold = {fold: _predictors(plan, training.filter(pc.field("fold") != fold)) for fold in folds}
+
+    def rows(units: pa.Table) -> Iterator[Columns]:
         for fold in units["fold"].unique().to_pylist():
-            if fold not in by_fold:
-                by_fold[fold] = _predictors(plan, training.filter(pc.field("fold") != fold))
             own = units.filter(pc.field("fold") == fold)
             predicted = {name: predict(own) for name, predict in by_fold[fold].items()}
-            placebo = {"placebo": own[plan["placebo"]]} if plan["placebo"] else {}
+            kept = {name: own[name] for name in _KEPT} | ({"placebo": own[plan["placebo"]]} if plan["placebo"] else {})
             for arm in predicted["propensity"].column_names:
-                yield _rows(own, arm, placebo | {name: table[arm] for name, table in predicted.items()})
+                received = {"arm": arm, "is_received": pc.equal(own["arm"], arm)}
+                yield kept | received | {name: table[arm] for name, table in predicted.items()}
+
+    return rows
 
 
 def _predictors(plan: Plan, others: pa.Table) -> Predictors:
@@ -72,12 +76,3 @@ def _predictors(plan: Plan, others: pa.Table) -> Predictors:
     if plan["placebo"]:
         predictors["placebo_prediction"] = fitted(others[plan["placebo"]]).predict_outcomes
     return predictors
-
-
-def _rows(units: pa.Table, arm: str, numbers: dict[str, Any]) -> pa.Table:
-    unknown = pa.nulls(len(units))
-    return pa.table(
-        {name: units[name] for name in _KEPT}
-        | {"arm": pa.repeat(arm, len(units)), "is_received": pc.equal(units["arm"], arm)}
-        | {name: numbers.get(name, unknown).cast(pa.float64()) for name in _PREDICTED}
-    )

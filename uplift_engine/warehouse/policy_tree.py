@@ -7,12 +7,15 @@ import pyarrow as pa
 
 from uplift_engine.expressions.dialects import translate_text
 from uplift_engine.policy.tree import policy_tree
+from uplift_engine.warehouse.python_step import python_step
+from uplift_engine.warehouse.rows import Rows
 from uplift_engine.warehouse.spec import dialect_of, read_spec
 
 
-def grow_tree(session: Any, dbt: Any, spec: Any, tree_sample: Any) -> pa.Table:
+@python_step
+def grow_tree(spec: Rows, tree_sample: Rows) -> pa.Table:
     plan = read_spec(spec).plan
-    rows = tree_sample.order("uplift_unit, uplift_arm").to_arrow_table()
+    rows = tree_sample.read().sort_by([("uplift_unit", "ascending"), ("uplift_arm", "ascending")])
     rules = [translate_text(_rule(plan, rows), dialect_of(plan))] if len(rows) else []
     columns = {"rule_sql": rules, "declaration_hash": [plan["declaration_hash"]] * len(rules)}
     return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})

@@ -1,16 +1,17 @@
 """The Python model `<experiment>_halves`: trains on one random half and scores the other, many times."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
 from uplift_engine.declaration.learning import learner_of
 from uplift_engine.declaration.plan import Plan
-from uplift_engine.warehouse.extract import extract, selecting, wanted_rows
-from uplift_engine.warehouse.scoring import stream
+from uplift_engine.warehouse.engines.base import Batches
+from uplift_engine.warehouse.extract import extract, wanted_rows
+from uplift_engine.warehouse.python_step import python_step
+from uplift_engine.warehouse.rows import Columns, Rows
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.training import ROLES, train_learner
 
@@ -20,29 +21,27 @@ if TYPE_CHECKING:
 _HASH = "uplift_split_hash"
 
 
-def score_splits(
-    session: duckdb.DuckDBPyConnection,
-    dbt: Any,
-    spec: duckdb.DuckDBPyRelation,
-    frame: duckdb.DuckDBPyRelation,
-    assignments: duckdb.DuckDBPyRelation,
-) -> pa.RecordBatchReader:
+@python_step
+def score_splits(spec: Rows, frame: Rows, assignments: Rows) -> pa.Table | Batches:
     plan = read_spec(spec).plan
-    units = frame.join(assignments.select(f"unit_id, round, split_hash as {_HASH}"), "unit_id, round")
-    schema = pa.schema(
-        {"repeat": pa.int32(), "arm": pa.string(), "unit_id": units.limit(0).to_arrow_table()["unit_id"].type}
-        | {"round": pa.string(), **dict.fromkeys(("uplift", "outcome_control", "outcome_treated"), pa.float64())}
-    )
+    hashes = assignments.select(f"unit_id, round, split_hash as {_HASH}")
+    joined = f"select * from ({frame.sql}) as units inner join ({hashes.sql}) as hashes using (unit_id, round)"
+    units = Rows(frame.warehouse, joined)
+    numbers = dict.fromkeys(("uplift", "outcome_control", "outcome_treated"), pa.float64())
+    schema = pa.schema({"repeat": pa.int32(), "arm": pa.string()} | frame.fields("unit_id", "round") | numbers)
     columns = [*ROLES, _HASH, *plan["features"]]
-    limit = wanted_rows(plan, columns, plan["learners"][:1])
-    models = _models(plan, extract(selecting(session, units), columns, limit).rows)
-    parts = (
-        part.select(schema.names).cast(schema)
-        for rows in (stream(units) if models else ())
-        for repeat, model in models.items()
-        for part in _scores(model, rows.filter(_is_judged(plan, rows, repeat)), repeat)
-    )
-    return pa.RecordBatchReader.from_batches(schema, (batch for part in parts for batch in part.to_batches()))
+    models = _models(plan, extract(units, columns, wanted_rows(plan, columns, plan["learners"][:1])).rows)
+
+    def scores(rows: pa.Table) -> Iterator[Columns]:
+        for repeat, model in models.items():
+            judged = rows.filter(_is_judged(plan, rows, repeat))
+            keys = {"repeat": repeat, "unit_id": judged["unit_id"], "round": judged["round"]}
+            effects, outcomes = model.predict(judged), model.predict_outcomes(judged)
+            for arm in model.arms:
+                expected = {"outcome_control": outcomes[model.control], "outcome_treated": outcomes[arm]}
+                yield keys | expected | {"arm": arm, "uplift": effects[arm]}
+
+    return units.map(scores, schema) if models else schema.empty_table()
 
 
 def _is_judged(plan: Plan, rows: pa.Table, repeat: int) -> np.ndarray:
@@ -59,19 +58,3 @@ def _models(plan: Plan, rows: pa.Table) -> dict[int, "UpliftModel"]:
         if len(sizes) == arms and min(sizes) >= plan["min_training_units"]:
             models[repeat] = train_learner(plan, learner_of(plan["learners"][0]), training, cross_fit=False)
     return models
-
-
-def _scores(model: "UpliftModel", judged: pa.Table, repeat: int) -> Iterator[pa.Table]:
-    effects, outcomes = model.predict(judged), model.predict_outcomes(judged)
-    for arm in model.arms:
-        yield pa.table(
-            {
-                "repeat": pa.repeat(repeat, len(judged)),
-                "arm": pa.repeat(arm, len(judged)),
-                "unit_id": judged["unit_id"],
-                "round": judged["round"],
-                "uplift": effects[arm],
-                "outcome_control": outcomes[model.control],
-                "outcome_treated": outcomes[arm],
-            }
-        )

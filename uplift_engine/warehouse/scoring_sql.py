@@ -5,10 +5,8 @@ from uplift_engine.expressions.dialects import translate_text
 from uplift_engine.learners.functions import Function, QuadraticForm
 from uplift_engine.learners.model import UpliftModel
 from uplift_engine.warehouse.model_sql import Output, select_functions
-from uplift_engine.warehouse.scoring import NUMBERS
+from uplift_engine.warehouse.scoring import KEYS, NUMBERS
 from uplift_engine.warehouse.sql import quote, text
-
-KEYS = ("unit_id", "round", "split")
 
 
 def scores_sql(model: UpliftModel, held_out_model: UpliftModel | None, dialect: str = "duckdb") -> str:

@@ -4,11 +4,10 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 
-import duckdb
-
 from uplift_engine import __version__
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -23,9 +22,9 @@ def dialect_of(plan: Plan) -> str:
     return plan.get("warehouse", "duckdb")
 
 
-def read_spec(relation: duckdb.DuckDBPyRelation) -> Spec:
-    [(plan, *run)] = relation.select("plan", "is_retrain_requested", "is_empty_run", "built_at").fetchall()
-    spec = Spec(json.loads(plan), *run)
+def read_spec(rows: Rows) -> Spec:
+    [row] = rows.select("plan, is_retrain_requested, is_empty_run, built_at").read().to_pylist()
+    spec = Spec(**row | {"plan": json.loads(row["plan"])})
     if spec.plan["engine_version"] != __version__:
         raise UpliftError(
             f"The uplift dbt package is version {spec.plan['engine_version']} but the engine is {__version__}. "

@@ -1,16 +1,18 @@
 """The Python model `<experiment>_model`: adds a version when what the models learn from has changed."""
 
 import json
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import duckdb
 import pyarrow as pa
 
 from uplift_engine.declaration.learning import learner_of, model_name
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
-from uplift_engine.warehouse.extract import Extract, Select, extract, selecting, wanted_rows, weight_of
+from uplift_engine.warehouse.extract import Extract, extract, wanted_rows, weight_of
 from uplift_engine.warehouse.model_facts import facts_of, newest
+from uplift_engine.warehouse.python_step import python_step
+from uplift_engine.warehouse.rows import Rows
 from uplift_engine.warehouse.spec import Spec, dialect_of, read_spec
 
 if TYPE_CHECKING:
@@ -37,71 +39,55 @@ STORED_MODELS = pa.schema(
 )
 ROLES = ("arm", "outcome", "probability", "fold", "transformed_outcome", "cluster_id")
 
-Version = dict[str, Any]
+# The stored rows of the models that learn from the training units and, for a refit, from everyone.
+Learn = Callable[[Plan, Extract, Extract | None], list[dict[str, Any]]]
 
 
-def train_if_needed(
-    session: duckdb.DuckDBPyConnection, dbt: Any, spec: duckdb.DuckDBPyRelation, frame: duckdb.DuckDBPyRelation
-) -> pa.Table:
-    return new_models(read_spec(spec), latest_version(session, dbt), selecting(session, frame))
+@python_step
+def train_if_needed(spec: Rows, frame: Rows, stored: Rows | None) -> pa.Table:
+    run = read_spec(spec)
+    columns = [*ROLES, *run.plan["features"]]
+    return new_models(run, stored, frame, columns, wanted_rows(run.plan, columns, run.plan["learners"]), _stored_models)
 
 
-def new_models(run: Spec, latest: Version | None, select: Select) -> pa.Table:
-    """The rows to add to the stored models."""
+def new_models(run: Spec, stored: Rows | None, frame: Rows, columns: list[str], limit: int, learn: Learn) -> pa.Table:
+    """The rows to add to the stored models: none while the newest version still serves."""
     plan = run.plan
-    if run.is_empty_run or is_settled(run, latest) or not has_enough(plan, select):
+    [latest, *_] = (stored and newest(stored, "model_version, declaration_hash, rows_hash")) or [{"model_version": 0}]
+    is_unchanged = latest.get("declaration_hash") == plan["model_hash"] and not run.is_retrain_requested
+    if run.is_empty_run or (is_unchanged and plan["retrain"] == "manual") or not has_enough(plan, frame):
         return STORED_MODELS.empty_table()
-    columns = [*ROLES, *plan["features"]]
-    limit = wanted_rows(plan, columns, plan["learners"])
-    training = extract(select, columns, limit, "split = 'train'")
-    everyone = extract(select, columns, limit) if plan["refit"] else None
-    version = next_version(run, latest, training.units, (everyone or training).fingerprint)
-    if version is None:
+    training = extract(frame, columns, limit, "split = 'train'")
+    everyone = extract(frame, columns, limit) if plan["refit"] else None
+    rows_hash = (everyone or training).fingerprint
+    if is_unchanged and latest["rows_hash"] == rows_hash:
         return STORED_MODELS.empty_table()
-    models = [_stored_model(plan, position, training, everyone) for position in range(len(plan["learners"]))]
-    return pa.Table.from_pylist([version | each for each in models], STORED_MODELS)
+    version = {
+        "model_version": latest["model_version"] + 1,
+        "trained_at": run.built_at,
+        "training_units": training.units,
+        "declaration_hash": plan["model_hash"],
+        "rows_hash": rows_hash,
+    }
+    return pa.Table.from_pylist([version | each for each in learn(plan, training, everyone)], STORED_MODELS)
 
 
-def serving_models(run: Spec, model: duckdb.DuckDBPyRelation, frame: Select) -> list[dict[str, Any]]:
+def serving_models(run: Spec, model: Rows, frame: Rows) -> list[dict[str, Any]]:
     """The newest version's rows. Where today's units were too few to train on, it learnt from others, and is idle."""
-    stored = [] if run.is_empty_run else newest(model).to_arrow_table().to_pylist()
+    columns = "model, model_version, declaration_hash, artifact, held_out_artifact"
+    stored = [] if run.is_empty_run else newest(model, columns)
     is_declared = stored and run.plan["retrain"] == "manual" and stored[0]["declaration_hash"] == run.plan["model_hash"]
     return stored if is_declared or has_enough(run.plan, frame) else []
 
 
-def has_enough(plan: Plan, select: Select) -> bool:
-    sizes = select("select count(case when split = 'train' then 1 end) as units from frame group by arm")["units"]
-    return min(sizes.to_pylist(), default=0) >= plan["min_training_units"]
+def has_enough(plan: Plan, frame: Rows, counted: str = "split = 'train'") -> bool:
+    """In each arm. A dose's arms are its lower and its upper half."""
+    sizes = frame.query(f"select count(case when {counted} then 1 end) as units from frame group by arm")["units"]
+    return len(sizes) > 1 and min(sizes.to_pylist()) >= plan["min_training_units"]
 
 
-def latest_version(session: duckdb.DuckDBPyConnection, dbt: Any) -> Version | None:
-    stored = f"select model_version, declaration_hash, rows_hash from {dbt.this} order by 1 desc limit 1"
-    return next(iter(session.sql(stored).to_arrow_table().to_pylist()), None) if dbt.is_incremental else None
-
-
-def is_settled(run: Spec, latest: Version | None) -> bool:
-    """Whether the stored version serves whatever the rows are, so that none need be read."""
-    return run.plan["retrain"] == "manual" and _has_same_declaration(run, latest)
-
-
-def next_version(run: Spec, latest: Version | None, units: int, rows_hash: str) -> Version | None:
-    """What identifies a version that learns from these rows; None while the stored one still serves."""
-    if latest and _has_same_declaration(run, latest) and latest["rows_hash"] == rows_hash:
-        return None
-    return {
-        "model_version": latest["model_version"] + 1 if latest else 1,
-        "trained_at": run.built_at,
-        "training_units": units,
-        "declaration_hash": run.plan["model_hash"],
-        "rows_hash": rows_hash,
-    }
-
-
-def _has_same_declaration(run: Spec, latest: Version | None) -> bool:
-    """A request to retrain counts as a change."""
-    if latest is None or run.is_retrain_requested:
-        return False
-    return latest["declaration_hash"] == run.plan["model_hash"]
+def _stored_models(plan: Plan, training: Extract, everyone: Extract | None) -> list[dict[str, Any]]:
+    return [_stored_model(plan, position, training, everyone) for position in range(len(plan["learners"]))]
 
 
 def _stored_model(

@@ -1,10 +1,10 @@
 """What the engine asks of a warehouse outside a dbt run. Its SQL is written once, in DuckDB's dialect."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import pyarrow as pa
 
@@ -12,6 +12,16 @@ from uplift_engine.errors import UpliftError
 
 # The values of a query's `?`, or of its `$name`.
 Parameters = Sequence[Any] | Mapping[str, Any]
+Compute = Callable[[pa.Table], Iterator[pa.RecordBatch]]
+
+
+class Batches(Protocol):
+    """Rows that are computed only as they are read or written."""
+
+    @property
+    def schema(self) -> pa.Schema: ...
+
+    def read_all(self) -> pa.Table: ...
 
 
 class NotBuilt(UpliftError):
@@ -37,12 +47,25 @@ class Warehouse(ABC):
         """One experiment's rows of a shared relation."""
         return self.query(f"select * from {self.relation(name)} where experiment = ?", experiment)
 
+    def map(self, sql: str, compute: Compute, schema: pa.Schema) -> Batches:
+        """Passes a select's rows through Python, one batch at a time."""
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            unread = self.query(f"select count(*) as n from ({sql}) as counted")["n"][0].as_py()
+            for batch in self.stream(sql):
+                unread -= len(batch)
+                yield from compute(pa.table(batch))
+            if unread:  # DuckDB 1.5 ends a stream silently when its connection is used for something else
+                raise UpliftError(f"{unread:,} units were not scored, because reading them was cut short. Run again.")
+
+        return pa.RecordBatchReader.from_batches(schema, batches())
+
     @abstractmethod
     def stream(self, sql: str, parameters: Parameters = ()) -> pa.RecordBatchReader:
         """Raises `NotBuilt` where a relation is missing."""
 
     @abstractmethod
-    def write(self, relation: str, rows: pa.Table | pa.RecordBatchReader, replace: bool = False) -> None:
+    def write(self, relation: str, rows: pa.Table | Batches, replace: bool = False) -> None:
         """Adds all the rows or none, by their columns' names, to a table that is created if need be."""
 
     @abstractmethod

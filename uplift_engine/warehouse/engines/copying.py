@@ -8,12 +8,14 @@ from tempfile import TemporaryDirectory
 import duckdb
 import yaml
 
-from uplift_engine.warehouse.connection import open_warehouse
+from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.connection import Warehouse, open_warehouse
 from uplift_engine.warehouse.engines.base import NotBuilt
-from uplift_engine.warehouse.engines.outside import require_room_in_driver
 from uplift_engine.warehouse.engines.profile import target_of, warehouse_of
 from uplift_engine.warehouse.install import create_project, install_package
 from uplift_engine.warehouse.project import Project, read_yaml
+
+_MOST_ROWS_IN_DRIVER = 1_000_000
 
 
 @contextmanager
@@ -35,7 +37,17 @@ def on_duckdb(project: Project, names: Sequence[str] | None) -> Iterator[Project
         with open_warehouse(project) as warehouse, duckdb.connect(copy.folder / "warehouse.duckdb") as local:
             for name in set(shared).intersection(names or shared):
                 with suppress(NotBuilt):
-                    mend = "Export the other relations with --relation, and read this one in Spark."
-                    require_room_in_driver(warehouse, warehouse.relation(name), mend)
+                    _require_room_in_driver(warehouse, warehouse.relation(name))
                     local.from_arrow(warehouse.stream(f"select * from {warehouse.relation(name)}")).create(name)
         yield copy
+
+
+def _require_room_in_driver(warehouse: Warehouse, relation: str) -> None:
+    if warehouse.dialect != "spark":
+        return
+    rows = warehouse.query(f"select count(*) as n from {relation}")["n"][0].as_py()
+    if rows > _MOST_ROWS_IN_DRIVER:
+        raise UpliftError(
+            f"All {rows:,} rows of {relation} would pass through Spark's driver, which takes up to "
+            f"{_MOST_ROWS_IN_DRIVER:,}. Export the other relations with --relation, and read this one in Spark."
+        )

@@ -9,8 +9,10 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from uplift_engine.warehouse.engines.base import NotBuilt, Parameters, Warehouse
+from uplift_engine.warehouse.engines.base import Batches, NotBuilt, Parameters, Warehouse
 from uplift_engine.warehouse.sql import quote
+
+_BATCH_ROWS = 122_880  # a row group
 
 
 class DuckDB(Warehouse):
@@ -18,11 +20,11 @@ class DuckDB(Warehouse):
 
     def stream(self, sql: str, parameters: Parameters = ()) -> pa.RecordBatchReader:
         try:
-            return self.connection.sql(sql, params=parameters).to_arrow_reader()
+            return self.connection.sql(sql, params=parameters).to_arrow_reader(_BATCH_ROWS)
         except duckdb.CatalogException as error:
             raise NotBuilt(error) from None
 
-    def write(self, relation: str, rows: pa.Table | pa.RecordBatchReader, replace: bool = False) -> None:
+    def write(self, relation: str, rows: pa.Table | Batches, replace: bool = False) -> None:
         self.connection.register("uplift_written", rows)
         start = f"create or replace table {relation} as" if replace else f"insert into {relation} by name"
         self.connection.execute(f"{start} select * from uplift_written")

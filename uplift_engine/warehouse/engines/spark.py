@@ -1,23 +1,36 @@
 """Spark, through the session that dbt-spark's `session` method uses."""
 
 import logging
+import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
 import pyarrow as pa
-from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import SparkSession
+from pyspark.errors import AnalysisException, PySparkException, PythonException
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.expressions.dialects import translate_text
-from uplift_engine.warehouse.engines.base import NotBuilt, Parameters, Warehouse, changed_type
+from uplift_engine.warehouse.engines.base import Batches, Compute, NotBuilt, Parameters, Warehouse, changed_type
 
 _STAGES = re.compile(r"\S+__stage_\d+")  # the macro `with_stages` lists its tables in a first line
 _WIDER = set(combinations(("double", "bigint", "int", "smallint"), 2))
+
+
+@dataclass(frozen=True)
+class _OnExecutors:
+    frame: DataFrame
+    schema: pa.Schema
+
+    def read_all(self) -> pa.Table:
+        return self.frame.toArrow()
 
 
 class Spark(Warehouse):
@@ -32,9 +45,18 @@ class Spark(Warehouse):
                 raise NotBuilt(str(error).partition(" Verify")[0]) from None
             raise
 
-    def write(self, relation: str, rows: pa.Table | pa.RecordBatchReader, replace: bool = False) -> None:
-        frame = self._frame(rows if isinstance(rows, pa.Table) else rows.read_all())
-        frame.coalesce(1).write.saveAsTable(relation, mode="overwrite" if replace else "append")
+    def map(self, sql: str, compute: Compute, schema: pa.Schema) -> Batches:
+        """On the executors. Left alone, they would start whichever `python3` is on the path."""
+        self.connection.sparkContext.pythonExec = os.environ.get("PYSPARK_PYTHON", sys.executable)
+        rows = self.connection.sql(translate_text(sql, self.dialect))
+        frame = rows.mapInArrow(
+            lambda batches: (new for old in batches for new in compute(pa.table(old))), _typed(schema)
+        )
+        return _OnExecutors(frame, schema)
+
+    def write(self, relation: str, rows: pa.Table | Batches, replace: bool = False) -> None:
+        frame = rows.frame if isinstance(rows, _OnExecutors) else self._frame(rows).coalesce(1)
+        frame.write.saveAsTable(relation, mode="overwrite" if replace else "append")
 
     def register(self, name: str, rows: pa.Table) -> None:
         self._frame(rows).createOrReplaceTempView(name)
@@ -57,8 +79,12 @@ class Spark(Warehouse):
         listed = ", ".join(map(_quote, columns))
         self.connection.sql(f"insert into {relation} ({listed}) select {listed} from {source}")
 
-    def _frame(self, rows: pa.Table) -> Any:
-        return self.connection.createDataFrame(rows, from_arrow_schema(rows.schema, prefer_timestamp_ntz=True))
+    def _frame(self, rows: pa.Table) -> DataFrame:
+        return self.connection.createDataFrame(rows, _typed(rows.schema))
+
+
+def _typed(schema: pa.Schema) -> StructType:
+    return from_arrow_schema(schema, prefer_timestamp_ntz=True)
 
 
 def _quote(name: str) -> str:
@@ -71,5 +97,9 @@ def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Ite
     builder = SparkSession.builder.enableHiveSupport().config(map=credentials.server_side_parameters)
     try:
         yield Spark(builder.getOrCreate(), relations)
+    except PythonException as error:
+        cause = str(error).strip().splitlines()[-1]
+        mend = "Executors need this engine, installed in the Python that PYSPARK_PYTHON names"
+        raise UpliftError(f"Python failed on one of Spark's executors: {cause}\n{mend}.") from None
     except PySparkException as error:
         raise UpliftError(f"Spark answered: {str(error).strip().splitlines()[0]}") from None

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
+from pkgutil import resolve_name
 from typing import Any
-
-import duckdb
 
 from uplift_engine.declaration.export import Export
 from uplift_engine.errors import UpliftError
-from uplift_engine.warehouse.connection import open_warehouse
-from uplift_engine.warehouse.engines.outside import run_outside
+from uplift_engine.warehouse.connection import Warehouse, open_warehouse
 from uplift_engine.warehouse.engines.profile import target_of
 from uplift_engine.warehouse.exporting import export_relations
 from uplift_engine.warehouse.project import Project
@@ -61,8 +59,6 @@ def build_in_stages(project: Project, steps: dict[str, list[Step]], *options: st
                 dbt.built.add(key)
             except UpliftError as error:
                 failures.append(str(error))
-            except duckdb.Error as error:  # it wraps whatever stops a copy
-                failures.append(f"{nodes[key].name} could not be built: {str(error).splitlines()[0]}")
         if len(waiting) == left:
             break
     if failures:
@@ -71,6 +67,12 @@ def build_in_stages(project: Project, steps: dict[str, list[Step]], *options: st
         settings = Export.model_validate(declared)
         if not settings.targets or target_of(project) in settings.targets:
             export_relations(project, settings)
+
+
+def run_outside(warehouse: Warehouse, experiment: str, step: Step) -> None:
+    assert step.function
+    reads = {name: f"{experiment}_{name}" for name in step.reads}
+    resolve_name(step.function).build(warehouse, f"{experiment}_{step.name}", reads)
 
 
 def _parents(nodes: dict[str, Any]) -> dict[str, set[str]]:

@@ -9,8 +9,7 @@ from typing import Any
 class Step:
     """The model `<experiment>_<name>`: the macro `uplift.<name>(plan)`, or a Python function.
 
-    The function, given as `module:name`, is called with the DuckDB session, dbt's own object and each step in `reads`
-    as a keyword. It returns the model's rows.
+    The function, given as `module:name`, is a `python_step` that takes each step in `reads` as a keyword.
     """
 
     name: str
