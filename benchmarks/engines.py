@@ -11,14 +11,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from tests.engines.servers import postgres_server, spark_cluster
-from tests.engines.shops import CUSTOMERS, DUCKDB, Shop, demo_experiment
+from tests.engines.servers import server
+from tests.engines.shops import DUCKDB, Shop, demo_experiment
 from uplift_engine.warehouse.connection import open_warehouse
 from uplift_engine.warehouse.engines.staging import run_outside
 from uplift_engine.warehouse.sync import read_declarations, write_stubs
 
 STEPS = ("audience", "scores", "decisions")
 COST = 0.05
+CUSTOMERS = 20_000
 
 
 def status(process: int) -> list[str]:
@@ -47,7 +48,7 @@ def stored_bytes(shop: Shop, step: str) -> int:
         return warehouse.query(f"select pg_total_relation_size('shop.cart_reminder_{step}')")[0][0].as_py()
 
 
-def server(shop: Shop) -> int:
+def server_process(shop: Shop) -> int:
     if shop.output["type"] == "spark":
         return os.getpid()
     with open_warehouse(shop.project) as warehouse:
@@ -57,7 +58,8 @@ def server(shop: Shop) -> int:
 def declare(shop: Shop, units: int) -> Any:
     economics = {"value": 40, "cost": COST, "budget": units / 10 * COST}
     settings = {"economics": economics, "learners": ["auto"], "clan": [], "policy": {"tree_depth": 0}}
-    shop.declare({"cart_reminder": demo_experiment() | settings}, customers=units)
+    shop.customers = units
+    shop.declare({"cart_reminder": demo_experiment() | settings})
     declarations = read_declarations(shop.project.declared)
     write_stubs(shop.project, declarations)
     return declarations.steps_on(shop.output["type"])
@@ -84,7 +86,7 @@ def measure(shop: Shop, sizes: list[int]) -> None:
     for units in [*sizes, sizes[0]] if shop.output["type"] == "spark" else sizes:  # a first round warms Java up
         declare(shop, units)
         shop.project.run("--select", "sim_customers", "customer_history", "stg_orders", "active_customers")
-        root = server(shop)
+        root = server_process(shop)
         for step in STEPS:
             before = cpu_seconds(root)
             shop.project.run("--select", f"cart_reminder_{step}")
@@ -110,9 +112,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with TemporaryDirectory() as name:
         folder = Path(name)
-        with (
-            postgres_server() if arguments.warehouse == "postgres" else spark_cluster(folder, is_small=False) as output
-        ):
+        with server(arguments.warehouse, folder, is_small=False) as output:
             measure(Shop(folder, output, {}), arguments.sizes)
 
 

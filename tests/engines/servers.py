@@ -84,5 +84,5 @@ def spark_cluster(folder, is_small=True):
                 session.stop()
 
 
-def server(kind, folder):
-    return postgres_server() if kind == "postgres" else spark_cluster(folder)
+def server(kind, folder, is_small=True):
+    return postgres_server() if kind == "postgres" else spark_cluster(folder, is_small)

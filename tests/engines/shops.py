@@ -14,7 +14,6 @@ from uplift_engine.warehouse.project import Project
 AWKWARD = "'s \\n \"`${env:HOME} {{ 1 }} 100%s?"
 ARM, PLAN = f"reminder{AWKWARD}", f"plus{AWKWARD}"
 DUCKDB = {"type": "duckdb", "path": "warehouse.duckdb"}
-CUSTOMERS = 20_000
 
 # The demo's customers again, in an experiment with all that the demo lacks.
 MAILINGS = """
@@ -37,7 +36,6 @@ from (
         {{ uplift.unit_draw('bought', 'user_id * 10 + week') }} as chance
     from {{ ref('sim_customers') }}
     cross join (select 1 as week union all select 2) as weeks
-    where user_id <= 2500
 ) as mailings
 """
 
@@ -51,8 +49,8 @@ def demo_experiment():
 
 
 class Shop:
-    def __init__(self, folder, output, experiments):
-        self.folder, self.output = folder, output
+    def __init__(self, folder, output, experiments, customers=100_000):
+        self.folder, self.output, self.customers = folder, output, customers
         shutil.copytree(DEMO_PROJECT / "models" / "shop", folder / "models" / "shop")
         for path in (folder / "models" / "shop").glob("*.sql"):
             sql = path.read_text()
@@ -66,9 +64,9 @@ class Shop:
         self.declare(experiments)
         install_package(self.project)
 
-    def declare(self, experiments, customers=CUSTOMERS):
+    def declare(self, experiments):
         settings = yaml.safe_load((DEMO_PROJECT / "dbt_project.yml").read_text())
-        settings["vars"] = {"shop_customers": customers, "uplift": {"experiments": experiments}}
+        settings["vars"] = {"shop_customers": self.customers, "uplift": {"experiments": experiments}}
         (self.folder / "dbt_project.yml").write_text(yaml.safe_dump(settings, sort_keys=False))
         self.project = Project(self.folder)
 

@@ -62,7 +62,7 @@ KEYS = {
 @pytest.fixture(scope="module", params=["postgres", "spark"])
 def shops(request, tmp_path_factory):
     with server(request.param, tmp_path_factory.mktemp("server")) as other:
-        shops = [Shop(tmp_path_factory.mktemp("designs"), output, EXPERIMENTS) for output in (other, DUCKDB)]
+        shops = [Shop(tmp_path_factory.mktemp("designs"), output, EXPERIMENTS, 2500) for output in (other, DUCKDB)]
         for shop in shops:
             uplift("build", shop.folder)
         yield shops

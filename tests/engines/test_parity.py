@@ -7,11 +7,15 @@ import shutil
 import pandas as pd
 import pytest
 
-from tests.engines.servers import postgres_server, spark_cluster
+from tests.engines.servers import server
 from tests.engines.shops import ARM, DUCKDB, PLAN, Shop, assert_same, demo_experiment
 from tests.engines.windows import has_window_over_all_units
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
+from uplift_engine.expressions.dialects import translate_text
+from uplift_engine.warehouse.connection import open_warehouse
+from uplift_engine.warehouse.rows import Rows
+from uplift_engine.warehouse.training import train_if_needed
 
 pytestmark = pytest.mark.slow
 
@@ -33,22 +37,36 @@ KEYS = {
 }
 
 
-def built(folder, output):
-    shop = Shop(folder, output, {"cart_reminder": demo_experiment()})
-    shop.summary = uplift("build", folder)
-    return shop
+def declared(folder, output):
+    return Shop(folder, output, {"cart_reminder": demo_experiment() | {"retrain": "manual"}})
+
+
+def stored_models(shop):
+    with open_warehouse(shop.project) as warehouse:
+        return warehouse.query(f"select * from {warehouse.relation('cart_reminder_model')} order by position")
 
 
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory):
-    return built(tmp_path_factory.mktemp("duckdb"), DUCKDB)
+    shop = declared(tmp_path_factory.mktemp("duckdb"), DUCKDB)
+    shop.summary = uplift("build", shop.folder)
+    return shop
 
 
 @pytest.fixture(scope="module", params=["postgres", "spark"])
-def shop(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    with postgres_server() if request.param == "postgres" else spark_cluster(folder) as output:
-        yield built(folder, output)
+def shop(request, tmp_path_factory, reference):
+    """It trains nothing: DuckDB's stored models are copied in, with their SQL in this warehouse's spelling."""
+    folder, models = tmp_path_factory.mktemp(request.param), stored_models(reference)
+    selects = [translate_text(sql, request.param) for sql in models["scores_sql"].to_pylist()]
+    with server(request.param, folder) as output:
+        shop = declared(folder, output)
+        uplift("sync", folder)
+        shop.project.run("--empty", "--select", "+cart_reminder_model")
+        with open_warehouse(shop.project) as warehouse:
+            copy = models.drop_columns("scores_sql").append_column("scores_sql", [selects])
+            warehouse.write(warehouse.relation("cart_reminder_model"), copy)
+        shop.summary = uplift("build", folder)
+        yield shop
 
 
 @pytest.mark.parametrize("table", ["frame", "audience"])
@@ -56,11 +74,21 @@ def test_the_split_and_the_features_are_the_same(shop, reference, table):
     assert_same(*(each.rows(f"cart_reminder_{table}") for each in (shop, reference)), ["unit_id"])
 
 
-def test_training_gives_the_same_model(shop, reference):
-    """So all that follows comes from one model."""
-    models = [each.rows("cart_reminder_model").sort_values("position") for each in (shop, reference)]
-    assert_same(*(rows[["model", "training_units", "summary", "facts"]] for rows in models), ["model"])
-    assert json.loads(models[0].summary.iloc[0])["arms"][ARM]["chosen"] == "stack"
+def test_one_stored_model_serves_all(shop, reference):
+    found, expected = (stored_models(each).drop_columns("scores_sql").to_pylist() for each in (shop, reference))
+    assert found == expected
+    assert json.loads(found[0]["summary"])["arms"][ARM]["chosen"] == "stack"
+
+
+def test_training_there_would_give_the_same_model(shop, reference):
+    with open_warehouse(shop.project) as warehouse:
+        spec, frame = (
+            Rows(warehouse, f"select * from {warehouse.relation(f'cart_reminder_{name}')}")
+            for name in ("spec", "frame")
+        )
+        trained = train_if_needed.compute(spec, frame, stored=None)
+    columns = ["model", "training_units", "summary", "facts"]
+    assert_same(*(each.select(columns).to_pandas() for each in (trained, stored_models(reference))), ["model"])
 
 
 @pytest.mark.parametrize("view", KEYS)
@@ -112,7 +140,7 @@ def test_plain_dbt_scores_from_the_stored_model_and_the_shared_views_stay(shop):
 
 
 def test_a_frozen_policy_assigns_the_same_round(shop, reference, tmp_path):
-    twin = Shop(tmp_path, DUCKDB, {"cart_reminder": demo_experiment()})
+    twin = declared(tmp_path, DUCKDB)
     shutil.copy(reference.folder / "warehouse.duckdb", tmp_path)
     uplift("sync", tmp_path)
     for each in (shop, twin):

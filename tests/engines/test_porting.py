@@ -23,6 +23,7 @@ def with_feature(name):
         ({"type": "snowflake"}, {}, "is on snowflake, but the engine runs on DuckDB, PostgreSQL and Spark"),
         ({"type": "spark", "method": "thrift"}, {}, "only through `method: session`"),
         (POSTGRES, {"learners": ["tarnet"], "scoring": "python"}, "Choose a tree or linear learner"),
+        (SPARK, {"learners": [{"name": "t", "base": "sklearn.svm.SVR"}]}, "the base sklearn.svm.SVR does not compile"),
         (POSTGRES, with_feature("x" * 64), "longer than 63 bytes. Rename"),
         (SPARK, with_feature("${x}"), r"holds \$\{. Rename"),
     ],

@@ -62,7 +62,7 @@ def analyze(
     from uplift_engine.warehouse import flat_file
     from uplift_engine.warehouse.file_profile import lift_memory_limit
     from uplift_engine.warehouse.file_project import file_project
-    from uplift_engine.warehouse.project import OUT_OF_MEMORY
+    from uplift_engine.warehouse.project import OutOfMemory
 
     if (arm, control).count(None) != (2 if dose else 0):
         raise UpliftError("Name the treatment with both --arm and --control or, if it is an amount, with --dose alone.")
@@ -111,8 +111,8 @@ def analyze(
     with file_project(folder, name, declared, file, role_of, decimal_comma, memory) as project:
         try:
             build_project(project)
-        except UpliftError as error:
-            if memory or OUT_OF_MEMORY not in str(error):
+        except OutOfMemory:
+            if memory:
                 raise
             lift_memory_limit(project.folder / "profiles.yml")  # it was only an estimate
             build_project(project)

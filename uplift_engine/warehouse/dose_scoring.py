@@ -23,25 +23,25 @@ _NUMBERS = (
     *("dose", "effect", "marginal_effect", "probability"),
     *("held_out_effect", "expected_outcome", "received_probability", "residual"),
 )
+_GRID = pa.schema(
+    {"model": pa.string(), **KEYS, "arm": pa.string(), "level": pa.int32()}
+    | dict.fromkeys(_NUMBERS, pa.float64())
+    | {"is_supported": pa.bool_(), **VERSION}
+)
 _CELLS = pa.schema({STRATUM: pa.string(), "level": pa.int64(), "count_all": pa.int64()})
 
 
-@python_step
+@python_step(_GRID)
 def score_grid(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = None) -> pa.Table | Batches:
     run = read_spec(spec)
     observed = dict.fromkeys(("fold", "dose", "outcome", STRATUM), "null")
     units = with_audience(frame, audience, run.plan["features"], observed)
-    schema = pa.schema(
-        {"model": pa.string(), **units.fields(*KEYS), "arm": pa.string(), "level": pa.int32()}
-        | dict.fromkeys(_NUMBERS, pa.float64())
-        | {"is_supported": pa.bool_(), **VERSION}
-    )
     models = [
         ({"model": row["model"], "model_version": row["model_version"]}, storage.restore(row["artifact"]))
         for row in serving_models(run, model, frame)
     ]
     if not models:
-        return schema.empty_table()
+        return units.none_of(_GRID)
     strata, shares = _stratum_shares(models[0][1], frame) if has_strata(run.plan) else (None, None)
 
     def grids(rows: pa.Table) -> Iterator[Columns]:
@@ -58,7 +58,7 @@ def score_grid(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = Non
                 | {"arm": pa.array(fitted.labels).take(columns["level"]), "built_at": run.built_at}
             )
 
-    return units.map(grids, schema)
+    return units.map(grids, _GRID)
 
 
 def _stratum_shares(model: DoseModel, frame: Rows) -> tuple[pa.Array, np.ndarray]:

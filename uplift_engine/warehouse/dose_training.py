@@ -14,13 +14,14 @@ from uplift_engine.warehouse.model_facts import facts_of
 from uplift_engine.warehouse.python_step import python_step
 from uplift_engine.warehouse.rows import Rows, table_of
 from uplift_engine.warehouse.spec import read_spec
-from uplift_engine.warehouse.training import has_enough, new_models
+from uplift_engine.warehouse.training import STORED_MODELS, has_enough, new_models
 
 STRATUM = "uplift_stratum"
 _UNITS_FOR_CHECKS = 200_000  # more could only show a misfit too small to matter
+_RESIDUALS = pa.schema(RESIDUALS)
 
 
-@python_step
+@python_step(STORED_MODELS)
 def train_if_needed(spec: Rows, frame: Rows, stored: Rows | None) -> pa.Table:
     run = read_spec(spec)
     columns = ["dose", "outcome", "fold", "cluster_id", STRATUM, *run.plan["features"]]
@@ -70,16 +71,16 @@ def _stored_models(plan: Plan, training: Extract, _: Extract | None) -> list[dic
     ]
 
 
-@python_step
+@python_step(_RESIDUALS)
 def dose_residuals(spec: Rows, observed: Rows) -> pa.Table:
     """No rows where nothing can be learned: the checks that follow then say why."""
     from uplift_engine.learners.doses.residuals import DoseRoles, cross_fitted_residuals
 
-    plan, schema = read_spec(spec).plan, pa.schema(RESIDUALS)
+    plan = read_spec(spec).plan
     if plan["misused_features"] or not has_enough(plan, observed, counted="true"):
-        return schema.empty_table()
+        return _RESIDUALS.empty_table()
     columns = ["dose", "outcome", "fold", "cluster_id", *plan["features"], *filter(None, [plan["placebo"]])]
     units = even_extract(observed, columns, min(_UNITS_FOR_CHECKS, affordable_rows(plan, columns))).rows
     roles = DoseRoles("dose", "outcome", "fold", "cluster_id")
     found = cross_fitted_residuals(units, plan["features"], roles, plan["placebo"], plan["seed"])
-    return table_of({name: pa.array(values, from_pandas=True) for name, values in found.items()}, schema)
+    return table_of({name: pa.array(values, from_pandas=True) for name, values in found.items()}, _RESIDUALS)

@@ -20,6 +20,7 @@ from uplift_engine.warehouse.sql import quote
 
 FORMAT_VERSION = 1
 _NUMBERS = ("uplift", "outcome_control", "outcome_treated", "uplift_low", "uplift_high")
+_SCORES = pa.schema(KEYS | {"arm": pa.string()} | dict.fromkeys(_NUMBERS, pa.float64()))
 
 
 @dataclass(frozen=True)
@@ -40,18 +41,16 @@ class FrozenPolicy:
         """The columns of `<experiment>_scores` that decisions read, for the audience or the frame."""
         from uplift_engine.learners.model import UpliftModel
 
-        keys = listed(KEYS) if "split" in units.schema.names else "unit_id, '' as round, 'audience' as split"
-        labels = units.select(keys).fields(*KEYS) | {"arm": pa.string()}
-        schema = pa.schema(labels | dict.fromkeys(_NUMBERS, pa.float64()))
         if self.stored_model is None:
-            return schema.empty_table()
+            return units.none_of(_SCORES)
         model = UpliftModel.from_bytes(self.stored_model)
         require_columns(units.schema.names, model.features)
+        keys = listed(KEYS) if "split" in units.schema.names else "unit_id, '' as round, 'audience' as split"
         units = units.select(", ".join([keys, *map(quote, model.features)]))
-        return units.map(lambda rows: predictions(model, rows, is_deciding=False), schema)
+        return units.map(lambda rows: predictions(model, rows, is_deciding=False), _SCORES)
 
 
-@python_step
+@python_step(_SCORES)
 def frozen_scores(frozen: Rows, **units: Rows) -> pa.Table | Batches:
     """The Python model `<experiment>_frozen_scores`. `units` is the audience or, without one, the frame."""
     stored = [FrozenPolicy.from_row(row) for row in frozen.read().to_pylist()]

@@ -80,7 +80,7 @@ def newest(model: Rows, columns: str) -> list[dict[str, Any]]:
     return model.query(f"select {columns} from frame where {latest} order by position").to_pylist()
 
 
-@python_step
+@python_step(_FACTS)
 def model_facts(model: Rows) -> pa.Table:
     """The Python model `<experiment>_model_facts`."""
     rows = [

@@ -10,30 +10,29 @@ from uplift_engine.declaration.plan import Plan
 from uplift_engine.warehouse.engines.base import Batches
 from uplift_engine.warehouse.extract import extract, wanted_rows, weight_of
 from uplift_engine.warehouse.python_step import python_step
-from uplift_engine.warehouse.rows import Columns, Rows
+from uplift_engine.warehouse.rows import ID, Columns, Rows
 from uplift_engine.warehouse.spec import read_spec
 
-_KEPT = ("unit_id", "round", "cluster_id", "outcome")
-_PREDICTED = ("propensity", "prediction", "placebo", "placebo_prediction")
+_KEPT = {"unit_id": ID, "round": pa.string(), "cluster_id": pa.string(), "outcome": pa.float64()}
+_PREDICTED = dict.fromkeys(("propensity", "prediction", "placebo", "placebo_prediction"), pa.float64())
+_NUISANCE = pa.schema(_KEPT | {"arm": pa.string(), "is_received": pa.bool_()} | _PREDICTED)
 
 Predictors = dict[str, Callable[[pa.Table], pa.Table]]
 
 
-@python_step
+@python_step(_NUISANCE)
 def cross_fit_nuisance(spec: Rows, observed: Rows) -> pa.Table | Batches:
     """No rows where the arms cannot be compared: the checks that follow then say why."""
     plan = read_spec(spec).plan
-    received = {"arm": pa.string(), "is_received": pa.bool_()}
-    schema = pa.schema(observed.fields(*_KEPT) | received | dict.fromkeys(_PREDICTED, pa.float64()))
     counted = observed.query(f"select arm, count(*) as units from frame group by arm limit {plan['max_arms'] + 1}")
     sizes = {row["arm"]: row["units"] for row in counted.to_pylist()}
     is_comparable = plan["assignments"]["control"] in sizes and 1 < len(sizes) <= plan["max_arms"]
     if not is_comparable or min(sizes.values()) < plan["min_training_units"] or plan["misused_features"]:
-        return schema.empty_table()
+        return observed.none_of(_NUISANCE)
     columns = ["arm", "outcome", "fold", "cluster_id", *plan["features"], *filter(None, [plan["placebo"]])]
     training = extract(observed, columns, wanted_rows(plan, columns, ["auto"])).rows
     folds = observed.query("select distinct fold from frame")["fold"].to_pylist()
-    return observed.map(cross_fitted(plan, training, folds), schema)
+    return observed.map(cross_fitted(plan, training, folds), _NUISANCE)
 
 
 def cross_fitted(plan: Plan, training: pa.Table, folds: list[int]) -> Callable[[pa.Table], Iterator[Columns]]:

@@ -11,14 +11,16 @@ from uplift_engine.warehouse.python_step import python_step
 from uplift_engine.warehouse.rows import Rows
 from uplift_engine.warehouse.spec import dialect_of, read_spec
 
+_TREE = pa.schema({"rule_sql": pa.string(), "declaration_hash": pa.string()})
 
-@python_step
+
+@python_step(_TREE)
 def grow_tree(spec: Rows, tree_sample: Rows) -> pa.Table:
     plan = read_spec(spec).plan
     rows = tree_sample.read().sort_by([("uplift_unit", "ascending"), ("uplift_arm", "ascending")])
-    rules = [translate_text(_rule(plan, rows), dialect_of(plan))] if len(rows) else []
-    columns = {"rule_sql": rules, "declaration_hash": [plan["declaration_hash"]] * len(rules)}
-    return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
+    if not len(rows):
+        return _TREE.empty_table()
+    return pa.table([[translate_text(_rule(plan, rows), dialect_of(plan))], [plan["declaration_hash"]]], schema=_TREE)
 
 
 def _rule(plan: dict[str, Any], rows: pa.Table) -> str:

@@ -12,7 +12,11 @@ import yaml
 
 from uplift_engine.errors import UpliftError
 
-OUT_OF_MEMORY = "DuckDB ran out of memory. Raise `memory_limit` in the profile, or pass `uplift analyze --memory 8GB`."
+_NO_MEMORY = "DuckDB ran out of memory. Raise `memory_limit` in the profile, or pass `uplift analyze --memory 8GB`."
+
+
+class OutOfMemory(UpliftError):
+    pass
 
 
 @dataclass
@@ -84,8 +88,8 @@ class Project:
         if outcome.exception:
             raise UpliftError(explain(str(outcome.exception)))
         if not outcome.success:
-            failures = (explain(result.message) for result in outcome.result if result.status == "error")
-            raise UpliftError("\n\n".join(dict.fromkeys(failures)))
+            failures = dict.fromkeys(explain(each.message) for each in outcome.result if each.status == "error")
+            raise (OutOfMemory if _NO_MEMORY in failures else UpliftError)("\n\n".join(failures))
         return outcome.result
 
     def _on_event(self, event: Any) -> None:
@@ -130,7 +134,7 @@ def explain(message: str) -> str:
     if re.search("No space left on device|Disk quota exceeded|not enough space on the disk", message):
         return "The disk is full. Nothing that was stored is lost: free some space, then run this again."
     if "Out of Memory Error" in message:
-        return OUT_OF_MEMORY
+        return _NO_MEMORY
     if ours := re.search(r"(?:UpliftError:|\[uplift\]) (.*?)(?:\n\s*> in macro|\Z)", message, re.DOTALL):
         return re.sub(r"\n +(?=- )", "\n  ", ours[1].strip())
     return re.sub(r"\n\s*> (in macro|called by).*", "", message).strip()

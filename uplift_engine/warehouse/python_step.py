@@ -14,10 +14,11 @@ from uplift_engine.warehouse.rows import Rows
 
 
 @dataclass(frozen=True)
-class python_step:
-    """Decorates a function of `Rows`. One that takes `stored` gets its own table so far, or None, and adds to it."""
+class PythonStep:
+    """A function of `Rows`. One that takes `stored` gets its own table so far, or None, and adds to it."""
 
     compute: Callable[..., pa.Table | Batches]
+    schema: pa.Schema
 
     def __call__(self, session: duckdb.DuckDBPyConnection, dbt: Any, **relations: duckdb.DuckDBPyRelation) -> Any:
         """As a dbt model's stub calls it."""
@@ -41,6 +42,10 @@ class python_step:
 
     def _result(self, inputs: dict[str, Rows], stored: Rows | None) -> pa.Table | Batches:
         return self.compute(**inputs, stored=stored) if self._adds_rows else self.compute(**inputs)
+
+
+def python_step(schema: pa.Schema) -> Callable[[Callable[..., pa.Table | Batches]], PythonStep]:
+    return lambda compute: PythonStep(compute, schema)
 
 
 def _is_built(rows: Rows) -> bool:

@@ -4,25 +4,25 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from uplift_engine.learners.model import REASONS, UpliftModel
 from uplift_engine.warehouse.engines.base import Batches
 from uplift_engine.warehouse.python_step import python_step
-from uplift_engine.warehouse.rows import Columns, Rows, listed
+from uplift_engine.warehouse.rows import ID, Columns, Rows, listed
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.training import serving_models
 
+_LABELS = {"model": pa.string(), "model_version": pa.int32(), "unit_id": ID, "round": pa.string()}
+_REASONS = pa.schema([*_LABELS.items(), *list(REASONS)[1:]])
 
-@python_step
+
+@python_step(_REASONS)
 def reasons(spec: Rows, model: Rows, frame: Rows, audience: Rows | None = None) -> pa.Table | Batches:
     """For the audience or, without one, the frame."""
-    from uplift_engine.learners.model import REASONS, UpliftModel
-
     run = read_spec(spec)
     units, round_ = (frame, "round") if audience is None else (audience, "'' as round")
     units = units.select(f"unit_id, {round_}, {listed(run.plan['features'])}")
-    labels = {"model": pa.string(), "model_version": pa.int32()} | units.fields("unit_id", "round")
-    schema = pa.schema([*labels.items(), *list(REASONS)[1:]])
     if not (serving := serving_models(run, model, frame)):
-        return schema.empty_table()
+        return units.none_of(_REASONS)
     named = {name: serving[0][name] for name in ("model", "model_version")}
     fitted = UpliftModel.from_bytes((audience is None and serving[0]["held_out_artifact"]) or serving[0]["artifact"])
 
@@ -31,4 +31,4 @@ def reasons(spec: Rows, model: Rows, frame: Rows, audience: Rows | None = None) 
         keys = {name: rows[name].take(found["row"]) for name in ("unit_id", "round")}
         yield named | keys | {name: found[name] for name in found.column_names}
 
-    return units.map(explained, schema)
+    return units.map(explained, _REASONS)

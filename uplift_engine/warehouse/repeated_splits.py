@@ -11,7 +11,7 @@ from uplift_engine.declaration.plan import Plan
 from uplift_engine.warehouse.engines.base import Batches
 from uplift_engine.warehouse.extract import extract, wanted_rows
 from uplift_engine.warehouse.python_step import python_step
-from uplift_engine.warehouse.rows import Columns, Rows
+from uplift_engine.warehouse.rows import ID, Columns, Rows
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.training import ROLES, train_learner
 
@@ -19,16 +19,18 @@ if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
 
 _HASH = "uplift_split_hash"
+_HALVES = pa.schema(
+    {"repeat": pa.int32(), "arm": pa.string(), "unit_id": ID, "round": pa.string()}
+    | dict.fromkeys(("uplift", "outcome_control", "outcome_treated"), pa.float64())
+)
 
 
-@python_step
+@python_step(_HALVES)
 def score_splits(spec: Rows, frame: Rows, assignments: Rows) -> pa.Table | Batches:
     plan = read_spec(spec).plan
     hashes = assignments.select(f"unit_id, round, split_hash as {_HASH}")
     joined = f"select * from ({frame.sql}) as units inner join ({hashes.sql}) as hashes using (unit_id, round)"
     units = Rows(frame.warehouse, joined)
-    numbers = dict.fromkeys(("uplift", "outcome_control", "outcome_treated"), pa.float64())
-    schema = pa.schema({"repeat": pa.int32(), "arm": pa.string()} | frame.fields("unit_id", "round") | numbers)
     columns = [*ROLES, _HASH, *plan["features"]]
     models = _models(plan, extract(units, columns, wanted_rows(plan, columns, plan["learners"][:1])).rows)
 
@@ -41,7 +43,7 @@ def score_splits(spec: Rows, frame: Rows, assignments: Rows) -> pa.Table | Batch
                 expected = {"outcome_control": outcomes[model.control], "outcome_treated": outcomes[arm]}
                 yield keys | expected | {"arm": arm, "uplift": effects[arm]}
 
-    return units.map(scores, schema) if models else schema.empty_table()
+    return units.map(scores, _HALVES) if models else units.none_of(_HALVES)
 
 
 def _is_judged(plan: Plan, rows: pa.Table, repeat: int) -> np.ndarray:

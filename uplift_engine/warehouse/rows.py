@@ -1,6 +1,6 @@
 """What a Python step works on: rows that stay in the warehouse until it asks for a result."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from uplift_engine.warehouse.sql import quote
 # Part of a result, by column. A single value stands for every row, and a column that is left out is NULL.
 Columns = Mapping[str, Any]
 
+ID = pa.null()  # in a schema, stands for the type of the same column in the rows that are read
 _ARRAYS = (pa.Array, pa.ChunkedArray, np.ndarray)
 
 
@@ -36,11 +37,12 @@ class Rows:
     def schema(self) -> pa.Schema:
         return self.query("select * from frame limit 0").schema
 
-    def fields(self, *names: str) -> dict[str, pa.DataType]:
-        return {name: self.schema.field(name).type for name in names}
+    def none_of(self, schema: pa.Schema) -> pa.Table:
+        return self._resolved(schema).empty_table()
 
     def map(self, compute: Callable[[pa.Table], Iterable[Columns]], schema: pa.Schema) -> Batches:
         """What `compute` gives for each batch of rows. On Spark it is sent to the executors, so it holds no `Rows`."""
+        schema = self._resolved(schema)
 
         def batches(rows: pa.Table) -> Iterator[pa.RecordBatch]:
             for columns in compute(rows):
@@ -48,8 +50,13 @@ class Rows:
 
         return self.warehouse.map(self.sql, batches, schema)
 
+    def _resolved(self, schema: pa.Schema) -> pa.Schema:
+        return pa.schema(
+            each.with_type(self.schema.field(each.name).type) if each.type == ID else each for each in schema
+        )
 
-def listed(names: Sequence[str]) -> str:
+
+def listed(names: Iterable[str]) -> str:
     return ", ".join(map(quote, names))
 
 

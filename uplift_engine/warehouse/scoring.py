@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from uplift_engine.warehouse.engines.base import Batches
 from uplift_engine.warehouse.python_step import python_step
-from uplift_engine.warehouse.rows import Columns, Rows
+from uplift_engine.warehouse.rows import ID, Columns, Rows
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.sql import quote
 from uplift_engine.warehouse.training import serving_models
@@ -16,19 +16,18 @@ from uplift_engine.warehouse.training import serving_models
 if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
 
-KEYS = ("unit_id", "round", "split")
+KEYS = {"unit_id": ID, "round": pa.string(), "split": pa.string()}
 NUMBERS = ("uplift", "outcome_control", "outcome_treated", "out_of_fold_uplift", "uplift_low", "uplift_high")
 VERSION = {"model_version": pa.int32(), "built_at": pa.timestamp("us")}
+_SCORES = pa.schema({"model": pa.string(), "arm": pa.string()} | KEYS | dict.fromkeys(NUMBERS, pa.float64()) | VERSION)
 
 
-@python_step
+@python_step(_SCORES)
 def score(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = None) -> pa.Table | Batches:
     from uplift_engine.learners.model import UpliftModel
 
     run = read_spec(spec)
     units = with_audience(frame, audience, run.plan["features"], {"fold": "null"})
-    labels = {"model": pa.string(), "arm": pa.string()}
-    schema = pa.schema(labels | units.fields(*KEYS) | dict.fromkeys(NUMBERS, pa.float64()) | VERSION)
     # Each model, and the rows that it scores. A refit has seen the holdout, so it scores only the audience.
     scorers = []
     for row in serving_models(run, model, frame):
@@ -43,13 +42,13 @@ def score(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = None) ->
             for columns in predictions(fitted, rows, is_deciding=fitted.fold_effects is not None):
                 yield named | columns
 
-    return units.map(scores, schema) if scorers else schema.empty_table()
+    return units.map(scores, _SCORES) if scorers else units.none_of(_SCORES)
 
 
 def with_audience(frame: Rows, audience: Rows | None, features: Sequence[str], others: Mapping[str, str]) -> Rows:
     """The keys and features of both. `others` has further columns of the frame, and their SQL for the audience."""
     names = list(map(quote, features))
-    is_same_type = audience is None or audience.fields("unit_id") == frame.fields("unit_id")
+    is_same_type = audience is None or audience.schema.field("unit_id").type == frame.schema.field("unit_id").type
     unit_id = "unit_id" if is_same_type else "cast(unit_id as text) as unit_id"
     units = frame.select(", ".join([unit_id, "round", "split", *others, *names]))
     if audience is None:

@@ -43,7 +43,7 @@ ROLES = ("arm", "outcome", "probability", "fold", "transformed_outcome", "cluste
 Learn = Callable[[Plan, Extract, Extract | None], list[dict[str, Any]]]
 
 
-@python_step
+@python_step(STORED_MODELS)
 def train_if_needed(spec: Rows, frame: Rows, stored: Rows | None) -> pa.Table:
     run = read_spec(spec)
     columns = [*ROLES, *run.plan["features"]]

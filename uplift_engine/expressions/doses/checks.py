@@ -7,6 +7,7 @@ from uplift_engine.expressions.distributions import two_sided_p
 from uplift_engine.expressions.evaluation.inputs import ratio
 from uplift_engine.expressions.query import query
 
+_RANGES = 10_000
 # For the dose, the outcome and the placebo: what the other folds predict from the features, and what is left.
 RESIDUALS = {
     "draw": "string",  # the cluster, or else the unit
@@ -18,8 +19,16 @@ RESIDUALS = {
 def dose_halves(doses: ir.Table) -> ir.Table:
     """Each distinct dose, and whether it lies in the upper half. The checks compare the halves as they would arms."""
     t = doses.filter(doses.dose.notnull()).group_by("dose").aggregate(units=ibis._.count())
-    middle = t.units.sum().over(ibis.cumulative_window(order_by="dose")) * 2 - t.units
-    return t.select("dose", is_higher=middle > t.units.sum().over())
+    # Counts run over ranges of doses and then within each, so that no window holds every dose.
+    t = t.cross_join(t.aggregate(low=t.dose.min(), high=t.dose.max(), everyone=t.units.sum()))
+    t = t.mutate(part=(ratio(t.dose - t.low, t.high - t.low).fill_null(0) * _RANGES).floor())
+    parts = t.group_by("part").aggregate(size=t.units.sum())
+    parts = parts.select(
+        "part", before=parts["size"].sum().over(ibis.cumulative_window(order_by="part")) - parts["size"]
+    )
+    t = t.join(parts, "part")
+    through = t.before + t.units.sum().over(ibis.cumulative_window(group_by="part", order_by="dose"))
+    return t.select("dose", is_higher=through * 2 - t.units > t.everyone)
 
 
 @query(residuals=RESIDUALS)

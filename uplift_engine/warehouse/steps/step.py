@@ -19,7 +19,12 @@ class Step:
     reads: tuple[str, ...] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
     grain: tuple[str, ...] = ()
-    is_outside: bool = False  # `uplift build` calls the function, and dbt only finds the table
+    # With these, `uplift build` calls the function and dbt only finds the table. None is the type of the unit's id.
+    outside_types: Mapping[str, str | None] | None = None
+
+    @property
+    def is_outside(self) -> bool:
+        return self.outside_types is not None
 
     @property
     def is_python_model(self) -> bool:
@@ -32,7 +37,9 @@ class Step:
         settings = {**self.config, "tags": ["uplift", experiment]}
         config = ", ".join(f"{key}={value!r}" for key, value in settings.items())
         if self.is_outside:
-            call = f"uplift.outside(uplift_plan_{experiment}(), {self.name!r}, {list(self.reads)})"
+            call = (
+                f"uplift.outside(uplift_plan_{experiment}(), {self.name!r}, {list(self.reads)}, {self.outside_types})"
+            )
             return f"{{{{ config({config}) }}}}{{{{ {call} }}}}\n"
         if not self.function:
             return f"{{{{ config({config}) }}}}{{{{ uplift.{self.name}(uplift_plan_{experiment}()) }}}}\n"

@@ -1,7 +1,7 @@
 {# Generated from uplift_engine.expressions.doses.checks by `make macros`. Do not edit. #}
 
 {% macro dose_halves_query(doses) -%}
-SELECT "t2"."dose", ((SUM("t2"."units") OVER (ORDER BY "t2"."dose" ASC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) * 2) - "t2"."units") > SUM("t2"."units") OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS "is_higher" FROM (SELECT "t1"."dose", COUNT(*) AS "units" FROM (SELECT * FROM ({{ doses }}) AS "t0" WHERE NOT "t0"."dose" IS NULL) AS "t1" GROUP BY 1) AS "t2"
+WITH "t2" AS (SELECT "t1"."dose", COUNT(*) AS "units" FROM (SELECT * FROM ({{ doses }}) AS "t0" WHERE NOT "t0"."dose" IS NULL) AS "t1" GROUP BY 1), "t8" AS (SELECT "t7"."dose", "t7"."units", "t7"."low", "t7"."high", "t7"."everyone", CAST(FLOOR(COALESCE(CAST(("t7"."dose" - "t7"."low") AS DOUBLE PRECISION) / NULLIF("t7"."high" - "t7"."low", 0), 0) * 10000) AS BIGINT) AS "part" FROM (SELECT "t4"."dose", "t4"."units", "t6"."low", "t6"."high", "t6"."everyone" FROM "t2" AS "t4" CROSS JOIN (SELECT MIN("t3"."dose") AS "low", MAX("t3"."dose") AS "high", SUM("t3"."units") AS "everyone" FROM "t2" AS "t3" OFFSET 0) AS "t6") AS "t7" OFFSET 0) SELECT "t10"."dose", ((("t13"."before" + SUM("t10"."units") OVER (PARTITION BY "t10"."part" ORDER BY "t10"."dose" ASC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)) * 2) - "t10"."units") > "t10"."everyone" AS "is_higher" FROM "t8" AS "t10" INNER JOIN (SELECT "t11"."part", SUM("t11"."size") OVER (ORDER BY "t11"."part" ASC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) - "t11"."size" AS "before" FROM (SELECT "t9"."part", SUM("t9"."units") AS "size" FROM "t8" AS "t9" GROUP BY 1) AS "t11" OFFSET 0) AS "t13" ON "t10"."part" = "t13"."part"
 {%- endmacro %}
 
 {% macro dose_diagnostics_query(residuals) -%}

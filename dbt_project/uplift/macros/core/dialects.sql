@@ -59,7 +59,7 @@
     {%- elif target.type == 'postgres' -%}
         timezone('UTC', {{ time }})
     {%- else -%}
-        make_timestamp(epoch_us({{ time }}))
+        coalesce(make_timestamp(epoch_us({{ time }})), cast({{ time }} as timestamp)) {#- an infinite time has no epoch #}
     {%- endif -%}
 {%- endmacro %}
 

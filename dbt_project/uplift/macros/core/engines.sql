@@ -1,7 +1,7 @@
 {# What PostgreSQL and Spark need around the models. There `uplift build` runs the Python steps, between dbt runs. #}
 
 {# The stub of a Python step. Only the stored models, and what is read off them, can serve a plain `dbt run`. #}
-{% macro outside(plan, name, reads) %}
+{% macro outside(plan, name, reads, types) %}
     {% for each in reads %}
         {% do uplift.step_relation(plan, each) %}
     {% endfor %}
@@ -13,7 +13,13 @@
             {{ uplift.stop('No model of ' ~ plan.name ~ ' is stored for this declaration, and dbt cannot train on this warehouse. Run `uplift build`.') }}
         {% endif %}
     {% endif %}
-    select 1
+    {#- Its columns, for `--empty`. The ids are those of the first table of units that it reads. #}
+    select
+        {%- for column, type in types.items() %}
+        {{ uplift.literal(none, type) ~ ' as ' if type }}{{ uplift.quote(column) }}{{ ',' if not loop.last }}
+        {%- endfor %}
+    from ({{ uplift.step(plan, reads | select('in', ('frame', 'observed')) | first or reads[0]) }}) as units
+    where false
 {% endmacro %}
 
 
@@ -24,8 +30,14 @@
 
 
 {% materialization uplift_outside, default %}
-    {% do store_raw_result('main', message='KEPT', code='KEPT', rows_affected=0) %}
-    {{ return({'relations': []}) }}
+    {% if load_cached_relation(this) %}
+        {% do store_raw_result('main', message='KEPT', code='KEPT', rows_affected=0) %}
+        {{ return({'relations': []}) }}
+    {% endif %}
+    {% set new = this.incorporate(type='table') %}
+    {% call statement('main') %}{{ create_table_as(false, new, compiled_code) }}{% endcall %}
+    {% do adapter.commit() %}
+    {{ return({'relations': [new]}) }}
 {% endmaterialization %}
 
 
