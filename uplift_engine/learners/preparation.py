@@ -54,8 +54,8 @@ def prepare(
     labels, arm = _arms(roles.arm, table[roles.arm], arm_label(control))
     columns = [Column.learn(name, table[name]) for name in features]
     x = encode(columns, table, len(y))
-    weight = _bounded(table, roles.weight, "a weight above 0", np.inf)
-    probability = _bounded(table, None if observational else roles.probability, "a probability between 0 and 1", 1)
+    weight = bounded(table, roles.weight, "a weight above 0", np.inf)
+    probability = bounded(table, None if observational else roles.probability, "a probability between 0 and 1", 1)
     target = numbers("", table[roles.transformed_outcome]) if roles.transformed_outcome and not observational else None
     cluster = _clusters(table, roles.cluster)
     fold = _declared_folds(table, roles.fold)
@@ -112,7 +112,7 @@ def _arms(name: str, values: pa.ChunkedArray, control: str) -> tuple[list[str], 
     return labels, np.array([labels.index(label) for label in found])[pc.index_in(values, distinct).to_numpy()]
 
 
-def _bounded(table: pa.Table, name: str | None, meaning: str, limit: float) -> np.ndarray | None:
+def bounded(table: pa.Table, name: str | None, meaning: str, limit: float) -> np.ndarray | None:
     if name is None:
         return None
     values = numbers(name, table[name])

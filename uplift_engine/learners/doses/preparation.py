@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.doses.grid import OUTSIDE, dose_grid, level_shares, nearest_level
 from uplift_engine.learners.features import numbers
-from uplift_engine.learners.preparation import Roles, _bounded, prepare
+from uplift_engine.learners.preparation import Roles, bounded, prepare
 from uplift_engine.learners.sample import Sample
 from uplift_engine.tables import require_columns
 
@@ -58,7 +58,7 @@ def prepare_doses(
         raise UpliftError(f"{missing:,} units have no dose in {roles.dose!r}. Write 0 for none, or leave them out.")
     if len(dose) < LEAST_UNITS:
         raise UpliftError(f"{len(dose)} units have an outcome, and a response needs {LEAST_UNITS}. Gather more.")
-    given = _bounded(table, roles.weight, "a weight above 0", np.inf)
+    given = bounded(table, roles.weight, "a weight above 0", np.inf)
     grid = dose_grid(dose, given)
     inside = nearest_level(grid, dose) != OUTSIDE
     table, dose = table.filter(inside), dose[inside]
