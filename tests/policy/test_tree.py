@@ -46,6 +46,14 @@ def test_the_same_gain_for_all_needs_no_split(level, rule):
     assert fit_and_apply(pa.table({"x": np.arange(500)}), np.full((500, 1), level))[0] == rule
 
 
+@pytest.mark.parametrize("threshold", [2 / 13, -14 / 15, 0.25])
+def test_units_on_a_threshold_stay_on_their_side(threshold):
+    x = np.repeat([-1, threshold, 1], 10)
+    rule, chosen, _ = fit_and_apply(pa.table({"x": x}), np.where(x <= threshold, 1.0, -1.0)[:, None])
+    assert np.array_equal(chosen, x <= threshold)
+    assert (f"<= {threshold} THEN" if threshold == 0.25 else f"<= {threshold}e0 THEN") in rule
+
+
 def test_a_budget_keeps_the_rule_to_the_best_units():
     x = np.linspace(0, 1, 2000)
     rule, chosen, _ = fit_and_apply(pa.table({"x": x}), x[:, None], np.full((2000, 1), 1 / 500), depth=1)

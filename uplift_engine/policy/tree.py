@@ -14,6 +14,7 @@ LEAST_LEVEL_UNITS = 10  # a rarer level could name a person in the rule
 MAX_LEVELS = 12
 SPLIT_PENALTY = 0.005  # a split must add this share of what a perfect rule would gain, or the tree stays simpler
 PRICES = 24
+EXACT_DIGITS = 15  # that a double always holds
 
 
 class Condition(NamedTuple):
@@ -128,7 +129,7 @@ def _conditions_of(name: str, values: pa.ChunkedArray, gain: np.ndarray) -> Iter
     if pa.types.is_integer(values.type) or pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
         x = values.cast(pa.float64(), safe=False).to_numpy()
         for threshold in _thresholds(x[np.isfinite(x)]):
-            number = exp.Literal.number(np.format_float_positional(threshold, trim="-"))
+            number = _number(threshold)
             yield Condition(column <= number, x <= threshold)
             if is_null.any():
                 yield Condition(column > number, ~is_null & ~(x <= threshold))
@@ -146,6 +147,14 @@ def _conditions_of(name: str, values: pa.ChunkedArray, gain: np.ndarray) -> Iter
         for group in dict.fromkeys(groups):
             levels = map(exp.Literal.string, group)
             yield Condition(column.isin(*levels), np.any([members[level] for level in group], axis=0))
+
+
+def _number(value: float) -> exp.Expression:
+    """DuckDB 1.5 can misread a long decimal by one bit, which would move all units that lie on the threshold."""
+    written = np.format_float_positional(abs(value), trim="-")
+    is_long = sum(map(str.isdigit, written)) > EXACT_DIGITS
+    size = exp.Literal.number(f"{written}e0" if is_long else written)
+    return exp.Neg(this=size) if value < 0 else size
 
 
 def _thresholds(x: np.ndarray) -> list[float]:
