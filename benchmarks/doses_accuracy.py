@@ -13,7 +13,9 @@ import json
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,15 +27,18 @@ OURS = ("auto", "dose_network", "dose_polynomial")
 COST = 0.2  # of one notification, in minutes
 NEW_USERS = 5_000
 
+Responses = tuple[np.ndarray, np.ndarray]  # effects and marginal effects, each by user and dose
+Contestant = Callable[[pd.DataFrame, pd.DataFrame], Responses]
 
-def peer(name):
+
+def peer(name: str) -> tuple[Contestant, str]:
     import econml
     from econml.dml import CausalForestDML, LinearDML
     from lightgbm import LGBMRegressor
     from sklearn.multioutput import MultiOutputRegressor
     from sklearn.preprocessing import PolynomialFeatures
 
-    def run(train, new):
+    def run(train: pd.DataFrame, new: pd.DataFrame) -> Responses:
         x, new_x = (pd.get_dummies(each[FEATURES], drop_first=True, dtype=float).to_numpy() for each in (train, new))
         trees = LGBMRegressor(verbose=-1)
         settings = {"model_y": trees, "model_t": trees, "random_state": 0}
@@ -50,7 +55,7 @@ def peer(name):
     return run, f"econml {econml.__version__}"
 
 
-def ours(name):
+def ours(name: str) -> tuple[Contestant, str]:
     on_first_use = ["lightgbm", "scipy.interpolate", "sklearn.linear_model"]
     for library in on_first_use + ([] if name == "dose_polynomial" else ["jax", "optax"]):
         import_module(library)
@@ -58,16 +63,15 @@ def ours(name):
     import uplift_engine
     from uplift_engine import fit
 
-    def run(train, new):
+    def run(train: pd.DataFrame, new: pd.DataFrame) -> Responses:
         model = fit(train, features=FEATURES, dose="dose", outcome="minutes", learner=name, observational=True)
-        return model.predict(new, DOSES).to_pandas().to_numpy(), model.predict_marginal(
-            new, DOSES
-        ).to_pandas().to_numpy()
+        effects, slopes = model.predict(new, DOSES), model.predict_marginal(new, DOSES)
+        return effects.to_pandas().to_numpy(), slopes.to_pandas().to_numpy()
 
     return run, f"uplift-engine {uplift_engine.__version__}"
 
 
-def measure(name, rows, seed, shape):
+def measure(name: str, rows: int, seed: int, shape: str) -> dict[str, Any]:
     started = time.perf_counter()
     run, version = (peer if name in PEERS else ours)(name)
     imports = time.perf_counter() - started

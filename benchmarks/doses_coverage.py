@@ -4,6 +4,7 @@ python benchmarks/doses_coverage.py [DRAWS] [ROWS]
 """
 
 import sys
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,9 @@ from doses_world import FEATURES, campaign, true_effect
 from uplift_engine import evaluate
 
 
-def one_draw(rows, seed, confounding):
+def one_draw(rows: int, seed: int, confounding: float) -> dict[str, Any]:
     users = campaign(rows, seed, confounding=confounding)
-    roles = {"dose": "dose", "outcome": "minutes", "features": FEATURES, "observational": confounding > 0}
-    result = evaluate(users, "n0", **roles)
+    result = evaluate(users, "n0", dose="dose", outcome="minutes", features=FEATURES, observational=confounding > 0)
     response, metrics = result.dose_response().to_pandas()[1:], result.metrics().to_pandas().set_index("metric")
     truth = np.array([true_effect(users, dose).mean() for dose in response.dose])
     return {

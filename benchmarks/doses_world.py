@@ -4,6 +4,8 @@ Users get 0 to 10 notifications a day. Active users get more, and would have spe
 user's response levels off at a count of their own.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -12,11 +14,11 @@ DOSES = np.arange(11.0)
 SHAPES = ("exponential", "plateau", "fatigue")
 
 
-def sigmoid(z):
+def sigmoid(z: Any) -> Any:
     return 1 / (1 + np.exp(-z))
 
 
-def true_effect(users, dose, shape="exponential"):
+def true_effect(users: pd.DataFrame, dose: float | np.ndarray, shape: str = "exponential") -> np.ndarray:
     """Minutes in the app that `dose` notifications add over none."""
     saturation = 1.5 + 7 * sigmoid(0.6 * (5 - users.tenure) + 0.5 * users.activity)
     ceiling = 0.5 + 6 * users.open_rate + 1.0 * (users.platform == "ios")
@@ -29,11 +31,11 @@ def true_effect(users, dose, shape="exponential"):
     return np.asarray(ceiling * curves[shape]())
 
 
-def true_slope(users, dose, shape="exponential"):
+def true_slope(users: pd.DataFrame, dose: float | np.ndarray, shape: str = "exponential") -> np.ndarray:
     return (true_effect(users, dose + 1e-5, shape) - true_effect(users, dose, shape)) / 1e-5
 
 
-def campaign(rows, seed, shape="exponential", confounding=0.8, noise=1.0):
+def campaign(rows: int, seed: int, shape: str = "exponential", confounding: float = 0.8) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     activity = rng.normal(size=rows)
     users = pd.DataFrame(
@@ -49,4 +51,4 @@ def campaign(rows, seed, shape="exponential", confounding=0.8, noise=1.0):
     )
     dose = rng.binomial(10, sigmoid(confounding * activity - 0.2 + 1.2 * rng.normal(size=rows)))
     baseline = 10 + 3 * activity + 0.5 * activity**2 + np.sin(users.tenure)
-    return users.assign(dose=dose, minutes=baseline + true_effect(users, dose, shape) + noise * rng.normal(size=rows))
+    return users.assign(dose=dose, minutes=baseline + true_effect(users, dose, shape) + rng.normal(size=rows))

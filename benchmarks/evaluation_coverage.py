@@ -62,7 +62,7 @@ def draw(design: Design, units: int, rng: np.random.Generator) -> dict[str, np.n
 def truth(design: Design) -> pd.Series:
     """By score, quantity and percent, from the true effects of a large population."""
     population = draw(design, 3_000_000, np.random.default_rng(0))
-    values = {}
+    values: dict[tuple[int, str, int], float] = {}
     for number, name in enumerate(SCORES):
         effect = population["effect"][np.argsort(-population[name], kind="stable")]
         share = np.arange(1, len(effect) + 1) / len(effect)

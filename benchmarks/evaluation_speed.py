@@ -6,7 +6,6 @@ Each contestant runs in a process of its own; the peers in the interpreter that 
 """
 
 import json
-import resource
 import subprocess
 import sys
 import time
@@ -16,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from racing import PEERS_PYTHON, record
+from racing import PEERS_PYTHON, peak_bytes, record
 
 PEERS = {"causalml": "causalml", "sklift": "scikit-uplift"}
 INPUTS = ("pandas", "duckdb", "revenue")
@@ -68,16 +67,12 @@ def measure(name: str, rows: int) -> dict[str, float]:
         connection = duckdb.connect()
         connection.execute("create table scored as from data")
         source = connection.table("scored")
-    before, seconds = peak_megabytes(), []
+    before, seconds = peak_bytes(), []
     for _ in range(1 if name in PEERS and rows > 1e6 else 5):
         start = time.perf_counter()
         run(source)
         seconds.append(time.perf_counter() - start)
-    return {"seconds": float(np.median(seconds)), "extra MB": peak_megabytes() - before}
-
-
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return {"seconds": float(np.median(seconds)), "extra MB": (peak_bytes() - before) / 2**20}
 
 
 if __name__ == "__main__" and sys.argv[1:2] == ["--one"]:

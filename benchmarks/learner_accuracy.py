@@ -10,6 +10,7 @@ import argparse
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,14 @@ def measure(learner: str, world: str, number: int) -> dict[str, Any]:
     }
 
 
+def peer_results(peers: list[str], worlds: list[str], draws: Iterable[int], kept: Path | None = None) -> pd.DataFrame:
+    choices = ["--peers", *peers, "--worlds", *worlds, "--draws", *map(str, draws)]
+    with tempfile.TemporaryDirectory() as folder:
+        results = kept or Path(folder) / "peers.jsonl"
+        subprocess.run([PEERS_PYTHON, Path(__file__).with_name("learner_peers.py"), results, *choices], check=True)
+        return pd.read_json(results, lines=True)
+
+
 def report(results: pd.DataFrame) -> None:
     for learner, rows in results.groupby("learner", sort=False):
         table = rows.groupby("world", sort=False)[["error", "error_peer", "seconds", "seconds_peer"]].mean()
@@ -67,22 +76,8 @@ def main() -> None:
     parser.add_argument("--draws", nargs="+", type=int, default=list(range(5)))
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        kept = options.keep or Path(folder) / "peers.jsonl"
-        command = [
-            PEERS_PYTHON,
-            Path(__file__).with_name("learner_peers.py"),
-        ]
-        choices = [
-            "--peers",
-            *map(PEER_OF.get, options.learners),
-            "--worlds",
-            *options.worlds,
-            "--draws",
-            *options.draws,
-        ]
-        subprocess.run(list(map(str, [*command, kept, *choices])), check=True)
-        peers = pd.read_json(kept, lines=True).rename(columns={"learner": "peer"})
+    names = [PEER_OF[name] for name in options.learners]
+    peers = peer_results(names, options.worlds, options.draws, options.keep).rename(columns={"learner": "peer"})
     fit("r", "confounded", draw("confounded", 99, 500))  # neither side's imports are timed
     own = [measure(name, world, n) for name in options.learners for world in options.worlds for n in options.draws]
     report(pd.DataFrame(own).merge(peers, on=["peer", "world", "draw"], suffixes=("", "_peer")))

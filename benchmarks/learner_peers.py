@@ -30,7 +30,7 @@ def regressor(**options: Any) -> LGBMRegressor:
     return LGBMRegressor(verbose=-1, random_state=0, **options)
 
 
-def classifier(**options: Any) -> LGBMClassifier:
+def classifier(**options: Any) -> Any:
     return LGBMClassifier(verbose=-1, random_state=0, **options)
 
 
@@ -85,11 +85,11 @@ def measure(peer: str, world: str, number: int) -> dict[str, Any]:
     train, test = draw(world, 2 * number), draw(world, 2 * number + 1, 20_000)
     x, x_test = encoded(train, test)
     treated, y = (train.arm == "treated").to_numpy(int), train.y.to_numpy(float)
-    start, cpu_start = time.perf_counter(), time.process_time()
+    start = time.perf_counter()
     predict = PEERS[peer](x, treated, y, ALL_WORLDS[world])
-    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    seconds = time.perf_counter() - start
     error = float(np.sqrt(np.mean((np.ravel(predict(x_test)) - test.true_effect.to_numpy()) ** 2)))
-    return {"learner": peer, "world": world, "draw": number, "error": error, "seconds": seconds, "cpu": cpu_seconds}
+    return {"learner": peer, "world": world, "draw": number, "error": error, "seconds": seconds}
 
 
 def main() -> None:

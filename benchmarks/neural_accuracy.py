@@ -5,16 +5,15 @@
 The peer runs in the interpreter that PEERS_PYTHON names. The constant is the true average effect, the best there is.
 """
 
-import json
-import subprocess
 import sys
 import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from racing import PEERS_PYTHON, record
+from learner_accuracy import peer_results
+from racing import record
 from worlds import ROLES, draw
 
 from uplift_engine import fit
@@ -22,7 +21,7 @@ from uplift_engine.learners.neural.dragonnet import DragonNet
 from uplift_engine.learners.neural.tarnet import TARNet
 
 
-def ours(world, number):
+def ours(world: str, number: int) -> Iterator[dict[str, Any]]:
     train, test = draw(world, 2 * number), draw(world, 2 * number + 1, 20_000)
     yield {"world": world, "learner": "constant", "error": test.true_effect.std(ddof=0)}
     features = [name for name in train if name not in ROLES]
@@ -33,22 +32,13 @@ def ours(world, number):
         yield {"world": world, "learner": name, "error": np.sqrt(np.mean(missed**2)), "seconds": seconds}
 
 
-def peers(worlds, draws):
-    with TemporaryDirectory() as folder:
-        results, script = Path(folder) / "results.jsonl", Path(__file__).with_name("learner_peers.py")
-        options = ["--peers", "causalml T", "--worlds", *worlds, "--draws", *map(str, draws)]
-        subprocess.run([PEERS_PYTHON, script, results, *options], check=True)
-        return [json.loads(line) for line in results.read_text().splitlines()]
-
-
 if __name__ == "__main__":
     draws, worlds = range(int(sys.argv[1]) if sys.argv[1:] else 5), sys.argv[2:] or ["confounded", "wide"]
-    rows = peers(worlds, draws) + [row for world in worlds for number in draws for row in ours(world, number)]
-    table = pd.DataFrame(rows).groupby(["world", "learner"])
-    print(
-        table.agg(error=("error", "mean"), worst=("error", "max"), seconds=("seconds", "median")).round(3).to_string()
-    )
-    means = pd.DataFrame(rows).groupby("learner")[["seconds", "error"]].mean()
+    own = pd.DataFrame(row for world in worlds for number in draws for row in ours(world, number))
+    rows = pd.concat([peer_results(["causalml T"], worlds, draws), own])
+    figures = {"error": ("error", "mean"), "worst": ("error", "max"), "seconds": ("seconds", "median")}
+    print(rows.groupby(["world", "learner"]).agg(**figures).round(3).to_string())
+    means = rows.groupby("learner")[["seconds", "error"]].mean()
     for name in ("tarnet", "dragonnet"):
         measures = {key: (means[key][name], means[key]["causalml T"]) for key in means}
         record(f"`{name}`, mean of {len(worlds)} worlds", "causalml T", **measures)

@@ -27,10 +27,17 @@ def whole_process(label: str, command: Sequence[object], folder: Path | None = N
     A child starts with its parent's peak, so a small process in between launches the command.
     """
     launch = [sys.executable, __file__, *map(str, command)]
-    *printed, figures = subprocess.check_output(launch, cwd=folder, text=True).splitlines()
+    done = subprocess.run(launch, cwd=folder, text=True, stdout=subprocess.PIPE)
+    if done.returncode:
+        sys.exit(f"{done.stdout}{label} failed.")  # dbt prints its errors there
+    *printed, figures = done.stdout.splitlines()
     cost = Cost(*json.loads(figures))
     print(*([] if is_quiet else printed), f"{label:44} {cost.seconds:7.2f} s {cost.gigabytes:6.2f} GB", sep="\n")
     return cost
+
+
+def peak_bytes(who: int = resource.RUSAGE_SELF) -> int:
+    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def record(job: str, rival: str, **measures: tuple[float, float]) -> None:
@@ -42,6 +49,6 @@ def record(job: str, rival: str, **measures: tuple[float, float]) -> None:
 
 if __name__ == "__main__":
     start = time.perf_counter()
-    subprocess.run(sys.argv[1:], check=True)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps([time.perf_counter() - start, peak / 1e9]))
+    code = subprocess.run(sys.argv[1:]).returncode
+    print(json.dumps([time.perf_counter() - start, peak_bytes(resource.RUSAGE_CHILDREN) / 1e9]))
+    sys.exit(code)

@@ -6,12 +6,13 @@ The large project is the small one with the units' scores and decisions repeated
 """
 
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import duckdb
+from campaigns import write_parquet
+from racing import UPLIFT, whole_process
 
 from uplift_engine.report.findings import read_experiments
 from uplift_engine.report.page import REPORT, render
@@ -24,10 +25,8 @@ UNITS = """
 OPTIONS = "--unit id --arm arm --control none --outcome y --features x,z --learners t --value 10 --cost mail=0.1"
 
 
-def uplift(*arguments: object) -> float:
-    began = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "uplift_engine", *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - began
+def uplift(command: str, *arguments: object) -> float:
+    return whole_process(f"uplift {command}", [*UPLIFT, command, *arguments]).seconds
 
 
 def page_seconds(folder: Path) -> float:
@@ -41,7 +40,7 @@ def build(small: Path, large: Path) -> None:
     file = small.with_suffix(".parquet")
     if not (small / REPORT).exists():
         small.parent.mkdir(parents=True, exist_ok=True)
-        duckdb.sql(UNITS).write_parquet(str(file))
+        write_parquet(UNITS, file)
         uplift("analyze", file, "--dir", small, *OPTIONS.split())
     if not large.exists():
         shutil.copytree(small, large, symlinks=True)
@@ -56,11 +55,11 @@ def build(small: Path, large: Path) -> None:
 def main(root: Path) -> None:
     folders = {units: root / str(units) for units in (10_000, 10_000_000)}
     build(*folders.values())
-    print(f"{'units':>12}{'bytes':>12}{'command':>10}{'page alone':>12}")
     for units, folder in folders.items():
         command = min(uplift("report", folder) for _ in range(2))
         page = min(page_seconds(folder) for _ in range(2))
-        print(f"{units:>12,}{(folder / REPORT).stat().st_size:>12,}{command:>9.2f}s{page:>11.2f}s")
+        size = (folder / REPORT).stat().st_size
+        print(f"{units:,} units: {size:,} bytes, {command:.2f} s for the command, {page:.2f} s for the page alone")
 
 
 if __name__ == "__main__":

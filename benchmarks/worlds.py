@@ -8,8 +8,6 @@
 Error is the root mean square of (predicted - true_effect) on the test draw.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -180,8 +178,8 @@ RESERVED_WORLDS = {
 ALL_WORLDS = WORLDS | FURTHER_WORLDS | RESERVED_WORLDS
 
 
-def draw(name: str, seed: int, rows: int | None = None, worlds: dict[str, World] = ALL_WORLDS) -> pd.DataFrame:
-    world, rng = worlds[name], np.random.default_rng(seed)
+def draw(name: str, seed: int, rows: int | None = None) -> pd.DataFrame:
+    world, rng = ALL_WORLDS[name], np.random.default_rng(seed)
     rows = rows or world.rows
     x = customers(rng, rows, world.noise_columns)
     treated = rng.random(rows) < np.asarray(world.treated_share(x))
