@@ -49,8 +49,9 @@ def test_the_demo_tells_the_story_of_the_tutorial(demo):
 
 
 @pytest.mark.parametrize("sql", examples("sql", [page for page in PAGES if page.name not in NOT_ON_THE_DEMO]))
-def test_a_query_runs(demo, sql):
-    assert len(query(demo[0], sql.replace("mail_history", "cart_reminder_history")).columns) > 0
+def test_a_query_answers(demo, sql):
+    needs_a_round = "mail_history" in sql or "uplift_confirmation" in sql
+    assert query(demo[0], sql.replace("mail_history", "cart_reminder_history")).empty == needs_a_round
 
 
 @pytest.mark.parametrize("text", examples("yaml"))
@@ -86,7 +87,13 @@ def test_python_runs(demo, page, monkeypatch):
     names = {"uplift_engine": uplift_engine, "data": data, "new_data": data.head(100)}
     for example in examples("python", [page]):
         exec(example.values[0], names)
-    assert len(names) > 4
+    results = {
+        "model": lambda model: model.predict(names["new_data"]).drop_null(),
+        "result": lambda result: result.metrics()["value"].drop_null(),
+        "figures": lambda figures: figures["gain_curve:reminder"].data,
+    }
+    sizes = [len(read(names[name])) for name, read in results.items() if name in names]
+    assert min(sizes, default=0) > 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

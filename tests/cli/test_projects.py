@@ -128,7 +128,7 @@ def test_a_declaration_saved_on_windows_is_the_same(project):
     for path in [project / "dbt_project.yml", *project.glob("transform/uplift/*/*")]:
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     (project / "dbt_project.yml").write_bytes(b"\xef\xbb\xbf" + (project / "dbt_project.yml").read_bytes())
-    uplift("sync", project, "--check")
+    assert "Files changed: 0" in uplift("sync", project, "--check")
 
 
 def test_the_package_has_the_version_of_the_engine():

@@ -2,7 +2,6 @@ import pytest
 
 import uplift_engine
 from benchmarks.doses_world import campaign
-from uplift_engine.learners.neural.dragonnet import DragonNet
 
 
 def test_dose_takes_the_place_of_arm_and_control(tmp_path):
@@ -17,10 +16,3 @@ def test_dose_takes_the_place_of_arm_and_control(tmp_path):
             call(users, dose="dose", control=0, **roles)
         with pytest.raises(uplift_engine.UpliftError, match="Name the treatment"):
             call(users, **roles)
-
-
-def test_a_stored_network_predicts_the_same():
-    users = campaign(500, 0).assign(many=lambda users: users.dose > 4)
-    learner = DragonNet(max_steps=40)
-    model = uplift_engine.fit(users, features=["age"], arm="many", control=False, outcome="minutes", learner=learner)
-    assert uplift_engine.load(model.to_bytes()).predict(users).equals(model.predict(users))

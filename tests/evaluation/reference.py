@@ -32,10 +32,6 @@ class Reference:
     def lift(self, part):
         return np.subtract(*self.means(part)) if part @ self.w1 > 1e-9 and part @ self.w0 > 1e-9 else np.nan
 
-    def lift_influence(self, part):
-        (mean1, mean0), y = self.means(part), self.outcome
-        return part * (self.w1 * (y - mean1) / (part @ self.w1) - self.w0 * (y - mean0) / (part @ self.w0))
-
     def qini(self, part):
         return self.lift(part) * (part @ self.w1) * self.treated.sum() / self.w1.sum()
 

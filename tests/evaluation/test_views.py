@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.evaluation.data import CART_NUMBERS, assert_cart_numbers, cart_reminder, judged, rich_campaign, rows
-from tests.support.projects import Shop, query, uplift
+from tests.evaluation.data import CART_NUMBERS, assert_cart_numbers, judged, rich_campaign, rows
+from tests.support.projects import Shop
 from uplift_engine.declaration.experiment import validate
 
 RESULTS = ["average_effects", "gain_curve", "metrics", "model_comparisons", "blp", "gates", "clan"]
@@ -159,33 +159,6 @@ def test_the_significance_calculator(shop):
     for key in CART_NUMBERS:
         assert_cart_numbers(results.loc[str(key)], key)
     assert results.loc["impossible", ["effect", "effect_low", "p_value"]].isna().all()
-
-
-@pytest.mark.slow
-def test_the_cart_reminder_from_a_file(tmp_path):
-    cart_reminder().to_csv(tmp_path / "cart.csv", index=False)
-    folder = tmp_path / "out"
-    uplift(
-        "analyze",
-        tmp_path / "cart.csv",
-        "--arm",
-        "arm",
-        "--control",
-        0,
-        "--outcome",
-        "y",
-        "--score",
-        "s",
-        "--dir",
-        folder,
-    )
-    buckets = query(folder, "from uplift_bucket_effects").set_index(["buckets", "bucket"])
-    average = query(folder, "from uplift_average_effects").iloc[0]
-    for key in CART_NUMBERS:
-        assert_cart_numbers(average if key == "all" else buckets.loc[key], key)
-    curve = query(folder, "from uplift_gain_curve where share in (0.25, 0.5, 0.75, 1) order by share")
-    assert_allclose(curve.qini, [375, 525, 550, 450])
-    assert_allclose(curve.lift * 1000, [30, 21, 44 / 3, 9])
 
 
 @pytest.mark.parametrize(

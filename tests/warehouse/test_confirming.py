@@ -6,29 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.faults import stored_campaign
 from tests.support.projects import Shop, uplift
 from uplift_engine import UpliftError
 
 UNITS = 12_000
-CAMPAIGN = {
-    "assignments": {
-        "model": "mail_history",
-        "unit": "unit_id",
-        "arm": "action",
-        "at": "assigned_at",
-        "round": "round",
-        "probability": "probability",
-        "control": "no mail",
-    },
-    "outcome": {"source": "raw.orders", "unit": "id", "at": "ordered_at", "measure": "any", "window_days": 7},
-    "observed_until": {"source": "raw.loads", "column": "loaded_at"},
-    "features": [{"source": "raw.customers", "unit": "id", "static": True, "columns": ["loyalty", "cohort"]}],
-    "audience": {"source": "raw.customers", "unit": "id", "as_of": "2026-01-01"},
-    "learners": ["t"],
-    "economics": {"value": 10, "cost": {"it's {{ mail }}": 0.2}, "eligible": "cast(unit_id as int) % 50 <> 0"},
-    "policy": {"holdout": 0.05},
-}
 MAIL = "it's {{ mail }}"
+CAMPAIGN = stored_campaign.CAMPAIGN | {
+    "features": [{"source": "raw.customers", "unit": "id", "static": True, "columns": ["loyalty", "cohort"]}],
+    "learners": ["t"],
+    "retrain": "auto",
+    "economics": stored_campaign.CAMPAIGN["economics"] | {"cost": {MAIL: 0.2}},
+}
 DECIDING = ("--select", "+uplift_decisions", "+uplift_confirmation", "+uplift_policy", "uplift_frozen_policies")
 
 

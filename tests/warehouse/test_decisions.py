@@ -4,19 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.evaluation.data import cart_reminder
 from tests.support.projects import Shop, public_data, query, uplift
 from uplift_engine import UpliftError
 
-CART = {4: (375, 750), 3: (500, 650), 2: (750, 775), 1: (1000, 900)}  # score: conversions in control and treated
 
-
-def cart_reminder():
-    blocks = [
-        pd.DataFrame({"score": score, "arm": arm, "y": (np.arange(12_500) < events).astype(int)})
-        for score, counts in CART.items()
-        for arm, events in zip(("control", "reminder"), counts, strict=True)
-    ]
-    return pd.concat(blocks, ignore_index=True).assign(stayed=lambda t: 1 - t.y).reset_index(names="id")
+def carts():
+    units = cart_reminder().rename(columns={"s": "score"}).reset_index(names="id")
+    return units.assign(arm=units.arm.map({0: "control", 1: "reminder"}), stayed=1 - units.y)
 
 
 def offers(units=30_000):
@@ -61,7 +56,7 @@ DECIDING += ("uplift_frozen_policies",)
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
-    return Shop(tmp_path_factory.mktemp("decisions"), EXPERIMENTS, cart=cart_reminder(), offers=offers()).run(*DECIDING)
+    return Shop(tmp_path_factory.mktemp("decisions"), EXPERIMENTS, cart=carts(), offers=offers()).run(*DECIDING)
 
 
 def policies(shop, name):

@@ -11,7 +11,8 @@ from uplift_engine.report.words import estimate, times
 Trace = dict[str, Any]
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Lines differ in their dashes too.
-BLUE, RED, GREEN, ORANGE, PURPLE, SKY = PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")
+BLUE, RED = PALETTE[:2]
 GREY, INK = "#6b7280", "#1f2937"
 DASHES = ("solid", "dash", "dashdot", "longdash", "longdashdot", "dot")
 SHARE_AXIS = {"tickformat": ".0%", "hoverformat": ".0%", "range": [0, 1.005]}

@@ -60,6 +60,7 @@ def test_several_arms_and_a_binary_outcome():
     assert predicted.treated[data.need > 0.5].mean() - predicted.treated[data.need < -0.5].mean() > 0.15
     assert predicted.worse.mean() == pytest.approx(-0.1, abs=0.04)
     assert ((outcomes >= 0) & (outcomes <= 1)).all(axis=None)
+    assert uplift_engine.load(model.to_bytes()).predict(data).equals(model.predict(data))
 
 
 def test_without_the_extra_the_error_gives_the_command(monkeypatch):
