@@ -53,6 +53,9 @@ def saved(folder, text, name="units.csv"):
         "sep=|\n" + CLEAN.replace(",", "|"),
         CLEAN.replace("town", '"town"').replace(",Bonn", ', "Bonn"'),
         CLEAN.replace("\n", ",\n").replace("town,", 'town,"a\nnote"'),
+        CLEAN.replace(",", ";").replace("\n", ";\n").replace("town;", 'town;size, in 5" steps'),
+        "," + CLEAN.replace("\n0", "\n1,0"),
+        "Of id and arm and y and spend and town\n" + CLEAN,
     ],
     ids=lambda text: repr(text[:40]),
 )
@@ -131,6 +134,7 @@ def test_a_stray_word_far_down_does_not_make_a_category(tmp_path):
         (CLEAN.replace("1.5", "1.5 EUR").replace("30", "30 EUR"), "'spend' should hold numbers"),
         (CLEAN + "".join(f"1,a,1,{n},Bonn\n" + "1,a,1,-,Bonn\n" * 3 for n in range(20)), "'spend'.*'-'"),
         ("", "is empty"),
+        ("\n \n", "no column"),
     ],
     ids=lambda value: repr(value[-30:]),
 )

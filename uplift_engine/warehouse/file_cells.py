@@ -1,14 +1,12 @@
 """A file's header and the rows below it. Cells of CSV and xlsx stay text, so that ids keep their zeros."""
 
-import csv
-import string
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from io import TextIOWrapper
-from itertools import islice
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
@@ -19,13 +17,8 @@ from uplift_engine.warehouse.sql import text
 Rows = duckdb.DuckDBPyRelation
 
 _TOP_ROWS = 20  # the header is one of them
-_SEPARATORS = ",;\t|"
-
-
-class _Header(NamedTuple):
-    names: list[str]
-    separator: str
-    lines_above: int
+_BLANKS = " \t\n\xa0,;|"
+_QUOTING = """quote = '"', escape = '"', comment = ''"""
 
 
 def is_parquet(path: Path) -> bool:
@@ -36,35 +29,29 @@ def name_key(name: str) -> str:
     return name.strip().lower()
 
 
-def read_cells(
-    connection: duckdb.DuckDBPyConnection, path: Path, wanted: Collection[str], store: Callable[[list[str], Rows], None]
-) -> None:
-    """Hands `store` the header, which is the first row with the most of the wanted names, and the rows below it."""
+@contextmanager
+def open_cells(
+    connection: duckdb.DuckDBPyConnection, path: Path, wanted: Collection[str]
+) -> Iterator[tuple[list[str], Rows]]:
+    """The header, which is the first row with the most of the wanted names, and the rows below it."""
     if is_parquet(path):
         rows = connection.sql(f"from read_parquet({_literal(path)}, hive_partitioning = false)")
-        return store(rows.columns, rows)
-    if path.suffix.lower() == ".xlsx":
-        return store(*_sheet(connection, path, wanted))
-    header = _csv_header(path, wanted)
-    if not header.lines_above and path.suffix != ".gz":  # DuckDB 1.5 reads a gzip that is cut short without a word
-        with suppress(duckdb.InvalidInputException):
-            return store(header.names, _csv_rows(connection, path, header))
-    # DuckDB takes mixed line ends and lines of spaces only in modes that also let rows of the wrong length pass.
-    with _tidied(path, header) as copy:
-        return store(header.names, _csv_rows(connection, copy, header))
+        yield rows.columns, rows
+    elif path.suffix.lower() == ".xlsx":
+        yield _sheet(connection, path, wanted)
+    else:
+        with TemporaryDirectory() as folder:
+            yield _csv(connection, path, wanted, Path(folder))
 
 
 def _literal(path: Path) -> str:
     return text("".join(f"[{letter}]" if letter in "*?[" else letter for letter in str(path.absolute())))
 
 
-def _text(path: Path) -> TextIOWrapper:
-    return TextIOWrapper(pa.input_stream(path.absolute()), encoding="utf-8-sig")
-
-
-def _fit(row: list[str], wanted: Collection[str]) -> tuple[int, int]:
-    found = len(set(map(name_key, wanted)) & set(map(name_key, row)))
-    return found, 0 if found else len(row)
+def _header_position(top: list[list[str]], wanted: Collection[str]) -> int:
+    found = [len(set(map(name_key, wanted)) & set(map(name_key, row))) for row in top]
+    fit = found if any(found) else list(map(len, top))
+    return fit.index(max(fit))
 
 
 def _sheet(connection: duckdb.DuckDBPyConnection, path: Path, wanted: Collection[str]) -> tuple[list[str], Rows]:
@@ -78,39 +65,29 @@ def _sheet(connection: duckdb.DuckDBPyConnection, path: Path, wanted: Collection
     if cells.empty:
         raise UpliftError(f"The first sheet of {path} is empty. Move the table there.")
     top = cells[:_TOP_ROWS].to_numpy().tolist()
-    header = max(top, key=lambda row: _fit(row, wanted))
-    return header, connection.from_df(cells[top.index(header) + 1 :].astype("string"))
+    position = _header_position(top, wanted)
+    return top[position], connection.from_df(cells[position + 1 :].astype("string"))
 
 
-def _csv_header(path: Path, wanted: Collection[str]) -> _Header:
-    with _text(path) as file:
-        top = list(islice(file, _TOP_ROWS))
-    if not top:
-        raise UpliftError(f"{path} is empty.")
-    candidates = []
-    for separator in _SEPARATORS:
-        reader, lines_above = csv.reader(top, delimiter=separator, skipinitialspace=True), 0
-        for row in reader:
-            candidates.append(_Header(row or [""], separator, lines_above))
-            lines_above = reader.line_num
-    return max(candidates, key=lambda header: _fit(header.names, wanted))
-
-
-def _csv_rows(connection: duckdb.DuckDBPyConnection, path: Path, header: _Header) -> Rows:
-    """The dialect is stated, since a guess from the first rows takes apostrophes for quotes and misses late quotes."""
-    columns = {f"column{position}": "varchar" for position in range(len(header.names))}
-    dialect = f"""delim = {text(header.separator)}, quote = '"', escape = '"', skip = {header.lines_above + 1}"""
-    options = f"columns = {columns}, auto_detect = false, header = false, hive_partitioning = false"
-    return connection.sql(f"from read_csv({_literal(path)}, {dialect}, {options})")
-
-
-@contextmanager
-def _tidied(path: Path, header: _Header) -> Iterator[Path]:
-    """A copy with one kind of line end. Titles and empty rows become bare lines, so that lines keep their numbers."""
-    blanks = f"{string.whitespace}\xa0{header.separator}"
-    with TemporaryDirectory() as folder:
-        copy = Path(folder) / "rows.csv"
-        with _text(path) as source, copy.open("w", encoding="utf-8") as target:
-            target.writelines("\n" for _ in islice(source, header.lines_above))
-            target.writelines(line if line.strip(blanks) else "\n" for line in source)
-        yield copy
+def _csv(
+    connection: duckdb.DuckDBPyConnection, path: Path, wanted: Collection[str], folder: Path
+) -> tuple[list[str], Rows]:
+    """DuckDB reads a copy, as it takes mixed line ends and lines of spaces only in modes that let bad rows pass."""
+    head, copy = folder / "header.csv", folder / "rows.csv"
+    with TextIOWrapper(pa.input_stream(path.absolute()), encoding="utf-8-sig") as source:
+        if not (top := list(islice(source, _TOP_ROWS))):
+            raise UpliftError(f"{path} is empty.")
+        position = _header_position([re.split('[,;\t|"]', line) for line in top], wanted)
+        closed = (lines for lines in accumulate(top[position:]) if lines.count('"') % 2 == 0)  # a name may span lines
+        head.write_text(next(closed, top[position]), encoding="utf-8")
+        # Titles and empty rows become bare lines, so that an error gives the line's number in the file.
+        lines = chain("\n" * position, top[position:], source)
+        with copy.open("w", encoding="utf-8") as target:
+            target.writelines(line if line.strip(_BLANKS) else "\n" for line in lines)
+    options = f"{_QUOTING}, header = false, hive_partitioning = false"
+    first = f"({_literal(head)}, {options}, all_varchar = true)"  # alone, so that a bad row cannot sway the separator
+    [(separator,)] = connection.sql(f"select delimiter from sniff_csv{first}").fetchall()
+    header, *_ = connection.sql(f"from read_csv{first}").fetchall() or [("",)]
+    columns = {f"column{number}": "varchar" for number in range(len(header))}
+    options += f", delim = {text(separator)}, skip = {position + 1}, columns = {columns}, auto_detect = false"
+    return [name or "" for name in header], connection.sql(f"from read_csv({_literal(copy)}, {options})")

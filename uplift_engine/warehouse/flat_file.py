@@ -1,6 +1,5 @@
 """Loads the columns that an analysis needs from a file with one row per unit."""
 
-import csv
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +9,7 @@ import duckdb
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.tables import require_columns
-from uplift_engine.warehouse.file_cells import Rows, is_parquet, name_key, read_cells
+from uplift_engine.warehouse.file_cells import Rows, is_parquet, name_key, open_cells
 from uplift_engine.warehouse.sql import quote
 
 Role = Literal["id", "name", "category", "number", "feature"]
@@ -31,22 +30,19 @@ def load_file(
     connection: duckdb.DuckDBPyConnection, path: Path, table: str, roles: Mapping[str, Role], decimal_comma: bool
 ) -> None:
     """Replaces the table, or leaves it as it was."""
-
-    def store(header: list[str], cells: Rows) -> None:
-        rows = _named(cells, header, roles)
-        if not is_parquet(path):
-            rows = rows.filter(" or ".join(f"trim({quote(name)}) <> ''" for name in roles))
-        rows = _typed(rows, roles, decimal_comma)
-        if "id" not in roles.values():
-            rows = rows.select(f"row_number() over () as {ROW_NUMBER}, *")
-            rows = rows.select(f"*, row_number() over (order by {', '.join(map(quote, roles))}) as {SPLIT_KEY}")
-        connection.execute(f"create schema if not exists {SCHEMA}")
-        rows.query("file_rows", f"create or replace table {SCHEMA}.{quote(table)} as from file_rows")
-        connection.execute("drop view if exists file_rows")  # DuckDB 1.5 stores it
-
     try:
-        read_cells(connection, path, roles, store)
-    except (duckdb.InvalidInputException, duckdb.ConversionException, UnicodeError, csv.Error) as error:
+        with open_cells(connection, path, roles) as (header, cells):
+            rows = _named(cells, header, roles)
+            if not is_parquet(path):
+                rows = rows.filter(" or ".join(f"trim({quote(name)}) <> ''" for name in roles))
+            rows = _typed(rows, roles, decimal_comma)
+            if "id" not in roles.values():
+                rows = rows.select(f"row_number() over () as {ROW_NUMBER}, *")
+                rows = rows.select(f"*, row_number() over (order by {', '.join(map(quote, roles))}) as {SPLIT_KEY}")
+            connection.execute(f"create schema if not exists {SCHEMA}")
+            rows.query("file_rows", f"create or replace table {SCHEMA}.{quote(table)} as from file_rows")
+            connection.execute("drop view if exists file_rows")  # DuckDB 1.5 stores it
+    except (duckdb.InvalidInputException, duckdb.ConversionException, UnicodeError) as error:
         cause = "\n".join(line[:200] for line in str(error).split("\n\n")[0].splitlines()[:3])
         mend = "Save it as CSV in UTF-8, with as many fields in every row as in the header"
         raise UpliftError(f"{path} cannot be read as a table. {mend}.\n{cause}") from None
