@@ -4,8 +4,12 @@ import pytest
 
 from tests.engines.servers import server
 from tests.engines.shops import DUCKDB, Shop, assert_same
+from tests.engines.windows import has_window_over_all_units
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
+from uplift_engine.warehouse.connection import open_warehouse
+from uplift_engine.warehouse.engines.staging import run_outside
+from uplift_engine.warehouse.sync import valid_declarations
 
 pytestmark = pytest.mark.slow
 
@@ -71,6 +75,30 @@ def shops(request, tmp_path_factory):
 @pytest.mark.parametrize("view", KEYS)
 def test_the_results_are_the_same(shops, view):
     assert_same(*(shop.rows(view).drop(columns="rule_sql", errors="ignore") for shop in shops), KEYS[view])
+
+
+def test_no_window_sorts_all_units_in_one_place(shops):
+    compiled = list((shops[0].folder / "target" / "compiled").glob("*/models/**/*.sql"))
+    assert {"rounds_decisions.sql", "doses_decisions.sql", "observed_frame.sql"} <= {path.name for path in compiled}
+    assert [
+        path.name for path in compiled if has_window_over_all_units(path.read_text(), shops[0].output["type"])
+    ] == []
+
+
+@pytest.mark.parametrize(("experiment", "name"), [("rounds", "reasons"), ("doses", "scores")])
+def test_units_are_scored_without_being_gathered(shops, monkeypatch, experiment, name):
+    other, sizes = shops[0], []
+    steps = valid_declarations(other.project).steps_on(other.output["type"])[experiment]
+    with open_warehouse(other.project) as warehouse, monkeypatch.context() as patch:
+        gather = type(warehouse).query
+
+        def counted(*arguments, **named):
+            sizes.append(len(rows := gather(*arguments, **named)))
+            return rows
+
+        patch.setattr(type(warehouse), "query", counted)
+        run_outside(warehouse, experiment, next(step for step in steps if step.name == name))
+    assert max(sizes) < 100 < 2500 <= len(other.rows(f"{experiment}_{name}"))
 
 
 def test_plain_dbt_refuses_a_step_that_needs_python_and_spares_the_other_experiments(shops):

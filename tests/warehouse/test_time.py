@@ -42,6 +42,11 @@ TABLES = {
         "(2, 'ended', timestamp '2026-01-01', timestamp '2026-01-15', timestamp '2026-01-01')",
     )
     + ")",
+    "always": rows(
+        "id, plan, dbt_valid_from, dbt_valid_to",
+        "(1, 'always', timestamptz '-infinity', timestamptz 'infinity')",
+        "(2, 'never', timestamptz '-infinity', timestamptz '-infinity')",
+    ),
     "people": rows(
         "id, joined, left_on", "(1, date '2026-01-01', date '2026-01-12')", "(2, date '2026-01-01', date '2026-01-12')"
     ),
@@ -73,6 +78,7 @@ EXPERIMENTS = {
         "instants", features=[SNAPSHOT | {"ages": ["joined", "renews"], "gaps": {"term": ["joined", "renews"]}}]
     ),
     "late_snapshot": experiment("instants", features=[SNAPSHOT | {"loaded_at": "loaded"}]),
+    "endless": experiment("instants", features=[SNAPSHOT | {"source": "raw.always"}]),
     "static": experiment(
         "instants", features=[{"source": "raw.people", "unit": "id", "static": True, "ages": ["left_on"]}]
     ),
@@ -125,6 +131,10 @@ def test_a_snapshot_gives_the_row_that_held_just_before(shop):
 
 def test_a_snapshot_row_that_arrived_late_leaves_the_one_before_in_force(shop):
     assert shop.query("from late_snapshot_features where unit_id = 1").plan.item() == "old"
+
+
+def test_a_snapshot_row_may_hold_from_the_beginning_of_time(shop):
+    assert shop.query("from endless_features order by unit_id").plan.fillna("none").tolist() == ["always", "none"]
 
 
 def test_a_static_date_after_the_assignment_is_unknown(shop):
