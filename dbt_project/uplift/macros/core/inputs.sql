@@ -26,7 +26,8 @@
 {% macro columns_of(relation) %}
     {% set columns = {} %}
     {% if execute and not relation.is_cte and (flags.WHICH in ('run', 'build', 'retry') or load_relation(relation)) %}
-        {% for column in adapter.get_columns_in_relation(relation) %}
+        {#- Under `--empty` a relation is a subquery, which Spark cannot describe. #}
+        {% for column in adapter.get_columns_in_relation(relation.replace(limit=none)) %}
             {% do columns.update({column.name | lower: {
                 'name': column.name, 'sql': uplift.quote(column.name), 'type': column.dtype | lower, 'kind': uplift.kind(column.dtype | lower)
             }}) %}
