@@ -46,7 +46,7 @@ class Auto(Learner):
 
     def learn(self, sample: Sample) -> Fit:
         space = Space.of(sample)
-        baseline = fit_baseline(sample, space)
+        baseline = fit_baseline(sample, replace(space))  # a copy, so that what the search caches is freed with it
         stacks, details = zip(
             *(_learn_arm(sample, arm, baseline, space, self.trees) for arm in range(1, sample.arm_count)), strict=True
         )

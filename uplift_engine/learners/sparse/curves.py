@@ -20,12 +20,17 @@ class Curves:
     """The prior for one feature. A shape has one free coefficient, and a family has one for each of its columns."""
 
     bin: Bin
-    codes: np.ndarray
+    packed_codes: np.ndarray  # each unit's bin
     centres: np.ndarray  # the feature's mean in each bin
     probes: np.ndarray  # a few standardised shapes, for finding pairs and for ridge regression
     shapes: np.ndarray
     log_shape_prior: np.ndarray
     families: list[tuple[float, np.ndarray | None]]  # prior probability and basis; None is a free value for each bin
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Faster to index with, and eight times the size, which only the features that are tried pay for."""
+        return self.packed_codes.astype(np.intp)
 
     def posterior(
         self, score: np.ndarray, information: np.ndarray, noise: np.ndarray
@@ -50,7 +55,7 @@ class Curves:
 
     def expecting(self, curves: list[np.ndarray]) -> "Curves":
         """Gives half of the prior to the shapes of these curves."""
-        share = np.bincount(self.codes, minlength=self.bin.size) / len(self.codes)
+        share = np.bincount(self.packed_codes, minlength=self.bin.size) / len(self.packed_codes)
         if not (curves := [curve for curve in curves if np.ptp(curve[share > 0]) > 1e-9]):
             return self
         log_prior = np.r_[self.log_shape_prior, np.full(len(curves), -np.log(len(curves)))] - np.log(2)
@@ -132,7 +137,7 @@ def _normalised(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def curves_for(bins: Bin, values: np.ndarray, is_category: bool) -> Curves | None:
     """None for a feature that does not vary."""
-    codes = bins.of(values).astype(np.intp)
+    codes = bins.of(values)
     counts = np.bincount(codes, minlength=bins.size)
     if np.count_nonzero(counts) < 2:
         return None

@@ -18,6 +18,7 @@ FIRM_LOG_ODDS = 1.5  # only a term this probable can be built on
 GROWTH_VARIANCE = 0.25  # of the prior on how much capping has flattened a fit
 MAX_STEP = 2.0  # in logits or logs; where events are rare, a full Newton step overshoots and never returns
 MAX_PASSES = 8
+PROBES_AT_ONCE = 96  # so that each pair is tried once, and no thread copies all probes
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,10 @@ class Search:
         """One of the two features whose product best explains the residuals, though neither may matter alone."""
         values, probes = self.space.probe_values, self.space.probes
         scores = (self.precision * self.problem.factor * self.residual).astype(np.float32)
-        strength = np.abs((values * scores) @ values.T)
+        strength = np.zeros((len(probes), len(probes)), np.float32)
+        for start in range(0, len(probes), PROBES_AT_ONCE):
+            block = slice(start, start + PROBES_AT_ONCE)
+            strength[block, start:] = np.abs((values[block] * scores) @ values[start:].T)
         owner = np.array([id(feature) for feature, _ in probes])
         strength[owner[:, None] == owner] = 0
         return probes[int(np.triu(strength).max(axis=1).argmax())]

@@ -41,7 +41,7 @@ class Space:
     @cached_property
     def probe_values(self) -> np.ndarray:
         """A row for each probe."""
-        return np.array([probe.astype(np.float32).take(feature.codes) for feature, probe in self.probes])
+        return np.array([probe.astype(np.float32).take(feature.packed_codes) for feature, probe in self.probes])
 
     def sums_by_bin(self, values: np.ndarray) -> list[np.ndarray]:
         """For each feature, a row of sums for each row of `values`, from a single pass over the units."""
@@ -56,7 +56,8 @@ class Space:
     def _membership(self) -> Any:
         from scipy.sparse import csc_array
 
-        cells = np.array([feature.codes for feature in self.features], np.int32).T + self._starts[:-1].astype(np.int32)
+        by_unit = np.ascontiguousarray(np.array([feature.packed_codes for feature in self.features]).T)
+        cells = by_unit + self._starts[:-1].astype(np.int32)
         units, width = cells.shape
         parts = np.ones(cells.size, np.float32), cells.ravel(), np.arange(units + 1, dtype=np.int32) * width
         return csc_array(parts, shape=(self._starts[-1], units))
