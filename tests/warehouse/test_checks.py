@@ -26,6 +26,7 @@ def log():
             "at": pd.Timestamp("2026-01-01"),
             "arm": arm,
             "spelled": np.where(ids % 7 == 0, np.char.add(np.char.upper(arm.astype(str)), " "), arm),
+            "misspelt": np.where(ids < 3, "b.", arm),
             "numbered": np.where(arm == "a", 1.0, 2.0),
             "flagged": arm == "b",
             "awkward": np.where(arm == "a", "a", AWKWARD),
@@ -68,6 +69,7 @@ REGIONS = {"north": {"a": 0.2, "b": 0.8}, "south": {"a": 0.7, "b": 0.3}}
 PASSING = {
     "repeats": experiment(source="raw.repeats", shares=HALVES),
     "spelled": experiment(arm="spelled"),
+    "planned_small": experiment(arm="misspelt", shares={"a": 0.5, "b": 0.499, "b.": 0.001}),
     "numbered": experiment(arm="numbered", control=1),
     "flagged": experiment(arm="flagged", control=False, shares={True: 0.5, False: 0.5}),
     "awkward": experiment(["select", "split", 'größe "x"'], arm="awkward", shares={"a": 0.5, AWKWARD: 0.5}),
@@ -83,6 +85,7 @@ FAILING = {
     "conflicts": (experiment(source="raw.weekly"), "one_arm_per_unit", "assignments.round"),
     "mismatch": (experiment(shares={"a": 0.45, "b": 0.55}), "sample_ratio", "planned 45%"),
     "unknown": (experiment(arm="three", shares=HALVES), "known_arms", 'Unknown arm "c"'),
+    "misspelt": (experiment(arm="misspelt"), "known_arms", '"b." has only 3 units, as a misspelt name would. Mend it'),
     "no_control": (experiment(control="z"), "known_arms", 'control "z"'),
     "many_arms": (experiment(arm="id", control=0), "known_arms", "more than 100"),
     "wrong_chance": (

@@ -59,13 +59,17 @@
 {% macro arms_check(plan) %}
     {% set declared = plan.assignments %}
     {% set tally %}
-        select arm from ({{ uplift.step(plan, 'logged') }}) as log
+        select arm, count(*) as units from ({{ uplift.step(plan, 'logged') }}) as log
         where exclusion is null
         group by arm
         order by arm
         limit {{ plan.max_arms + 1 }}
     {% endset %}
-    {% set arms = uplift.fetch(tally) | map(attribute='arm') | list %}
+    {% set sizes = uplift.fetch(tally) %}
+    {% set arms, treated = sizes | map(attribute='arm') | list, sizes | rejectattr('arm', 'eq', declared.control) | list %}
+    {#- Where no design vouches for a tiny arm, it is a typing error, and its few outcomes could win the recommendation. #}
+    {% set least = [plan.min_training_units, ((treated | map(attribute='units') | list) + [0]) | max / 10] | min %}
+    {% set strays = [] if declared.arms or declared.probability else treated | selectattr('units', 'lt', least) | list %}
     {% set unknown = arms | reject('in', declared.arms or arms) | list %}
     {% set problem %}
         {% if not arms %}
@@ -77,6 +81,9 @@
             {{- ' In YAML, put quotes round yes, no, on and off.' if declared.control in ('true', 'false') }}
         {% elif unknown %}
             Unknown arm {{ uplift.listed(unknown) }}. Add it to the shares, or leave it out with `where`.
+        {% elif strays %}
+            The arm "{{ strays[0].arm }}" has only {{ uplift.counted(strays[0].units) }}, as a misspelt name would. Mend it, leave
+            {{- ' those rows out or, if it was planned so small, declare the `shares`.' }}
         {% elif arms | length < 2 %}
             Every unit is in the control "{{ declared.control }}". An experiment needs a treated arm too.
         {% endif %}
