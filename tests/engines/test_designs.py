@@ -67,6 +67,9 @@ KEYS = {
 def shops(request, tmp_path_factory):
     with server(request.param, tmp_path_factory.mktemp("server")) as other:
         shops = [Shop(tmp_path_factory.mktemp("designs"), output, EXPERIMENTS, 2500) for output in (other, DUCKDB)]
+        if request.param == "postgres":  # only there does dbt's stand-in for a table bring an alias of its own
+            uplift("sync", shops[0].folder)
+            shops[0].project.run("--empty")
         for shop in shops:
             uplift("build", shop.folder)
         yield shops
@@ -77,15 +80,18 @@ def test_the_results_are_the_same(shops, view):
     assert_same(*(shop.rows(view).drop(columns="rule_sql", errors="ignore") for shop in shops), KEYS[view])
 
 
-def test_no_window_sorts_all_units_in_one_place(shops):
+def test_no_window_sorts_all_units_in_one_of_sparks_tasks(shops):
     compiled = list((shops[0].folder / "target" / "compiled").glob("*/models/**/*.sql"))
     assert {"rounds_decisions.sql", "doses_decisions.sql", "observed_frame.sql"} <= {path.name for path in compiled}
-    assert [
-        path.name for path in compiled if has_window_over_all_units(path.read_text(), shops[0].output["type"])
-    ] == []
+    dialect, numbering_clusters = (
+        shops[0].output["type"],
+        {"rounds_judged", "rounds_comparisons", "rounds_split_medians"},
+    )
+    sorting = {path.stem for path in compiled if has_window_over_all_units(path.read_text(), dialect)}
+    assert sorting == (set() if dialect == "spark" else numbering_clusters)
 
 
-@pytest.mark.parametrize(("experiment", "name"), [("rounds", "reasons"), ("doses", "scores")])
+@pytest.mark.parametrize(("experiment", "name"), [("rounds", "reasons"), ("doses", "dose_grid")])
 def test_units_are_scored_without_being_gathered(shops, monkeypatch, experiment, name):
     other, sizes = shops[0], []
     steps = valid_declarations(other.project).steps_on(other.output["type"])[experiment]

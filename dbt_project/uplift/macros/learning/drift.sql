@@ -16,7 +16,7 @@
             {%- if plan.features %}
             union all
             select 'feature', feature, '', {{ uplift.finite('number') }}, level
-            from ({{ uplift.feature_values(audience ~ ' as audience', plan.features, columns) }}) as feature_values
+            from ({{ uplift.feature_values(audience, plan.features, columns) }}) as feature_values
             {%- endif %}
         ),
 

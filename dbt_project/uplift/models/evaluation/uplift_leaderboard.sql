@@ -3,12 +3,12 @@ with ranked as (
         *,
         rank() over (partition by experiment, arm order by value desc nulls last) as place,
         first_value(model) over (partition by experiment, arm order by value desc nulls last, model) as best_model
-    from {{ ref('uplift_metrics') }} as metrics
+    from (select * from {{ ref('uplift_metrics') }}) as metrics
     where metric = 'rate_qini'
 ),
 
 gaps as (
-    select * from {{ ref('uplift_model_comparisons') }} as comparisons where metric = 'rate_qini'
+    select * from {{ ref('uplift_model_comparisons') }} where metric = 'rate_qini'
 )
 
 select

@@ -10,5 +10,5 @@ select
     {{ uplift.robustness_value_formula('effects.effect', 'diagnostics.bias_scale') }} as robustness_value,
     {{ uplift.robustness_value_formula(nearest_end, 'diagnostics.bias_scale') }} as robustness_value_interval
 from ({{ uplift.union_step('diagnostics', dict({'arm': 'text'}, placebo_effect='double', bias_scale='double', **tests)) }}) as diagnostics
-inner join {{ ref('uplift_average_effects') }} as effects
+inner join (select * from {{ ref('uplift_average_effects') }}) as effects
     on effects.experiment = diagnostics.experiment and effects.arm = diagnostics.arm
