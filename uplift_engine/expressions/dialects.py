@@ -159,6 +159,7 @@ _MENDS: dict[str, dict[type, Mend]] = {
         exp.Literal: lambda node: _cast(node.copy(), "double") if _is_fraction(node) else node,
         exp.Div: _postgres_division,
         exp.Exp: _postgres_exp,
+        exp.Pow: lambda node: _call("POW", node.this, node.expression),  # else its spelling hangs on when Ibis loaded
         exp.Round: lambda node: _call("round", node.this) if node.text("decimals") in ("", "0") else node,
         exp.First: _postgres_first,
         exp.Filter: _postgres_first,
