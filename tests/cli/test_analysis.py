@@ -55,3 +55,30 @@ def test_hillstrom_shows_whom_the_womens_mail_moves(tmp_path):
     effects = query(tmp_path, "from uplift_average_effects order by arm").effect
     assert effects.tolist() == pytest.approx([0.076590, 0.045233], abs=5e-7)
     assert sum(p < 0.05 for p in p_values) >= 8, p_values
+
+
+@pytest.fixture
+def small(tmp_path):
+    rows = (f"{n % 2 if n > 3 else 'NaN'},{n // 2 % 2},{'01' if n % 3 else '1'},{n % 5}" for n in range(200))
+    (tmp_path / "small.csv").write_text("\n".join(['arm,y,zip,"a, b"', *rows]))
+    return tmp_path / "small.csv", "--arm", "arm", "--control", "0", "--dir", tmp_path
+
+
+def test_names_in_options_and_a_missing_arm(small, tmp_path):
+    printed = uplift("analyze", *small, "--outcome", "y", "--segments", 'zip,"a, b"', "--categories", "ZIP")
+    assert "Left out 4 units" in printed
+    levels = query(tmp_path, "select segment, list(level order by level) from uplift_segment_effects group by 1")
+    assert {name: list(found) for name, found in levels.values} == {"zip": ["01", "1"], "a, b": list("01234")}
+    with pytest.raises(UpliftError, match="--categories names 'zap'"):
+        uplift("analyze", *small, "--outcome", "y", "--segments", "zip", "--categories", "zap")
+    with pytest.raises(UpliftError, match="both the treatment and the outcome"):
+        uplift("analyze", *small, "--outcome", "ARM")
+
+
+def test_an_experiment_that_never_passed_its_checks_holds_back_no_other(small, tmp_path):
+    for name, features in (("bad", "y"), ("good", "zip")):
+        with pytest.raises(UpliftError, match="bad was stopped by its checks"):
+            uplift("analyze", *small, "--outcome", "y", "--features", features, "--name", name)
+    assert query(tmp_path, "select distinct experiment from uplift_decisions").experiment.tolist() == ["good"]
+    assert "Did the treatment work?" in uplift("status", tmp_path, "--experiment", "good")
+    assert "good" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -42,7 +42,11 @@ def log():
             "select": rng.normal(size=UNITS),
             "split": rng.normal(size=UNITS),
             'größe "x"': rng.normal(size=UNITS),
-            "y": rng.integers(0, 2, UNITS),
+            "y": (y := rng.integers(0, 2, UNITS)),
+            "lost_in_b": np.where((arm == "b") & (ids % 5 == 0), np.nan, y),
+            "lost_in_north": np.where((region == "north") & (ids % 2 == 0), np.nan, y),
+            "lost_by_store": np.where(np.isin(ids // 100, (0, 2, 4, 5)), np.nan, y),
+            "placeholder": np.where(ids < 100, 0, ids),
         }
     )
 
@@ -61,6 +65,10 @@ def from_events(table="orders", until="2026-02-01", window=7):
     return {"outcome": outcome, "observed_until": until}
 
 
+def outcome(column):
+    return {"outcome": {"column": column}}
+
+
 def snapshot(table):
     return {"features": [{"source": f"raw.{table}", "unit": "id", "valid_from": "at", "columns": ["y"]}]}
 
@@ -70,6 +78,7 @@ PASSING = {
     "repeats": experiment(source="raw.repeats", shares=HALVES),
     "spelled": experiment(arm="spelled"),
     "planned_small": experiment(arm="misspelt", shares={"a": 0.5, "b": 0.499, "b.": 0.001}),
+    "nan_arm": experiment(source="raw.nans", control=1),
     "numbered": experiment(arm="numbered", control=1),
     "flagged": experiment(arm="flagged", control=False, shares={True: 0.5, False: 0.5}),
     "awkward": experiment(["select", "split", 'größe "x"'], arm="awkward", shares={"a": 0.5, AWKWARD: 0.5}),
@@ -79,6 +88,9 @@ PASSING = {
     "clusters": experiment(["store_size"], arm="by_store", cluster="store", shares=HALVES),
     "waived": experiment(["clicked"], {"waive": {"feature_balance": "known and harmless"}}),
     "weekly": experiment(more=from_events() | {"split": {"holdout_from_round": 2}}, source="raw.weekly", round="week"),
+    "waived_loss": experiment(more=outcome("lost_in_b") | {"waive": {"equal_loss": "a survey"}}),
+    "loss_by_stratum": experiment(more=outcome("lost_in_north"), arm="by_region", strata="region"),
+    "loss_by_cluster": experiment(more=outcome("lost_by_store"), arm="by_store", cluster="store"),
     "waiting": experiment(more=from_events(until="2026-01-03")),
 }
 FAILING = {
@@ -86,6 +98,8 @@ FAILING = {
     "mismatch": (experiment(shares={"a": 0.45, "b": 0.55}), "sample_ratio", "planned 45%"),
     "unknown": (experiment(arm="three", shares=HALVES), "known_arms", 'Unknown arm "c"'),
     "misspelt": (experiment(arm="misspelt"), "known_arms", '"b." has only 3 units, as a misspelt name would. Mend it'),
+    "placeholder": (experiment(unit="placeholder", at=None), "distinct_ids", "100 differing rows share only 1 id"),
+    "loss": (experiment(more=outcome("lost_in_b")), "equal_loss", 'of "b" and 0% of the control'),
     "no_control": (experiment(control="z"), "known_arms", 'control "z"'),
     "many_arms": (experiment(arm="id", control=0), "known_arms", "more than 100"),
     "wrong_chance": (
@@ -120,6 +134,7 @@ def built(tmp_path_factory):
         tmp_path_factory.mktemp("checks"),
         PASSING | {name: case[0] for name, case in FAILING.items()} | {"misdeclared": MISDECLARED},
         log=units,
+        nans="select * replace (if(id < 25, 'nan'::double, numbered) as arm) from raw.log",
         repeats=pd.concat([later[:500], later[500:530].assign(arm=np.where(later.flagged[500:530], "a", "b")), units]),
         weekly=pd.concat([units.assign(week=1), later.assign(week=2, arm=units.arm.to_numpy()[::-1])]),
         orders=units[units.y == 1].assign(at=pd.Timestamp("2026-01-02")),
@@ -145,7 +160,7 @@ def test_a_fault_stops_its_experiment_and_is_named(built, name):
 
 @pytest.mark.parametrize("name", sorted(PASSING.keys() - {"waiting"}))
 def test_a_sound_experiment_is_built_beside_failing_ones(shop, name):
-    assert len(shop.query(f"from {name}_frame")) >= UNITS - 30
+    assert len(shop.query(f"from {name}_frame")) >= (0.7 * UNITS if "loss" in name else UNITS - 30)
 
 
 def test_missing_columns_and_wrong_types_are_reported_together(built):
@@ -162,7 +177,13 @@ def test_the_first_assignment_counts_and_units_in_two_arms_are_counted(shop):
 
 @pytest.mark.parametrize(
     ("name", "arms"),
-    [("spelled", {"a", "b"}), ("numbered", {"1", "2"}), ("flagged", {"true", "false"}), ("awkward", {"a", AWKWARD})],
+    [
+        ("spelled", {"a", "b"}),
+        ("nan_arm", {"1", "2"}),
+        ("numbered", {"1", "2"}),
+        ("flagged", {"true", "false"}),
+        ("awkward", {"a", AWKWARD}),
+    ],
 )
 def test_arms_are_labelled_as_text(shop, name, arms):
     assert set(shop.query(f"from {name}_frame").arm) == arms

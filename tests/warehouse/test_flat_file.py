@@ -10,7 +10,7 @@ import pytest
 from uplift_engine import UpliftError
 from uplift_engine.warehouse.flat_file import load_file
 
-ROLES = {"spend": "feature", "town": "feature", "arm": "name", "y": "number", "id": "id"}
+ROLES = {"spend": "feature", "town": "feature", "arm": "arm", "y": "number", "id": "id"}
 CLEAN = "id,arm,y,spend,town\n007,a,1,1.5,Köln\n008,b,0,,Bonn\n009,b,1,30,Köln\n"
 MANY_ROWS = "1,a,1,2,Bonn\n" * 110_000
 EXPECTED = [(1.5, "Köln", "a", 1, "007"), (None, "Bonn", "b", 0, "008"), (30, "Köln", "b", 1, "009")]
@@ -54,6 +54,7 @@ def saved(folder, text, name="units.csv"):
         CLEAN.replace("town", '"town"').replace(",Bonn", ', "Bonn"'),
         CLEAN.replace("\n", ",\n").replace("town,", 'town,"a\nnote"'),
         CLEAN.replace(",", ";").replace("\n", ";\n").replace("town;", 'town;size, in 5" steps'),
+        CLEAN.replace(",", ";").replace("\n", ";\n").replace("town;", "town;a, b, c, d, e, f, g"),
         "," + CLEAN.replace("\n0", "\n1,0"),
         "Of id and arm and y and spend and town\n" + CLEAN,
     ],
@@ -93,7 +94,7 @@ def test_both_encodings_of_an_accent_give_one_arm(tmp_path):
 
 
 def test_other_containers(tmp_path):
-    assert loaded(saved(tmp_path, gzip.compress(CLEAN.encode()), "it's [1] {{ x }}*.csv.gz")) == EXPECTED
+    assert loaded(saved(tmp_path, gzip.compress(CLEAN.encode()), "it's [1] {{ x }}*.CSV.GZ")) == EXPECTED
     table = pd.DataFrame(EXPECTED, columns=list(ROLES))
     table.to_excel(tmp_path / "units.xlsx", index=False, startrow=2)
     table.assign(spend=[Decimal("1.50"), None, Decimal("30.00")]).to_parquet(tmp_path / "units.parquet")
@@ -105,6 +106,28 @@ def test_decimal_commas_are_read_only_when_declared(tmp_path):
     with pytest.raises(UpliftError, match=r"'spend'.*'1,5'.*--decimal-comma"):
         loaded(path)
     assert loaded(path, decimal_comma=True) == EXPECTED
+
+
+def test_three_decimals_are_no_thousands_where_another_number_shows_it(tmp_path):
+    for other in ("0.125", "2.5", "1234"):
+        rows = loaded(saved(tmp_path, CLEAN.replace("1.5", "1.102").replace(",,", f",{other},")))
+        assert [row[0] for row in rows] == [1.102, float(other), 30]
+    with pytest.raises(UpliftError, match="thousands"):
+        loaded(saved(tmp_path, CLEAN.replace("1.5", '"1,102"')), decimal_comma=True)
+
+
+def test_na_is_no_arm_but_may_name_a_stratum(tmp_path):
+    path = saved(tmp_path, CLEAN.replace("007,a", "007,NA"))
+    assert [loaded(path, ROLES | {"arm": role})[0][2] for role in ("arm", "name")] == [None, "NA"]
+
+
+def test_parquet_columns_of_times_and_of_nothing(tmp_path):
+    table = pd.DataFrame(EXPECTED, columns=list(ROLES))
+    table.assign(spend=None).to_parquet(tmp_path / "units.parquet")
+    assert [row[0] for row in loaded(tmp_path / "units.parquet")] == [None] * 3
+    table.assign(spend=pd.Timestamp("2026-01-05 10:00")).to_parquet(tmp_path / "units.parquet")
+    with pytest.raises(UpliftError, match=r"'spend'.*number of days.*--categories spend"):
+        loaded(tmp_path / "units.parquet")
 
 
 def test_a_stray_word_far_down_does_not_make_a_category(tmp_path):
@@ -133,6 +156,11 @@ def test_a_stray_word_far_down_does_not_make_a_category(tmp_path):
         (CLEAN.replace("Köln", "2026-01-05"), "'town'.*number of days"),
         (CLEAN.replace("1.5", "1.5 EUR").replace("30", "30 EUR"), "'spend' should hold numbers"),
         (CLEAN + "".join(f"1,a,1,{n},Bonn\n" + "1,a,1,-,Bonn\n" * 3 for n in range(20)), "'spend'.*'-'"),
+        (CLEAN.replace("1.5", "1.102"), "'spend' has '1.102' beside whole numbers.*thousands"),
+        (CLEAN.replace("1.5", '"1,102"'), "'1,102'. Save the file without thousands separators"),
+        (CLEAN + CLEAN, "Remove the row that repeats the header"),
+        (CLEAN.replace("Köln", "05-Jan-26"), "'town'.*number of days"),
+        (CLEAN.replace("Köln", '"April 5, 2026"'), "'town'.*number of days"),
         ("", "is empty"),
         ("\n \n", "no column"),
     ],

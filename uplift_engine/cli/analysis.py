@@ -1,5 +1,6 @@
 """`uplift analyze`: declares one file as an experiment of a small dbt project, and builds it."""
 
+import csv
 from pathlib import Path
 from typing import Annotated, Any
 from unicodedata import normalize
@@ -60,8 +61,10 @@ def analyze(
     """Analyse an experiment in one file, and say whom to treat."""
     from uplift_engine.cli.building import build_project
     from uplift_engine.warehouse import flat_file
+    from uplift_engine.warehouse.file_cells import name_key
     from uplift_engine.warehouse.file_profile import lift_memory_limit
     from uplift_engine.warehouse.file_project import file_project
+    from uplift_engine.warehouse.file_types import MISSING, Role
     from uplift_engine.warehouse.project import OutOfMemory
 
     if (arm, control).count(None) != (2 if dose else 0):
@@ -98,12 +101,17 @@ def analyze(
     if learners and not (feature_names or dose):
         raise UpliftError("--learners needs columns to learn from. Name them with --features.")
 
+    described = {name_key(column): column for column in (*feature_names, *segment_names)}
+    if unknown := [column for column in _split(categories) if name_key(column) not in described]:
+        raise UpliftError(f"--categories names {unknown[0]!r}, which is not in --features or --segments. Add it there.")
+
     # The order is that in which rows without an id are ranked for the split; the outcome only breaks ties.
-    roles: list[tuple[list[str | None] | list[str], flat_file.Role]] = [
+    roles: list[tuple[list[str | None] | list[str], Role]] = [
         ([*feature_names, *segment_names], "feature"),
-        ([column for column in _split(categories) if column in (*feature_names, *segment_names)], "category"),
+        ([described[name_key(column)] for column in _split(categories)], "category"),
         ([*score_names, covariate, probability, placebo, dose], "number"),
-        ([arm, cluster, strata], "name"),
+        ([arm], "name" if name_key(control or "") in MISSING else "arm"),
+        ([cluster, strata], "name"),
         ([outcome], "number"),
         ([unit], "id"),
     ]
@@ -119,7 +127,9 @@ def analyze(
 
 
 def _split(values: list[str] | None) -> list[str]:
-    return list(dict.fromkeys(name.strip() for value in values or [] for name in value.split(",") if name.strip()))
+    """A name with a comma is put in double quotes."""
+    rows = csv.reader(values or [], skipinitialspace=True)
+    return list(dict.fromkeys(name.strip() for row in rows for name in row if name.strip()))
 
 
 def _static(columns: list[str]) -> list[dict[str, Any]]:

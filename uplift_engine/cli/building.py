@@ -1,22 +1,25 @@
 """Sync, dbt and the closing summary in one go, with progress."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import typer
 from rich.console import Console
 from rich.text import Text
 
 from uplift_engine.cli.summary import summarise
+from uplift_engine.errors import UpliftError
 from uplift_engine.report.findings import read_experiments
 from uplift_engine.report.page import REPORT, ForeignFileError, write_report
 from uplift_engine.report.verdict import verdict_of
+from uplift_engine.warehouse.connection import open_warehouse
 from uplift_engine.warehouse.engines.profile import warehouse_of
 from uplift_engine.warehouse.engines.staging import build_in_stages
 from uplift_engine.warehouse.install import require_package
 from uplift_engine.warehouse.project import Project
 from uplift_engine.warehouse.sync import read_declarations, write_stubs
 
+_STOPPED = "was stopped by its checks"  # the words of the macro `frame`
 _STAGES = {
     "logged": "Reading the assignments",
     "checks": "Checking",
@@ -33,11 +36,35 @@ def build_project(project: Project, retrain: bool = False) -> None:
     require_package(project)
     write_stubs(project, declarations)
     options = ["--vars", "uplift_retrain: true"] if retrain else []
-    with progress(project):
-        if (warehouse := warehouse_of(project)) == "duckdb":
-            project.run("--select", "+tag:uplift", *options)
-        else:
-            build_in_stages(project, declarations.steps_on(warehouse), *options)
+    try:
+        with progress(project):
+            if (warehouse := warehouse_of(project)) == "duckdb":
+                project.run("--select", "+tag:uplift", *options)
+            else:
+                build_in_stages(project, declarations.steps_on(warehouse), *options)
+    except UpliftError as error:
+        if 0 < str(error).count(_STOPPED) < len(declarations.plans):
+            with suppress(UpliftError):
+                _build_shared_views(project)
+                _tell(project)
+        raise
+    _tell(project)
+
+
+def _build_shared_views(project: Project) -> None:
+    """They read every experiment, so one that has never passed its checks gets its tables without rows."""
+    models = [
+        node for node in project.parse().nodes.values() if node.resource_type == "model" and "uplift" in node.tags
+    ]
+    with open_warehouse(project, read_only=True) as warehouse:
+        own = (node.name for node in models if node.package_name != "uplift")
+        missing = [name for name in own if not warehouse.is_built(name)]
+    if missing:
+        project.run("--empty", "--select", *missing)
+    project.run("--select", "package:uplift")
+
+
+def _tell(project: Project) -> None:
     with read_experiments(project) as experiments:
         for findings in experiments:
             typer.echo(summarise(verdict_of(findings)))

@@ -14,7 +14,9 @@ from uplift_engine.declaration.outcome import Outcome, Watermark
 
 MAX_FEATURES = 2_000
 
-StatisticalCheck = Literal["one_arm_per_unit", "sample_ratio", "arms_in_every_stratum", "feature_balance", "placebo"]
+StatisticalCheck = Literal[
+    "one_arm_per_unit", "sample_ratio", "arms_in_every_stratum", "feature_balance", "equal_loss", "placebo"
+]
 _by_form = Discriminator(lambda value: "<mapping>" if isinstance(value, dict | Section) else "<value>")
 
 
@@ -69,6 +71,8 @@ class TableSettings(Section):
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
+        if self._place(self.outcome, self.outcome.column) == self._place(self.assignments, self.assignments.arm):
+            raise ValueError(f"{self.outcome.column} is both the treatment and the outcome; name another for one")
         names = self.column_names
         if len(names) > MAX_FEATURES:
             raise ValueError(f"{len(names):,} features are declared and the limit is {MAX_FEATURES:,}; drop some")
@@ -106,17 +110,16 @@ class TableSettings(Section):
     @property
     def misused_features(self) -> list[str]:
         """The id, the arm or the outcome, declared once more as a feature."""
-        assignments, outcome = self.assignments, self.outcome
-
-        def place(table: Features | Outcome | Assignments, column: str | None) -> tuple[object, str]:
-            home = table if table.is_table else assignments
-            return home.model or home.source, (column or "").lower()
-
+        assignments, outcome, place = self.assignments, self.outcome, self._place
         roles = {place(assignments, assignments.unit), place(assignments, assignments.arm)}
         roles |= {place(outcome, outcome.column), *(place(each, each.unit) for each in self.inputs)}
         return [
             column for each in self.inputs if each.static for column in each.columns if place(each, column) in roles
         ]
+
+    def _place(self, table: Features | Outcome | Assignments, column: str | None) -> tuple[object, str]:
+        home = table if table.is_table else self.assignments
+        return home.model or home.source, (column or "").lower()
 
 
 def _names(inputs: list[Features]) -> list[str]:

@@ -75,7 +75,7 @@ def earnings(findings: Findings, outcome: Outcome, is_clear: bool) -> Answer:
     short = f"{'About' if is_clear else 'Perhaps'} {gain} {'in ' * outcome.is_priced}{outcome.gain_name}."
     policy = policy_words(best["policy"], findings)
     detail = f"That is for {policy}, in one round of {size:,.0f} units, against {_nobody(findings)}."
-    cost = f"a cost of {number(best['cost_per_unit'] * size)}"
+    cost = f"an estimated cost of {number(best['cost_per_unit'] * size)}"
     if outcome.is_priced:
         detail += f" It changes {outcome.counted} by {estimate(best, 'effect_per_unit', size)[0]}, at {cost}."
     elif best["cost_per_unit"]:

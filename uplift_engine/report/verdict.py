@@ -192,10 +192,10 @@ def _next_step(findings: Findings, outcome: Outcome, worked: Answer, is_clear: b
         return Answer(_NEXT, "Prove it on new units.", detail)
     if is_clear:
         detail = "Keep a small random holdout, to see whether the gain lasts."
-        if test := targeting_test(findings):
-            detail += f" Look at targeting again at about {roughly(test.units)} units."
-        elif not findings.model:
+        if not (findings.model and (findings.plan["features"] or findings.plan["scores"])):
             detail += " Add features to learn whether targeting would earn more."
+        elif test := targeting_test(findings):
+            detail += f" Look at targeting again at about {roughly(test.units)} units."
         return Answer(_NEXT, "Roll it out.", detail)
     if worked.tone == "bad":
         more = "" if findings.model else " Features would show whether some units gain all the same."

@@ -13,7 +13,8 @@ import yaml
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.file_profile import duckdb_settings, is_ours, settings_for, write_profile
-from uplift_engine.warehouse.flat_file import SCHEMA, Role, load_file
+from uplift_engine.warehouse.file_types import Role
+from uplift_engine.warehouse.flat_file import SCHEMA, load_file
 from uplift_engine.warehouse.generated_files import require_untouched, write_signed
 from uplift_engine.warehouse.install import create_project, install_package
 from uplift_engine.warehouse.project import Project

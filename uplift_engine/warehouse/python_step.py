@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from uplift_engine.warehouse.engines.base import Batches, NotBuilt, Warehouse
+from uplift_engine.warehouse.engines.base import Batches, Warehouse
 from uplift_engine.warehouse.engines.local import DuckDB
 from uplift_engine.warehouse.rows import Rows
 
@@ -32,7 +32,7 @@ class PythonStep:
         def rows(name: str) -> Rows:
             return Rows(warehouse, f"select * from {warehouse.relation(name)}")
 
-        stored = rows(model) if self._adds_rows and _is_built(rows(model)) else None
+        stored = rows(model) if self._adds_rows and warehouse.is_built(model) else None
         result = self._result({argument: rows(name) for argument, name in reads.items()}, stored)
         warehouse.write(warehouse.relation(model), result, replace=not self._adds_rows)
 
@@ -46,11 +46,3 @@ class PythonStep:
 
 def python_step(schema: pa.Schema) -> Callable[[Callable[..., pa.Table | Batches]], PythonStep]:
     return lambda compute: PythonStep(compute, schema)
-
-
-def _is_built(rows: Rows) -> bool:
-    try:
-        rows.query("select 1 as one from frame limit 0")
-    except NotBuilt:
-        return False
-    return True

@@ -43,6 +43,13 @@ class Warehouse(ABC):
     def query(self, sql: str, *parameters: Any, **named: Any) -> pa.Table:
         return self.stream(sql, named or parameters).read_all()
 
+    def is_built(self, name: str) -> bool:
+        try:
+            self.query(f"select 1 as one from {self.relation(name)} limit 0")
+        except NotBuilt:
+            return False
+        return True
+
     def read(self, name: str, experiment: str) -> pa.Table:
         """One experiment's rows of a shared relation."""
         return self.query(f"select * from {self.relation(name)} where experiment = ?", experiment)

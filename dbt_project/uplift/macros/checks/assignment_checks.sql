@@ -30,6 +30,14 @@
         {% do results.append(uplift.result(check_name, status, 'Left out ' ~ uplift.counted(units[fate]) ~ ': ' ~ cause ~ '.', units[fate])) %}
     {% endfor %}
 
+    {#- An id that stands for many units, such as a placeholder, would take them all out and count as one. #}
+    {% set shared = rows | selectattr('fate', 'in', ('two_arms', 'rows_disagree')) | list if not plan.assignments.at else [] %}
+    {% set ids, lost = shared | sum(attribute='units'), shared | sum(attribute='log_rows') %}
+    {% if (lost - 2 * ids) * 100 > rows | sum(attribute='log_rows') and lost > 5 * ids %}
+        {% do results.append(uplift.result('distinct_ids', 'fail', uplift.counted(lost, 'differing row') ~ ' share only ' ~ uplift.counted(ids, 'id')
+            ~ ' (see uplift_offenders), as where ids are placeholders or a spreadsheet has rounded them. Restore the ids, or leave those rows out.', ids)) %}
+    {% endif %}
+
     {% set arms = uplift.dose_range_check(plan) if plan.assignments.dose else uplift.arms_check(plan) %}
     {{ return(results + [arms] + (uplift.design_checks(plan) if arms.status == 'pass' else [])) }}
 {% endmacro %}

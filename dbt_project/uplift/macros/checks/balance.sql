@@ -1,8 +1,7 @@
 {# Compares each feature between each arm and the control. #}
 {% macro balance(plan) %}
     {% set kinds = uplift.columns_of(uplift.step_relation(plan, 'features')) %}
-    {% set is_clustered = uplift.is_clustered(plan) %}
-    {% set draws = 'count(distinct cluster_id)' if is_clustered else 'count(*)' %}
+    {% set draws = 'count(distinct cluster_id)' if uplift.is_clustered(plan) else 'count(*)' %}
     {% set units = uplift.compared_units(plan, 'target_probability') %}
     {% set units = uplift.with_outcomes(plan, units) if plan.outcome.column else units %}
     {% set values %}
@@ -10,8 +9,7 @@
             {#- More than this many units an arm cannot show a difference that is large enough to matter. #}
             select
                 units.*,
-                {{ 'sum(1 / units.uplift_probability) over (partition by units.arm, units.cluster_id)' if is_clustered else uplift.literal(none, 'double') }}
-                    as uplift_cluster_weight
+                {{ uplift.cluster_weight(plan, 'uplift_probability') }} as uplift_cluster_weight
             from ({{ units }}) as units
             inner join (
                 select arm, {{ draws }} as draws from ({{ uplift.step(plan, 'logged') }}) as log group by arm
@@ -33,3 +31,8 @@
     {% endset %}
     {{ uplift.feature_balance_query(values) }}
 {% endmacro %}
+
+
+{% macro cluster_weight(plan, probability) -%}
+    {{ 'sum(1 / units.' ~ probability ~ ') over (partition by units.arm, units.cluster_id)' if uplift.is_clustered(plan) else uplift.literal(none, 'double') }}
+{%- endmacro %}

@@ -1,5 +1,5 @@
 {% macro outcome_checks(plan) %}
-    {% set declared, assignments = plan.outcome, uplift.step(plan, 'assignments') %}
+    {% set declared = plan.outcome %}
     {% set tally %}
         select
             units.arm,
@@ -8,12 +8,7 @@
             count(outcome) filter (where split = 'train') as training,
             min(outcome) as lowest,
             max(outcome) as highest
-        {%- if declared.unit %}
-        from ({{ assignments }}) as units
-        left join ({{ uplift.step(plan, 'outcomes') }}) as outcomes on {{ uplift.same_row(plan, 'outcomes', 'units') }}
-        {%- else %}
-        from (select arm, split, {{ uplift.finished_outcome(plan) }} as outcome from ({{ assignments }}) as units) as units
-        {%- endif %}
+        from ({{ uplift.beside_outcomes(plan) }}) as units
         group by units.arm
         order by units.arm
         limit {{ plan.max_arms }}
@@ -26,6 +21,9 @@
 
     {% set observed = uplift.observed_check(plan, arms) %}
     {% do results.append(observed) %}
+    {% if declared.column and observed.status == 'warn' and not plan.observational %}
+        {% do results.append(uplift.loss_check(plan)) %}
+    {% endif %}
     {% if declared.at and plan.assignments.round %}
         {% do results.append(uplift.window_overlap_check(plan)) %}
     {% elif declared.column and declared.unit %}
@@ -36,6 +34,41 @@
         {% do results.extend([uplift.training_check(plan, arms)] if plan.trains else []) %}
     {% endif %}
     {{ return(results) }}
+{% endmacro %}
+
+
+{# Every assignment, with its outcome if that is known. #}
+{% macro beside_outcomes(plan) %}
+    select
+        units.arm, units.split, units.probability, units.cluster_id,
+        {{ 'outcomes.outcome' if plan.outcome.unit else uplift.finished_outcome(plan) }} as outcome
+    from ({{ uplift.step(plan, 'assignments') }}) as units
+    {%- if plan.outcome.unit %}
+    left join ({{ uplift.step(plan, 'outcomes') }}) as outcomes on {{ uplift.same_row(plan, 'outcomes', 'units') }}
+    {%- endif %}
+{% endmacro %}
+
+
+{# A missing outcome is tested as a feature would be: where the treatment causes it, the arms that remain differ. #}
+{% macro loss_check(plan) %}
+    {% set values %}
+        select
+            'loss' as feature,
+            {{ uplift.literal(none, 'text') }} as level,
+            {{ uplift.as_double('case when outcome is null then 1 else 0 end') }} as number,
+            arm,
+            arm = {{ uplift.text(plan.assignments.control) }} as is_control,
+            probability,
+            cluster_id,
+            {{ uplift.cluster_weight(plan, 'probability') }} as cluster_weight
+        from ({{ uplift.beside_outcomes(plan) }}) as units
+    {% endset %}
+    {% set unequal = 'select * from (' ~ uplift.feature_balance_query(values) ~ ') as balance where is_imbalanced order by p_value, arm limit 1' %}
+    {% for row in uplift.fetch(unequal) %}
+        {{ return(uplift.result('equal_loss', 'fail', 'The outcome is missing for ' ~ uplift.percent(row.mean_treated, 1) ~ ' of "' ~ row.arm ~ '" and '
+            ~ uplift.percent(row.mean_control, 1) ~ ' of the control, so the units that remain cannot be compared. Write 0 where there was no event, or recover the outcomes.')) }}
+    {% endfor %}
+    {{ return(uplift.result('equal_loss', 'pass', 'The arms lack outcomes about equally often.')) }}
 {% endmacro %}
 
 

@@ -37,11 +37,11 @@
 {%- endmacro %}
 
 
-{# An id, an arm or a round as text. 17850.0 and 17850 are the same one. #}
+{# An id, an arm or a round as text. 17850.0 and 17850 are the same one, and NaN is none. #}
 {% macro label(column) -%}
     {%- if column.kind == 'number' -%}
         case when {{ column.sql }} = floor({{ column.sql }}) and abs({{ column.sql }}) < 9e18
-            then {{ uplift.as_text('cast(' ~ column.sql ~ ' as bigint)') }} else {{ uplift.as_text(uplift.as_double(column.sql)) }} end
+            then {{ uplift.as_text('cast(' ~ column.sql ~ ' as bigint)') }} else {{ uplift.as_text(uplift.finite(uplift.as_double(column.sql))) }} end
     {%- else -%}
         {{ uplift.as_text(column.sql) }}
     {%- endif -%}
