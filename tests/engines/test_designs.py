@@ -91,6 +91,10 @@ def test_no_window_sorts_all_units_in_one_of_sparks_tasks(shops):
     assert sorting == (set() if dialect == "spark" else numbering_clusters)
 
 
+def test_lost_outcomes_are_compared(shops):
+    assert set(shops[0].rows("uplift_checks", "check_name = 'equal_loss'").experiment) == {"rounds", "doses"}
+
+
 @pytest.mark.parametrize(("experiment", "name"), [("rounds", "reasons"), ("doses", "dose_grid")])
 def test_units_are_scored_without_being_gathered(shops, monkeypatch, experiment, name):
     other, sizes = shops[0], []

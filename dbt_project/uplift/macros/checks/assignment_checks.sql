@@ -35,7 +35,7 @@
     {% set ids, lost = shared | sum(attribute='units'), shared | sum(attribute='log_rows') %}
     {% if (lost - 2 * ids) * 100 > rows | sum(attribute='log_rows') and lost > 5 * ids %}
         {% do results.append(uplift.result('distinct_ids', 'fail', uplift.counted(lost, 'differing row') ~ ' share only ' ~ uplift.counted(ids, 'id')
-            ~ ' (see uplift_offenders), as where ids are placeholders or a spreadsheet has rounded them. Restore the ids, or leave those rows out.', ids)) %}
+            ~ ', as where ids are placeholders or a spreadsheet has rounded them. Restore the ids, or leave those rows out.', ids)) %}
     {% endif %}
 
     {% set arms = uplift.dose_range_check(plan) if plan.assignments.dose else uplift.arms_check(plan) %}
