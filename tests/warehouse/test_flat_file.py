@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from uplift_engine import UpliftError
+from uplift_engine.warehouse.file_profile import duckdb_settings
 from uplift_engine.warehouse.flat_file import load_file
 
 ROLES = {"spend": "feature", "town": "feature", "arm": "arm", "y": "number", "id": "id"}
@@ -177,3 +178,11 @@ def test_rows_without_an_id_keep_their_split_key_in_any_order(tmp_path):
     forwards, backwards = (loaded(saved(tmp_path, "\n".join([header, *order])), roles) for order in (rows, rows[::-1]))
     assert {row[1:] for row in forwards} == {row[1:] for row in backwards}
     assert {row[0] for row in forwards if row[2] == "Bonn"} == {2}
+
+
+def test_a_thousand_columns_need_no_more_memory_than_analyze_allows(tmp_path):
+    names, connection = [f"x{number}" for number in range(1000)], duckdb.connect(config=duckdb_settings(None, 1000))
+    rows = [names, ["NA"] * 1000, [f"{number}.25" for number in range(1000)]]
+    path = saved(tmp_path, "\n".join(map(",".join, rows)))
+    load_file(connection, path, "units", dict.fromkeys(names, "feature"), False)
+    assert connection.sql("select x0, x999 from uplift_files.units").fetchall() == [(None, None), (0.25, 999.25)]

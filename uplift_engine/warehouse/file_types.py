@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.file_cells import Rows, name_key
@@ -22,61 +22,100 @@ _UNGROUPED = "Save the file without thousands separators"
 _NUMBERS_PER_WORD = 10  # a column with more distinct numbers than this for each distinct word is one of numbers
 
 
+class _Tally(NamedTuple):
+    """Of a column that may hold numbers."""
+
+    present: int
+    parsed: int
+    untidy: int  # cells that a cast alone would misread
+    numerals: int  # that look like a number or a date, parsed or not
+    stray: str | None
+    grouped: str | None  # an example, where some numbers are like 950 and all others like 1.102
+
+
 def typed(rows: Rows, roles: Mapping[str, Role], decimal_comma: bool) -> Rows:
     """Numbers with a few strays are an error, not a category."""
     values, candidates = {name: quote(name) for name in roles}, {}
     for (name, role), kind in zip(roles.items(), map(str, rows.types), strict=True):
-        is_no_number = role in ("number", "feature") and kind.startswith(("DATE", "TIME", '"NULL"'))
-        if not (kind == "VARCHAR" or role == "category" or is_no_number):
-            continue
-        value = f"nullif(trim(replace({quote(name)}::varchar, chr(160), ' ')), '')"
-        known = f"case when lower({value}) not in {MISSING} then {value} end"
-        if role in ("number", "feature"):
-            candidates[name] = known
-        elif role in ("name", "arm"):  # an accented letter has two encodings, which look the same
-            value = f"nfc_normalize({known if role == 'arm' else value})"
-        values[name] = rf"regexp_replace({value}, '^(-?\d+)\.0+$', '\1')" if role in ("id", "name", "arm") else value
+        cell = f"{quote(name)}::varchar"
+        if role in ("number", "feature") and kind.startswith(("VARCHAR", "DATE", "TIME", '"NULL"')):
+            values[name], candidates[name] = _trimmed(cell), cell
+        elif role == "category":
+            values[name] = _trimmed(cell)
+        elif kind == "VARCHAR":
+            values[name] = _label(cell, role)
 
-    numbers = {name: _number(value, decimal_comma) for name, value in candidates.items()}
-    tallies = ", ".join(_tally(value, numbers[name]) for name, value in candidates.items())
-    problems = []
-    for name, tally in zip(candidates, rows.aggregate(tallies).fetchall()[0] if tallies else (), strict=True):
-        present, parsed, stray, numerals, fractions, small = tally
-        is_feature = roles[name] == "feature"
-        if parsed == present:
-            values[name] = numbers[name]
-            is_mixed = fractions and small and fractions + small == present
-            if is_mixed and (example := _grouped_throughout(rows, candidates[name])):
-                problems.append(
-                    f"The column {name!r} has {example!r} beside whole numbers, which may be thousands or a fraction. "
-                    f"{_UNGROUPED}, or with decimals in every number."
-                )
+    problems, tallies = [], _tallies(rows, list(candidates.values()), decimal_comma)
+    for position, (name, cell) in enumerate(candidates.items()):
+        tally, is_feature = tallies.get(position, _Tally(0, 0, 0, 0, None, None)), roles[name] == "feature"
+        if tally.grouped:
+            problems.append(
+                f"The column {name!r} has {tally.grouped!r} beside whole numbers, which may be thousands or a "
+                f"fraction. {_UNGROUPED}, or with decimals in every number."
+            )
+        elif tally.stray is None:
+            values[name] = (_number if tally.untidy else _cast)(cell, decimal_comma)
         elif (
             not is_feature
-            or 2 * numerals > present
-            or (parsed and _has_few_words(rows, candidates[name], numbers[name]))
+            or 2 * tally.numerals > tally.present
+            or (tally.parsed and _has_few_words(rows, cell, decimal_comma))
         ):
-            mend = _mend(name, stray, is_feature, decimal_comma)
-            problems.append(f"The column {name!r} should hold numbers, but has {stray!r}. {mend}.")
+            mend = _mend(name, tally.stray, is_feature, decimal_comma)
+            problems.append(f"The column {name!r} should hold numbers, but has {tally.stray!r}. {mend}.")
     if problems:
         raise UpliftError("\n".join(problems))
     return rows.select(", ".join(f"{value} as {quote(name)}" for name, value in values.items()))
 
 
-def _tally(value: str, number: str) -> str:
-    counted = (
-        f"regexp_full_match({value}, {_NUMERAL})",
-        f"({value})[-4] in ('.', ',')",
-        f"length(ltrim({value}, '-')) < 4",
+def _tallies(rows: Rows, cells: list[str], decimal_comma: bool) -> dict[int, _Tally]:
+    """By position. The columns are stacked, since DuckDB's cost grows with the square of a query's aggregates."""
+    if not cells:
+        return {}
+    stacked = rows.select(f"unnest(range({len(cells)})) as position, unnest([{', '.join(cells)}]) as cell")
+    # Only cells that are no plain number pay for trimming and patterns.
+    read = stacked.select(f"*, {_cast('cell', decimal_comma)} as plain").select(
+        f"""position, cell, plain,
+        case when not isnan(plain) then null else {_known("cell")} end as other,
+        case when not isnan(plain) then plain else {_number("cell", decimal_comma)} end as number"""
     )
-    counts = ", ".join(f"count(*) filter ({condition})" for condition in counted)
-    return f"(count({value}), count({number}), min({value}) filter ({number} is null), {counts})"
+    short = "case when abs(number) < 1000 and strlen(cell) < 12 then regexp_full_match(trim(cell), '{}') end"
+    is_whole, is_grouped = short.format(r"-?\d+"), short.format(_GROUPED)
+    found = read.select(f"*, {is_whole} as is_whole, {is_grouped} as is_grouped").aggregate(
+        f"""position,
+        count(*) filter (number is not null or other is not null) as present,
+        count(number),
+        count(*) filter (number is distinct from plain),
+        count(*) filter (not isnan(plain) or regexp_full_match(other, {_NUMERAL})),
+        min(other) filter (number is null),
+        case when bool_or(is_whole) and count(*) filter (is_whole or is_grouped) = present
+            then min(cell) filter (is_grouped) end""",
+        "position",
+    )
+    return {position: _Tally(*figures) for position, *figures in found.fetchall()}
 
 
-def _grouped_throughout(rows: Rows, value: str) -> str | None:
-    """An example, where every number is either like 950 or like 1.102."""
-    fits = rf"bool_and(regexp_full_match({value}, '{_GROUPED}|-?\d+'))"
-    return rows.aggregate(f"case when {fits} then min({value}) filter (length({value}) > 4) end").fetchall()[0][0]
+def _cast(cell: str, decimal_comma: bool) -> str:
+    digits = f"translate({cell}, ',.', '.,')" if decimal_comma else cell
+    return f"try_cast({digits} as double)"
+
+
+def _number(cell: str, decimal_comma: bool) -> str:
+    plain, tidied = _cast(cell, decimal_comma), _cast(_known(cell), decimal_comma)
+    return f"coalesce(nullif({plain}, 'nan'), {tidied}, {_TRUTH.format(_trimmed(cell))})"
+
+
+def _trimmed(cell: str) -> str:
+    return f"nullif(trim(replace({cell}, chr(160), ' ')), '')"
+
+
+def _known(cell: str) -> str:
+    return f"case when lower({_trimmed(cell)}) not in {MISSING} then {_trimmed(cell)} end"
+
+
+def _label(cell: str, role: Role) -> str:
+    value = _known(cell) if role == "arm" else _trimmed(cell)
+    value = value if role == "id" else f"nfc_normalize({value})"  # an accent has two encodings, which look the same
+    return rf"regexp_replace({value}, '^(-?\d+)\.0+$', '\1')"
 
 
 def _mend(name: str, stray: str, is_feature: bool, decimal_comma: bool) -> str:
@@ -91,13 +130,9 @@ def _mend(name: str, stray: str, is_feature: bool, decimal_comma: bool) -> str:
     return ", or ".join(mends)
 
 
-def _has_few_words(rows: Rows, value: str, number: str) -> bool:
+def _has_few_words(rows: Rows, cell: str, decimal_comma: bool) -> bool:
     """As where `unknown` stands for most of the numbers."""
-    counts = f"count(distinct {number}), count(distinct {value}) filter ({number} is null)"
+    number = _number(cell, decimal_comma)
+    counts = f"count(distinct {number}), count(distinct {_known(cell)}) filter ({number} is null)"
     [(numbers, words)] = rows.aggregate(counts).fetchall()
     return numbers > _NUMBERS_PER_WORD * words
-
-
-def _number(value: str, decimal_comma: bool) -> str:
-    digits = f"translate({value}, ',.', '.,')" if decimal_comma else value
-    return f"coalesce(try_cast({digits} as double), {_TRUTH.format(value)})"
