@@ -51,6 +51,7 @@ def saved(folder, text, name="units.csv"):
         '"Mailing\nresults",,,,\n' + CLEAN,
         'Mailing of 5" flyers\n' + CLEAN,
         '"Spring" mailing\n\n' + CLEAN,
+        CLEAN.replace("ö", "o\u0308", 1),
         "sep=|\n" + CLEAN.replace(",", "|"),
         CLEAN.replace("town", '"town"').replace(",Bonn", ', "Bonn"'),
         CLEAN.replace("\n", ",\n").replace("town,", 'town,"a\nnote"'),
@@ -185,4 +186,5 @@ def test_a_thousand_columns_need_no_more_memory_than_analyze_allows(tmp_path):
     rows = [names, ["NA"] * 1000, [f"{number}.25" for number in range(1000)]]
     path = saved(tmp_path, "\n".join(map(",".join, rows)))
     load_file(connection, path, "units", dict.fromkeys(names, "feature"), False)
-    assert connection.sql("select x0, x999 from uplift_files.units").fetchall() == [(None, None), (0.25, 999.25)]
+    found = connection.sql("select x0, x999 from uplift_files.units order by uplift_row").fetchall()
+    assert found == [(None, None), (0.25, 999.25)]

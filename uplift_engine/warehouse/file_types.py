@@ -39,9 +39,9 @@ def typed(rows: Rows, roles: Mapping[str, Role], decimal_comma: bool) -> Rows:
     for (name, role), kind in zip(roles.items(), map(str, rows.types), strict=True):
         cell = f"{quote(name)}::varchar"
         if role in ("number", "feature") and kind.startswith(("VARCHAR", "DATE", "TIME", '"NULL"')):
-            values[name], candidates[name] = _trimmed(cell), cell
+            values[name], candidates[name] = _composed(_trimmed(cell)), cell
         elif role == "category":
-            values[name] = _trimmed(cell)
+            values[name] = _composed(_trimmed(cell))
         elif kind == "VARCHAR":
             values[name] = _label(cell, role)
 
@@ -112,9 +112,14 @@ def _known(cell: str) -> str:
     return f"case when lower({_trimmed(cell)}) not in {MISSING} then {_trimmed(cell)} end"
 
 
+def _composed(value: str) -> str:
+    """An accented letter has two encodings, which look the same."""
+    return f"nfc_normalize({value})"
+
+
 def _label(cell: str, role: Role) -> str:
     value = _known(cell) if role == "arm" else _trimmed(cell)
-    value = value if role == "id" else f"nfc_normalize({value})"  # an accent has two encodings, which look the same
+    value = value if role == "id" else _composed(value)
     return rf"regexp_replace({value}, '^(-?\d+)\.0+$', '\1')"
 
 
