@@ -44,6 +44,7 @@ def log():
             'größe "x"': rng.normal(size=UNITS),
             "y": (y := rng.integers(0, 2, UNITS)),
             "lost_in_b": np.where((arm == "b") & (ids % 5 == 0), np.nan, y),
+            "few_lost_in_b": np.where((arm == "b") & (ids % 30 == 0), np.nan, y),
             "lost_in_north": np.where((region == "north") & (ids % 2 == 0), np.nan, y),
             "lost_by_store": np.where(np.isin(ids // 100, (0, 2, 4, 5)), np.nan, y),
             "placeholder": np.where(ids < 100, 0, ids),
@@ -89,6 +90,7 @@ PASSING = {
     "waived": experiment(["clicked"], {"waive": {"feature_balance": "known and harmless"}}),
     "weekly": experiment(more=from_events() | {"split": {"holdout_from_round": 2}}, source="raw.weekly", round="week"),
     "waived_loss": experiment(more=outcome("lost_in_b") | {"waive": {"equal_loss": "a survey"}}),
+    "small_loss": experiment(more=outcome("few_lost_in_b")),
     "loss_by_stratum": experiment(more=outcome("lost_in_north"), arm="by_region", strata="region"),
     "loss_by_cluster": experiment(more=outcome("lost_by_store"), arm="by_store", cluster="store"),
     "waiting": experiment(more=from_events(until="2026-01-03")),
@@ -161,6 +163,11 @@ def test_a_fault_stops_its_experiment_and_is_named(built, name):
 @pytest.mark.parametrize("name", sorted(PASSING.keys() - {"waiting"}))
 def test_a_sound_experiment_is_built_beside_failing_ones(shop, name):
     assert len(shop.query(f"from {name}_frame")) >= (0.7 * UNITS if "loss" in name else UNITS - 30)
+
+
+def test_a_small_gap_in_loss_warns_and_one_that_the_design_explains_passes(shop):
+    statuses = [shop.checks(name).status["equal_loss"] for name in ("small_loss", "loss_by_stratum", "loss_by_cluster")]
+    assert statuses == ["warn", "pass", "pass"]
 
 
 def test_missing_columns_and_wrong_types_are_reported_together(built):

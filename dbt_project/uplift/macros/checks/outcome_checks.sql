@@ -63,10 +63,12 @@
             {{ uplift.cluster_weight(plan, 'probability') }} as cluster_weight
         from ({{ uplift.beside_outcomes(plan) }}) as units
     {% endset %}
-    {% set unequal = 'select * from (' ~ uplift.feature_balance_query(values) ~ ') as balance where is_imbalanced order by p_value, arm limit 1' %}
+    {% set unequal = 'select * from (' ~ uplift.feature_balance_query(values) ~ ') as balance where is_imbalanced order by abs(mean_treated - mean_control) desc, arm limit 1' %}
     {% for row in uplift.fetch(unequal) %}
-        {{ return(uplift.result('equal_loss', 'fail', 'The outcome is missing for ' ~ uplift.percent(row.mean_treated, 1) ~ ' of "' ~ row.arm ~ '" and '
-            ~ uplift.percent(row.mean_control, 1) ~ ' of the control, so the units that remain cannot be compared. Write 0 where there was no event, or recover the outcomes.')) }}
+        {#- Many sound trials lose a few points more in one arm. #}
+        {% set status = 'fail' if (row.mean_treated - row.mean_control) | abs > 0.05 else 'warn' %}
+        {{ return(uplift.result('equal_loss', status, 'The outcome is missing for ' ~ uplift.percent(row.mean_treated, 1) ~ ' of "' ~ row.arm ~ '" and '
+            ~ uplift.percent(row.mean_control, 1) ~ ' of the control, so the units that remain may not be alike. Write 0 where there was no event, or recover the outcomes.')) }}
     {% endfor %}
     {{ return(uplift.result('equal_loss', 'pass', 'The arms lack outcomes about equally often.')) }}
 {% endmacro %}
