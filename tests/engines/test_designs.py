@@ -83,10 +83,8 @@ def test_the_results_are_the_same(shops, view):
 def test_no_window_sorts_all_units_in_one_of_sparks_tasks(shops):
     compiled = list((shops[0].folder / "target" / "compiled").glob("*/models/**/*.sql"))
     assert {"rounds_decisions.sql", "doses_decisions.sql", "observed_frame.sql"} <= {path.name for path in compiled}
-    dialect, numbering_clusters = (
-        shops[0].output["type"],
-        {"rounds_judged", "rounds_comparisons", "rounds_split_medians"},
-    )
+    dialect = shops[0].output["type"]
+    numbering_clusters = {"rounds_judged", "rounds_comparisons", "rounds_split_medians"}
     sorting = {path.stem for path in compiled if has_window_over_all_units(path.read_text(), dialect)}
     assert sorting == (set() if dialect == "spark" else numbering_clusters)
 

@@ -70,9 +70,13 @@ class TableSettings(Section):
         return self
 
     @model_validator(mode="after")
-    def _names_are_known(self) -> Self:
+    def _outcome_is_not_the_treatment(self) -> Self:
         if self._place(self.outcome, self.outcome.column) == self._place(self.assignments, self.assignments.arm):
             raise ValueError(f"{self.outcome.column} is both the treatment and the outcome; name another for one")
+        return self
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
         names = self.column_names
         if len(names) > MAX_FEATURES:
             raise ValueError(f"{len(names):,} features are declared and the limit is {MAX_FEATURES:,}; drop some")

@@ -97,7 +97,7 @@ def did_it_work(findings: Findings, outcome: Outcome) -> Answer:
 def does_targeting_help(findings: Findings, outcome: Outcome) -> Answer:
     question = "Does targeting beat treating everyone?"
     row = findings.first("uplift_policy", kind="targeted")
-    if not (row and (findings.plan["features"] or findings.plan["scores"])):
+    if not (row and findings.tells_units_apart):
         return Answer(question, "Not tested.", "No features or scores were given to tell units apart.")
     rival = policy_words(row["best_blanket"], findings)
     if row["advantage_per_unit_low"] == row["advantage_per_unit_high"] == 0:

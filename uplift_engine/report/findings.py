@@ -91,6 +91,10 @@ class Findings:
         return self.plan["assignments"].get("dose")
 
     @property
+    def tells_units_apart(self) -> bool:
+        return bool(self.plan["features"] or self.plan["scores"])
+
+    @property
     def control(self) -> str:
         doses = self.rows("uplift_dose_response", "dose") if self.dose else []
         return str(doses[0]["dose"]) if doses else self.plan["assignments"]["control"]

@@ -192,7 +192,7 @@ def _next_step(findings: Findings, outcome: Outcome, worked: Answer, is_clear: b
         return Answer(_NEXT, "Prove it on new units.", detail)
     if is_clear:
         detail = "Keep a small random holdout, to see whether the gain lasts."
-        if not (findings.model and (findings.plan["features"] or findings.plan["scores"])):
+        if not (findings.model and findings.tells_units_apart):
             detail += " Add features to learn whether targeting would earn more."
         elif test := targeting_test(findings):
             detail += f" Look at targeting again at about {roughly(test.units)} units."
