@@ -14,25 +14,31 @@ def simulated(rows, effect, seed=0, chance=lambda x: 0.5, baseline=lambda x: x.s
     return data.assign(y=baseline(data) + is_treated * data.true_email + rng.normal(size=rows))
 
 
-def claims_heterogeneity(model):
-    return model.summary["arms"]["email"]["chosen"] != "average effect"
+def spread(model, data):
+    """Of the scores, in standard errors of the average effect."""
+    by_arm = data.groupby("arm").y
+    return np.std(model.predict(data)["email"].to_numpy()) / np.sqrt((by_arm.var() / by_arm.size()).sum())
 
 
-def test_one_effect_for_all_gives_a_constant():
+def test_one_effect_for_all_gives_nearly_a_constant():
     data = simulated(5000, lambda x: 0.3, baseline=lambda x: 5 * x.spend)
     model = fit(data)
-    scores = model.predict(data)["email"].to_numpy()
-    assert not claims_heterogeneity(model)
-    assert np.ptp(scores) == 0
-    assert scores[0] == pytest.approx(0.3, abs=0.08)
-    assert model.feature_importance()["importance"].to_pylist() == [0, 0, 0, 0]
+    assert spread(model, data) < 0.5
+    assert np.mean(model.predict(data)["email"]) == pytest.approx(0.3, abs=0.08)
+
+
+def test_faint_evidence_still_gives_a_ranking():
+    draws = [simulated(1000, lambda x: 0.4 * x.spend, seed) for seed in range(12)]
+    scores = [fit(data).predict(data)["email"].to_numpy() for data in draws]
+    assert min(map(np.ptp, scores)) > 0
+    assert np.mean([np.corrcoef(each, data.spend)[0, 1] for each, data in zip(scores, draws, strict=True)]) > 0.4
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["normal", "rare", "revenue", "clustered"])
-def test_noise_is_seldom_taken_for_heterogeneity(kind):
-    claims = 0
-    for seed in range(100):
+def test_noise_hardly_spreads_the_scores(kind):
+    spreads = []
+    for seed in range(50):
         rng = np.random.default_rng(seed + 5000)
         data = simulated(2000, lambda x: 0.0, seed, chance=lambda x: 0.85 if kind == "rare" else 0.5)
         if kind in ("rare", "revenue"):
@@ -41,8 +47,9 @@ def test_noise_is_seldom_taken_for_heterogeneity(kind):
             data["store"] = store = data.index // 20
             data = data.assign(arm=data.arm[:100].to_numpy()[store], noise=data.noise[:100].to_numpy()[store])
             data["y"] += rng.normal(size=100)[store]
-        claims += claims_heterogeneity(fit(data, cluster="store" if kind == "clustered" else None))
-    assert claims <= 7
+        model = fit(data, cluster="store" if kind == "clustered" else None)
+        spreads.append(spread(model, data) / (np.sqrt(10) if kind == "clustered" else 1))  # the design effect
+    assert np.mean(spreads) < 0.8
 
 
 def test_a_pure_interaction_is_found_and_recorded():

@@ -21,9 +21,6 @@ from uplift_engine.learners.sparse.search import Problem, Search
 from uplift_engine.learners.sparse.space import Space
 from uplift_engine.learners.stacking import Stack, held_out_z, stack
 
-# Effects count as varying on either ground. Noise meets one of them under 5 times in 100.
-LOG_ODDS_TO_VARY = 1.5
-Z_TO_VARY = 2.6
 # Trees pay for themselves only with this much held-out evidence, or this many rows.
 Z_FOR_TREES = 12.0
 ROWS_FOR_TREES = 150_000
@@ -85,13 +82,12 @@ def _learn_arm(
     if may_boost and (z > Z_FOR_TREES or len(pair) > ROWS_FOR_TREES) and (trees := boosted_candidate(residuals, best)):
         candidates.append(trees)
         z = max(z, held_out_z(residuals, trees.out_of_fold))
-    varies = z > Z_TO_VARY or max(each.log_evidence for each in candidates) > LOG_ODDS_TO_VARY
-    result = stack(residuals, candidates if varies else [])
+    result = stack(residuals, candidates)
     return result, {
         "chosen": "stack" if any(result.weights.values()) else "average effect",
         "candidates": [each.name for each in candidates],
         "weights": result.weights,
-        "terms": list(dict.fromkeys(term for each in candidates for term in each.terms)) if varies else [],
+        "terms": list(dict.fromkeys(term for each in candidates for term in each.terms)),
         "held_out_z": round(z, 2),
     }
 
