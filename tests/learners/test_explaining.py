@@ -48,4 +48,4 @@ def test_what_a_learner_does_not_give_is_refused():
         with pytest.raises(UpliftError, match="Only"):
             call()
     with pytest.raises(UpliftError, match="no intervals"):
-        MODEL.predict_interval(DATA)
+        fit(DATA, "t").predict_interval(DATA)

@@ -72,7 +72,7 @@ def test_sql_scoring_equals_python_scoring(shop):
     assert python[["model", "arm", "unit_id", "split"]].equals(in_sql[["model", "arm", "unit_id", "split"]])
     np.testing.assert_allclose(in_sql[NUMBERS], python[NUMBERS], atol=1e-9, rtol=0)
     assert python.out_of_fold_uplift.notna().equals((python.model == "auto") & (python.split == "train"))
-    assert python.uplift_low.notna().equals(python.model == "linear")
+    assert python.uplift_low.notna().equals(python.model.isin(["auto", "linear"]))
 
 
 def test_a_refit_scores_the_audience_and_never_the_holdout(shop):

@@ -1,46 +1,33 @@
-"""The models of an effect that `auto` chooses among. All fit standardised residuals on the R-loss."""
+"""The models of an effect that `auto` weighs. All are in units of the standardised residuals."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from uplift_engine.learners.boosting import Task, boost_remainder
 from uplift_engine.learners.folds import for_each_fold
-from uplift_engine.learners.functions import Function, Lookup, average, combine
-from uplift_engine.learners.nuisance import CrossFit, by_fold, cross_fit, outlier_share, predict_by_fold
-from uplift_engine.learners.sample import Sample
-from uplift_engine.learners.sparse.curves import TINY
+from uplift_engine.learners.functions import Clip, Function, Lookup, Product, average, combine, evaluate, logit
+from uplift_engine.learners.nuisance import cross_fit, outlier_share
+from uplift_engine.learners.residuals import ArmOutcomes, Residuals
+from uplift_engine.learners.ridge import fit_ridge
+from uplift_engine.learners.sparse.additive import fit_additive
+from uplift_engine.learners.sparse.curves import TINY, Curves
 from uplift_engine.learners.sparse.search import Problem, Search
 from uplift_engine.learners.sparse.space import Space
 
 ROUNDS = 6
-RIDGE_LOG_ODDS = -5.0  # pays for choosing its penalty, and holds sparse effects to be the commoner
-
-
-@dataclass(frozen=True)
-class Residuals:
-    """Robinson's form of one contrast: outcome residual = effect * treatment residual + noise."""
-
-    sample: Sample
-    space: Space
-    problem: Problem
-    scale: float  # of the outcome, by which its residuals were divided
-    baseline: CrossFit
-
-    def explained(self, effect: np.ndarray) -> float:
-        y, weight = self.problem.y, self.problem.weight
-        return float(1 - weight @ (y - self.problem.factor * effect) ** 2 / (weight @ y**2 + TINY))
+# A search counts only the evidence for what it found, so it starts behind the candidates that count all of theirs.
+SEARCH_LOG_ODDS = -5.0
+RIDGE_LOG_ODDS = -2.0  # effects of a few features are held to be the commoner
 
 
 @dataclass(frozen=True)
 class Candidate:
     name: str
     function: Function
-    folds: dict[int, Function]  # each fitted without its fold
-    fold_values: dict[int, np.ndarray]  # of those functions, at every unit
-    values: np.ndarray
-    out_of_fold: np.ndarray
-    log_evidence: float = -np.inf
+    values: np.ndarray  # at every unit: a row for the function, then one for a fit without each fold
+    log_evidence: float = -np.inf  # against one effect for all, where the candidate has a marginal likelihood
     terms: list[str] = field(default_factory=list)
 
 
@@ -52,25 +39,56 @@ def search_effect(residuals: Residuals, without: int | None = None) -> Search:
 
 def sparse_candidate(residuals: Residuals, whole: Search | None = None) -> Candidate:
     """The fit to all units, averaged with those without each fold, which softens doubtful choices of terms."""
-    sample, whole = residuals.sample, whole or search_effect(residuals)
-    searches = for_each_fold(sample, lambda fold: search_effect(residuals, fold))
-    folds = {fold: search.model.function() for fold, search in searches.items()}
-    values = {fold: search.values() for fold, search in searches.items()}
-    names = {bins: column.name for bins, column in zip(sample.bins, sample.columns, strict=True)}
-    terms = [" * ".join(names.get(each.bin, "(predicted outcome)") for each in path) for path in whole.model.paths()]
-    return Candidate(
-        "sparse",
-        average([whole.model.function(), average(list(folds.values()))]),
-        folds,
-        values,
-        (whole.values() + np.mean(list(values.values()), axis=0)) / 2,
-        by_fold(sample, values),
-        whole.log_evidence,
-        list(dict.fromkeys(terms)),
-    )
+    whole = whole or search_effect(residuals)
+    searches = for_each_fold(residuals.sample, lambda fold: search_effect(residuals, fold)).values()
+    values = np.array([search.values() for search in (whole, *searches)])
+    values[0] = (values[0] + values[1:].mean(axis=0)) / 2
+    function = average([whole.model.function(), average([search.model.function() for search in searches])])
+    terms = _terms(residuals, whole.model.paths())
+    return Candidate("sparse", function, values, whole.log_evidence + SEARCH_LOG_ODDS, terms)
 
 
-def two_part_candidate(residuals: Residuals) -> Candidate:
+def additive_candidate(residuals: Residuals) -> Candidate:
+    """A curve of each feature, and a slope on the predicted outcome."""
+    sample, problem, scale = residuals.sample, residuals.problem, residuals.scale
+    outcome = replace(problem, y=sample.y / scale, factor=np.ones(len(sample)))
+    predicted = combine([(1 / scale, residuals.baseline.function)]), residuals.baseline.out_of_fold / scale
+    fit = fit_additive(residuals.plain_space, outcome, problem, sample.shares[1], sample.fold, predicted)
+    return Candidate("additive", fit.function, fit.values, fit.log_evidence, _terms(residuals, zip(fit.features)))
+
+
+def relative_candidate(residuals: Residuals, part: Problem | None = None, score: np.ndarray | None = None) -> Candidate:
+    """`additive` on the scale of logits or logarithms, where an effect multiplies the predicted outcome.
+
+    A `part` of the residuals comes with its own `score`, the logarithm of its factor in the predicted outcome.
+    """
+    sample, problem = residuals.sample, part or residuals.problem
+    expected, slope, slope_function = _slope_of_link(residuals)
+    score = (logit(expected) if sample.is_binary else np.log(expected)) if score is None else score
+    outcome = replace(problem, y=problem.y + slope * score, factor=slope)
+    effect = replace(problem, factor=problem.factor * slope)
+    fit = fit_additive(residuals.plain_space, outcome, effect, sample.shares[1], sample.fold)
+    # Even one relative effect for all makes effects differ, so it has evidence for or against it.
+    flat = Search(residuals.space, problem)
+    scores = flat.precision * (flat.residual + flat.model.offset * problem.factor)
+    relative, absolute = ((scores @ f) ** 2 / (flat.precision @ f**2 + TINY) for f in (effect.factor, problem.factor))
+    evidence, terms = fit.log_evidence + (relative - absolute) / 2, _terms(residuals, zip(fit.features))
+    return Candidate("relative", Product([slope_function, fit.function]), slope * fit.values, evidence, terms)
+
+
+def _slope_of_link(residuals: Residuals) -> tuple[np.ndarray, np.ndarray, Function]:
+    """The predicted outcome, kept off its limits, and how much it moves with its logit or logarithm."""
+    sample, baseline = residuals.sample, residuals.baseline
+    mean = float(np.average(sample.y, weights=sample.weight))
+    high = 1 - (1 - mean) / 10 if sample.is_binary else max(mean, float(baseline.out_of_fold.max()))
+    expected, function = baseline.out_of_fold.clip(mean / 10, high), Clip(baseline.function, mean / 10, high)
+    slope, slope_function = expected / residuals.scale, combine([(1 / residuals.scale, function)])
+    if sample.is_binary:
+        return expected, slope * (1 - expected), Product([slope_function, combine([(-1, function)], 1)])
+    return expected, slope, slope_function
+
+
+def two_part_candidates(residuals: Residuals, is_positive: bool) -> list[Candidate]:
     """For revenue: the effect on buying at all plus the effect on how much, each with about half the noise.
 
     With any guess of a buyer's amount the parts add up to the outcome, so a poor guess adds no bias.
@@ -78,65 +96,38 @@ def two_part_candidate(residuals: Residuals) -> Candidate:
     sample, problem = residuals.sample, residuals.problem
     bought = 1.0 * (sample.y != 0)
     chance = cross_fit(sample, bought, sample.weight, True, Space.of(sample)).out_of_fold
-    buying = (bought - chance) * residuals.baseline.out_of_fold / chance.clip(bought.mean() / 10) / residuals.scale
-    parts = [
-        sparse_candidate(replace(residuals, problem=part))
-        for part in (
-            replace(problem, y=buying, outlier_share=0.0),
-            replace(problem, y=problem.y - buying, outlier_share=outlier_share(sample.y)),
-        )
-    ]
-    first, second = parts
-    return Candidate(
-        "two_part",
-        combine((1, part.function) for part in parts),
-        {fold: combine((1, part.folds[fold]) for part in parts) for fold in sample.folds},
-        {fold: first.fold_values[fold] + second.fold_values[fold] for fold in sample.folds},
-        first.values + second.values,
-        first.out_of_fold + second.out_of_fold,
-        first.log_evidence + second.log_evidence,
-        [*first.terms, *second.terms],
-    )
+    floored = chance.clip(bought.mean() / 10)
+    surprise = (bought - chance) * residuals.baseline.out_of_fold / floored / residuals.scale
+    buying = replace(problem, y=surprise, outlier_share=0.0)
+    amount = replace(problem, y=problem.y - surprise, outlier_share=outlier_share(sample.y))
+    found = [_added("two_part", [sparse_candidate(replace(residuals, problem=part)) for part in (buying, amount)])]
+    if is_positive:
+        parts = (buying, np.log(floored)), (amount, np.log(_slope_of_link(residuals)[0] / floored))
+        found.append(_added("two_part_relative", [relative_candidate(residuals, *part) for part in parts]))
+    return found
+
+
+def _added(name: str, parts: Sequence[Candidate]) -> Candidate:
+    function, values = combine((1, part.function) for part in parts), np.sum([part.values for part in parts], axis=0)
+    evidence = sum(part.log_evidence for part in parts)
+    return Candidate(name, function, values, evidence, [term for part in parts for term in part.terms])
 
 
 def ridge_candidate(residuals: Residuals) -> Candidate:
-    """For effects spread thinly over many features. The penalty is the one of highest marginal likelihood."""
-    sample, space, problem = residuals.sample, residuals.space, residuals.problem
+    """For effects spread thinly over many features."""
+    space, problem = residuals.space, residuals.problem
     flat = Search(space, problem)
-    design = np.vstack([np.ones(len(sample), np.float32), *space.probe_values])
-    grams, scores = {}, {}
-    for fold in sample.folds:
-        rows = np.flatnonzero(sample.fold == fold)
-        part, weighted = design[:, rows].astype(np.float64), (flat.precision * problem.factor)[rows]
-        grams[fold], scores[fold] = (
-            (part * (weighted * problem.factor[rows])) @ part.T,
-            part @ (weighted * flat.residual[rows]),
-        )
+    information = flat.precision * problem.factor**2
+    scores = flat.precision * problem.factor * flat.residual + information * flat.model.offset
+    fit = fit_ridge(residuals.sample, space.probe_values, information, scores)
+    function = fit.functions([Lookup(feature.bin, probe) for feature, probe in space.probes])[0]
+    return Candidate("ridge", function, fit.values, fit.log_evidence + RIDGE_LOG_ODDS)
 
-    def fitted(left_out: int | None) -> tuple[Function, np.ndarray, float]:
-        gram, score = (np.sum([sums[fold] for fold in sums if fold != left_out], axis=0) for sums in (grams, scores))
-        total = gram[0, 0] + TINY
-        centre = gram[0, 1:] / total
-        information, axes = np.linalg.eigh(gram[1:, 1:] - np.outer(centre, gram[0, 1:]))
-        along, priors = (score[1:] - centre * score[0]) @ axes, 2.0 ** np.arange(-3, 16)[:, None] / total
-        spread = 1 + priors * information.clip(0)
-        evidence = (priors / spread * along**2 - np.log(spread)).sum(axis=1) / 2
-        best = evidence.argmax()
-        slopes = axes @ (priors[best] / spread[best] * along)
-        level = flat.model.offset + score[0] / total - centre @ slopes
-        lines = [
-            (slope, Lookup(feature.bin, probe)) for slope, (feature, probe) in zip(slopes, space.probes, strict=True)
-        ]
-        return (
-            combine(lines, level),
-            (np.r_[level, slopes].astype(np.float32) @ design).astype(np.float64),
-            evidence[best] + RIDGE_LOG_ODDS,
-        )
 
-    (function, values, evidence), fits = fitted(None), {fold: fitted(fold) for fold in sample.folds}
-    fold_values = {fold: fit[1] for fold, fit in fits.items()}
-    folds = {fold: fit[0] for fold, fit in fits.items()}
-    return Candidate("ridge", function, folds, fold_values, values, by_fold(sample, fold_values), evidence)
+def arms_candidate(residuals: Residuals, arms: ArmOutcomes) -> Candidate:
+    """The difference of the arms' own models, which is simple where each arm's outcome is."""
+    function = combine([(1 / residuals.scale, arms.treated), (-1 / residuals.scale, arms.control)])
+    return Candidate("arms", function, arms.effects / residuals.scale)
 
 
 def boosted_candidate(residuals: Residuals, start: Candidate) -> Candidate | None:
@@ -144,11 +135,13 @@ def boosted_candidate(residuals: Residuals, start: Candidate) -> Candidate | Non
     sample, problem = residuals.sample, residuals.problem
     target, weight = problem.y / problem.factor, problem.weight * problem.factor**2
     task = Task(sample.inputs, sample.is_category, sample.x, target, weight, sample.fold, False, sample.seed)
-    if not (trees := boost_remainder(task, start.fold_values)):
+    if not (trees := boost_remainder(task, dict(zip(sample.folds, start.values[1:], strict=True)))):
         return None
-    correction = predict_by_fold(sample, trees)
-    folds = {fold: combine([(1, start.folds[fold]), (1, each)]) for fold, each in trees.items()}
+    corrections = evaluate(list(trees.values()), sample.x).T
     function = combine([(1, start.function), (1, average(list(trees.values())))])
-    return Candidate(
-        "boosted", function, folds, {}, start.values + correction, start.out_of_fold + correction, start.log_evidence
-    )
+    return Candidate("boosted", function, start.values + np.vstack([corrections.mean(axis=0), corrections]))
+
+
+def _terms(residuals: Residuals, paths: Iterable[tuple[Curves, ...]]) -> list[str]:
+    names = {bins: column.name for bins, column in zip(residuals.sample.bins, residuals.sample.columns, strict=True)}
+    return [" * ".join(names.get(each.bin, "(predicted outcome)") for each in path) for path in paths]

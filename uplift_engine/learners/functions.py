@@ -239,11 +239,18 @@ def combine(terms: Iterable[tuple[float, Function]], offset: float = 0.0) -> Fun
     return Sum(list(weights), list(weights.values()), float(offset)) if weights else Constant(float(offset))
 
 
+def blend(shares: Iterable[float], functions: Sequence[Function], offset: float = 0.0) -> Function:
+    """A weighted sum, with sums opened up so that their lookups merge."""
+    terms = []
+    for share, function in zip(shares, functions, strict=True):
+        total = function if isinstance(function, Sum) else Sum([function], [1.0])
+        terms += [(share * weight, part) for weight, part in zip(total.weights, total.parts, strict=True)]
+        offset += share * total.offset
+    return combine(terms, offset)
+
+
 def average(functions: Sequence[Function]) -> Function:
-    """The mean, with sums opened up so that their lookups merge."""
-    sums = [each if isinstance(each, Sum) else Sum([each], [1.0]) for each in functions]
-    terms = [(weight / len(sums), part) for each in sums for weight, part in zip(each.weights, each.parts, strict=True)]
-    return combine(terms, sum(each.offset for each in sums) / len(sums))
+    return blend([1 / len(functions)] * len(functions), functions)
 
 
 def difference(first: Function, second: Function) -> Function:

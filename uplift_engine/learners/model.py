@@ -57,7 +57,9 @@ class UpliftModel:
     def predict_interval(self, data: Any) -> pa.Table:
         """95% intervals for each unit's effect, as `<arm>_low` and `<arm>_high`."""
         if self.variances is None:
-            raise UpliftError(f"{self.summary['learner']!r} gives no intervals. Use 'causal_forest' or 'linear'.")
+            raise UpliftError(
+                f"This {self.summary['learner']!r} model has no intervals. Fit 'auto', 'causal_forest' or 'linear'."
+            )
         scores = self.score(data, with_outcomes=False)
         ends = {end: scores[f"uplift_{end}"] for end in ("low", "high")}
         return pa.table({f"{arm}_{end}": ends[end][:, i] for i, arm in enumerate(self.arms) for end in ends})

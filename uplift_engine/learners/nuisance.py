@@ -1,7 +1,7 @@
 """Cross-fitted models of the outcome and of who is treated, for every learner that needs them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -37,46 +37,60 @@ class CrossFit:
     function: Function  # for new units
     out_of_fold: np.ndarray  # for the sample's units
     curves: Sequence[Lookup] = ()  # that the model is made of
+    folds: Mapping[int, Function] = field(default_factory=dict)  # each fitted without its fold
 
 
 def cross_fit(
-    sample: Sample, y: np.ndarray, weight: np.ndarray, is_binary: bool, space: Space, refits: bool = True
+    sample: Sample,
+    y: np.ndarray,
+    weight: np.ndarray,
+    is_binary: bool,
+    space: Space,
+    refits: bool = True,
+    rounds: int = ROUNDS,
 ) -> CrossFit:
     """A sparse model of `y`, with boosted trees for what it misses. Terms are chosen once and refitted by fold.
 
     Without `refits` only the function is of use: the sample's own values have seen their folds.
     """
     if np.ptp(y) == 0:
-        return CrossFit(Constant(float(y[0])), y)
+        return CrossFit(Constant(float(y[0])), y, folds=dict.fromkeys(sample.folds, Constant(float(y[0]))))
     link = LOGIT if is_binary else LOG if y.min() >= 0 and y.std() > y.mean() else IDENTITY
     centre = float(np.average(y, weights=weight)) if link is IDENTITY else 0.0
     scale = 1.0 if is_binary else float(y.std() if link is IDENTITY else y.mean())
     outliers = 0.0 if is_binary else outlier_share(y) / 2
     problem = Problem((y - centre) / scale, weight, np.ones(len(y)), link, outliers, sample.cluster)
-    whole = Search(space, problem).grow(ROUNDS)
+    whole = Search(space, problem).grow(rounds)
 
-    def without(fold: int) -> np.ndarray:
-        return (
-            Search(space, replace(problem, weight=weight * (sample.fold != fold)), whole.model.copy()).refit().values()
-        )
+    def without(fold: int | None) -> tuple[Function, np.ndarray]:
+        search = whole
+        if fold is not None:
+            search = Search(space, replace(problem, weight=weight * (sample.fold != fold)), whole.model.copy()).refit()
+        return search.model.function(), search.values()
 
-    scores = for_each_fold(sample, without) if refits else dict.fromkeys(sample.folds, whole.values())
-    function, out_of_fold = whole.model.function(), by_fold(sample, scores)
+    fits = for_each_fold(sample, without) if refits else dict.fromkeys(sample.folds, without(None))
+    scores = {fold: values for fold, (_, values) in fits.items()}
+    functions = [whole.model.function(), *(function for function, _ in fits.values())]
+    out_of_fold = by_fold(sample, scores)
     missed = problem.y - link.mean(out_of_fold)
     if link is LOG:  # capping outliers lowered the level, and trees go on from the expected outcome
         level = np.average(problem.y, weights=weight) / np.average(link.mean(out_of_fold), weights=weight)
         scores = {fold: level * link.mean(values) for fold, values in scores.items()}
-        function, out_of_fold, link = combine([(level, link.function(function))]), by_fold(sample, scores), IDENTITY
+        functions = [combine([(level, link.function(each))]) for each in functions]
+        out_of_fold = by_fold(sample, scores)
     if sample.columns and (sample.is_observational or missed.var() < (1 - EXPLAINED_FOR_TREES) * problem.y.var()):
         task = Task(sample.inputs, sample.is_category, sample.x, problem.y, weight, sample.fold, is_binary, sample.seed)
         if trees := boost_remainder(task, scores):
-            function = combine([(1, function), (1, average(list(trees.values())))])
+            pairs = zip(functions, [average(list(trees.values())), *trees.values()], strict=True)
+            functions = [combine([(1, function), (1, correction)]) for function, correction in pairs]
             out_of_fold += predict_by_fold(sample, trees)
-    curves = [Lookup(place.term.feature.bin, place.term.curve) for place in whole.model.walk(problem.factor)]
     if is_binary:
-        return CrossFit(Sigmoid(function), sigmoid(out_of_fold), curves)
-    centre += np.average(y - centre - scale * out_of_fold, weights=weight)
-    return CrossFit(combine([(scale, function)], centre), centre + scale * out_of_fold, curves)
+        functions, out_of_fold = [Sigmoid(each) for each in functions], sigmoid(out_of_fold)
+    else:
+        centre += np.average(y - centre - scale * out_of_fold, weights=weight)
+        functions, out_of_fold = [combine([(scale, each)], centre) for each in functions], centre + scale * out_of_fold
+    curves = [Lookup(place.term.feature.bin, place.term.curve) for place in whole.model.walk(problem.factor)]
+    return CrossFit(functions[0], out_of_fold, curves, dict(zip(sample.folds, functions[1:], strict=True)))
 
 
 def outlier_share(y: np.ndarray) -> float:
@@ -89,7 +103,7 @@ def by_fold(sample: Sample, values: dict[int, np.ndarray]) -> np.ndarray:
     return np.select([sample.fold == fold for fold in values], list(values.values()))
 
 
-def predict_by_fold(sample: Sample, functions: dict[int, Function]) -> np.ndarray:
+def predict_by_fold(sample: Sample, functions: Mapping[int, Function]) -> np.ndarray:
     values = np.empty(len(sample))
     for fold, function in functions.items():
         rows = np.flatnonzero(sample.fold == fold)

@@ -1,97 +1,108 @@
-"""Weighs and calibrates candidates by how well they predict effects in folds that they did not see."""
+"""Weighs and shrinks candidates by their evidence, and by how well they predict folds that they did not see."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from uplift_engine.learners.candidates import Candidate, Residuals
-from uplift_engine.learners.functions import Function, combine
+from uplift_engine.learners.blending import non_negative_weights
+from uplift_engine.learners.candidates import Candidate
+from uplift_engine.learners.functions import Function, blend, sigmoid
+from uplift_engine.learners.residuals import Residuals, out_of_fold
 from uplift_engine.learners.sparse.curves import TINY
 
-# Weights start from the candidates' tempered evidence. Each is already shrunk by its own posterior, so only
-# clear held-out results should move the weights, or their total, far from there.
-EVIDENCE_TEMPERATURE = 3.0
-WEIGHT_SPREAD = 0.15
-TOTAL_SPREAD = 0.12
+# Weights start from the candidates' tempered evidence, whose own error grows with it. Each candidate is already
+# shrunk by its posterior, so only clear held-out results should move the weights, or their total, far from there.
+TEMPERATURE, TEMPERATURE_GROWTH = 1.5, 0.05
+WEIGHT_SPREAD, TOTAL_SPREAD = 0.2, 0.12
+HELD_OUT_LOG_ODDS = -6.0
+LEAST_WEIGHT = 0.01  # a candidate with less is not worth its SQL
+LOG_ODDS_TO_VARY = 6.0  # before seeing the data, in an experiment that is too small to show its average effect
+CLEAR_Z = 10.0
 
 
 @dataclass(frozen=True)
 class Stack:
     function: Function
-    folds: dict[int, Function]
-    weights: dict[str, float]
+    values: np.ndarray  # as a candidate's, in the outcome's units
+    weights: np.ndarray
+    chance_to_vary: float
+    average_variance: float  # of the estimate of the average effect
+
+
+class HeldOut:
+    """The R-loss on folds that a candidate did not see."""
+
+    def __init__(self, residuals: Residuals) -> None:
+        self.sample, problem = residuals.sample, residuals.problem
+        self.information = problem.weight * problem.factor**2
+        self.scores = self.information * self._centred(problem.y / problem.factor)
+
+    def shape(self, candidate: Candidate) -> np.ndarray:
+        return self._centred(out_of_fold(self.sample, candidate.values))
+
+    def z(self, candidate: Candidate) -> float:
+        """Of the effect's slope on the candidate's scores."""
+        scores = self.scores * self.shape(candidate)
+        return float(scores.sum() / np.sqrt(self.variance(scores)))
+
+    def variance(self, scores: np.ndarray) -> float:
+        """Of their sum."""
+        totals = scores if self.sample.cluster is None else np.bincount(self.sample.cluster, scores)
+        return float(totals @ totals + TINY)
+
+    def _centred(self, values: np.ndarray) -> np.ndarray:
+        """Within each fold, since the folds' differing levels would otherwise pass for a signal."""
+        fold, weight = self.sample.fold, self.information
+        return values - (np.bincount(fold, weight * values) / (np.bincount(fold, weight) + TINY))[fold]
 
 
 def stack(residuals: Residuals, candidates: Sequence[Candidate]) -> Stack:
-    """With no candidates, the average effect."""
-    sample, problem = residuals.sample, residuals.problem
-    centred = np.array([_centred(residuals, each.out_of_fold) for each in candidates]).reshape(-1, len(sample))
-    target = problem.y - problem.factor * _fold_means(residuals, problem.y / problem.factor)
+    sample, problem, held_out = residuals.sample, residuals.problem, HeldOut(residuals)
+    shapes, information = np.array([held_out.shape(each) for each in candidates]), held_out.information
+    gram, score = (shapes * information) @ shapes.T, shapes @ held_out.scores
+    left = held_out.scores - information * shapes[np.argmax(score - gram.diagonal() / 2)]
+    dispersion = held_out.variance(left) / information.sum()
+    unseen = _unseen_errors(residuals, candidates) / dispersion
+    gram, score = gram / dispersion + unseen, score / dispersion
 
-    expected = np.array([each.log_evidence for each in candidates]) / EVIDENCE_TEMPERATURE
-    expected = np.exp(expected - np.logaddexp.reduce(expected))
+    # The gain in held-out log likelihood speaks for a candidate whose own evidence is unknown or understated.
+    own = np.array([each.log_evidence for each in candidates]) - unseen.diagonal() / 2
+    evidence = np.maximum(own, score - gram.diagonal() / 2 + HELD_OUT_LOG_ODDS)
+    tempered = evidence / (TEMPERATURE + TEMPERATURE_GROWTH * max(0, evidence.max()))
+    prior = np.eye(len(candidates)) / WEIGHT_SPREAD**2 + 1 / TOTAL_SPREAD**2
+    weights = non_negative_weights(gram + prior, score + prior @ np.exp(tempered - np.logaddexp.reduce(tempered)))
+    average_z = (problem.weight * problem.factor) @ problem.y / np.sqrt(dispersion * information.sum())
+    chance = _chance_to_vary(np.logaddexp.reduce(evidence), average_z)
+    weights = chance * np.where(weights < LEAST_WEIGHT, 0, weights)
 
-    def fitted(used: np.ndarray, functions: list[Function], values: list[np.ndarray]) -> tuple[Function, np.ndarray]:
-        weights = _weights(
-            expected, centred * problem.factor, target, problem.weight * used, _dispersion(residuals, target)
-        )
-        # Precision weights tilt the level towards quiet units where the shape is imperfect, so they count half.
-        weight = np.sqrt(sample.weight * problem.weight) if candidates else sample.weight
-        leverage = used * problem.factor * weight
-        remainder = problem.y - problem.factor * (weights @ np.reshape(values, (-1, len(sample))))
-        level = leverage @ remainder / (leverage @ problem.factor)
-        return combine(zip(residuals.scale * weights, functions, strict=True), residuals.scale * level), weights
-
-    function, weights = fitted(np.ones(len(sample)), [c.function for c in candidates], [c.values for c in candidates])
-    folds = {
-        fold: fitted(
-            sample.fold != fold,
-            [each.folds[fold] for each in candidates],
-            [each.fold_values.get(fold, each.values) for each in candidates],
-        )[0]
-        for fold in sample.folds
-    }
-    return Stack(function, folds, {each.name: round(float(w), 3) for each, w in zip(candidates, weights, strict=True)})
+    values = np.sum([weight * each.values for weight, each in zip(weights, candidates, strict=True)], axis=0)
+    # Precision weights tilt the level towards quiet units where the shape is imperfect, so they count half.
+    leverage = problem.factor * np.sqrt(sample.weight * problem.weight)
+    leverage /= leverage @ problem.factor
+    level, scale = leverage @ (problem.y - problem.factor * values[0]), residuals.scale
+    variance = held_out.variance(scale * leverage * (problem.y - problem.factor * (values[0] + level)))
+    function = blend(scale * weights, [each.function for each in candidates], scale * level)
+    return Stack(function, scale * (values + level), weights, chance, variance)
 
 
-def held_out_z(residuals: Residuals, out_of_fold: np.ndarray) -> float:
-    """The z statistic of the effect's slope on out-of-fold scores."""
-    problem = residuals.problem
-    target = problem.y - problem.factor * _fold_means(residuals, problem.y / problem.factor)
-    scores = problem.weight * problem.factor * target * _centred(residuals, out_of_fold)
-    totals = scores if problem.cluster is None else np.bincount(problem.cluster, scores)
-    return float(scores.sum() / np.sqrt(totals @ totals + TINY))
+def _chance_to_vary(log_evidence: float, average_z: float) -> float:
+    """Effects tend to differ by about as much as they average. So the more clearly an experiment shows the average,
+    the more it counts against differences that it shows only faintly."""
+    return float(sigmoid(log_evidence + LOG_ODDS_TO_VARY - 2 * np.log1p(min(average_z**2, CLEAR_Z**2) / 4)))
 
 
-def _weights(
-    expected: np.ndarray, design: np.ndarray, target: np.ndarray, weight: np.ndarray, dispersion: float
-) -> np.ndarray:
-    """Non-negative least squares, with a prior that is centred on `expected`.
-
-    By coordinate descent, since importing SciPy's solver takes longer than a small fit.
-    """
-    count = len(design)
-    prior = np.eye(count) / WEIGHT_SPREAD**2 + 1 / TOTAL_SPREAD**2
-    gram = (design * weight) @ design.T / dispersion + prior
-    score, weights = design @ (weight * target) / dispersion + prior @ expected, expected.copy()
-    for _ in range(300):
-        for index in range(count):
-            weights[index] = max(0, weights[index] + (score[index] - gram[index] @ weights) / gram[index, index])
-    return weights
+def _unseen_errors(residuals: Residuals, candidates: Sequence[Candidate]) -> np.ndarray:
+    """The R-loss hardly sees errors where one arm is rare. There the scatter between folds stands in for them."""
+    sample = residuals.sample
+    overlap = sample.propensity.prod(axis=1)
+    unseen = residuals.problem.weight * (np.average(overlap, weights=sample.weight) - overlap)
+    rows = np.flatnonzero(unseen > 1e-9)
+    scatter = np.array([jackknife_deviations(each.values[:, rows]) * np.sqrt(unseen[rows]) for each in candidates])
+    return np.tensordot(scatter, scatter, ((1, 2), (1, 2)))
 
 
-def _dispersion(residuals: Residuals, target: np.ndarray) -> float:
-    problem = residuals.problem
-    scores = problem.weight * problem.factor * target
-    return float(scores @ scores / (problem.weight @ problem.factor**2) + TINY)
-
-
-def _centred(residuals: Residuals, values: np.ndarray) -> np.ndarray:
-    """Within each fold, since the folds' differing levels would otherwise pass for a signal."""
-    return values - _fold_means(residuals, values)
-
-
-def _fold_means(residuals: Residuals, values: np.ndarray) -> np.ndarray:
-    fold, weight = residuals.sample.fold, residuals.problem.weight * residuals.problem.factor**2
-    return (np.bincount(fold, weight * values) / (np.bincount(fold, weight) + TINY))[fold]
+def jackknife_deviations(values: np.ndarray) -> np.ndarray:
+    """Of the fits without each fold, scaled so that their squares add up to the variance of the fit to all units."""
+    folds = values[1:]
+    return (folds - folds.mean(axis=0)) * np.sqrt(1 - 1 / len(folds))

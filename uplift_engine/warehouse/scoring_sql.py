@@ -2,8 +2,9 @@
 
 from uplift_engine.conventions import Z_95
 from uplift_engine.expressions.dialects import translate_text
-from uplift_engine.learners.functions import Function, QuadraticForm
+from uplift_engine.learners.functions import Function
 from uplift_engine.learners.model import UpliftModel
+from uplift_engine.learners.trees.fitted import ForestVariance
 from uplift_engine.warehouse.model_sql import Output, select_functions
 from uplift_engine.warehouse.scoring import KEYS, NUMBERS
 from uplift_engine.warehouse.sql import quote, text
@@ -50,7 +51,7 @@ def _outputs(model: UpliftModel, arm: int, has_folds: bool) -> dict[str, Output]
             f"case fold {' '.join(f'when {k} then {{}}' for k in range(len(folds)))} end",
             folds,
         )
-    if model.variances and isinstance(variance := model.variances[arm], QuadraticForm):
+    if model.variances and not isinstance(variance := model.variances[arm], ForestVariance):
         for end, sign in (("low", "-"), ("high", "+")):
             outputs[f"uplift_{end}"] = (f"{{}} {sign} {Z_95}e0 * sqrt({{}})", [effect, variance])
     return outputs

@@ -49,7 +49,7 @@ class Curves:
         for prior, basis in self.families:
             evidence, curve = _family_posterior(basis, score * trust, information * trust, total * trust)
             options.append((evidence + np.log(prior), curve))
-        evidence, chances = _normalised(np.column_stack([evidence for evidence, _ in options]))
+        evidence, chances = normalised(np.column_stack([evidence for evidence, _ in options]))
         mean = np.einsum("po,opb->pb", chances, np.array([curve for _, curve in options]))
         return evidence, mean - (information * mean).sum(axis=1, keepdims=True) / total, level[:, 0]
 
@@ -77,7 +77,7 @@ class Curves:
             spread = 1 + sizes * known[:, None, :]
             evidence = (sizes / spread * along[:, None, :] ** 2 - np.log(spread)).sum(axis=2) / 2
             options.append(evidence + LOG_SIZE_PRIOR[::2] + np.log(2 * prior))
-        return _normalised(np.hstack(options))[0]
+        return normalised(np.hstack(options))[0]
 
     @cached_property
     def _squares(self) -> np.ndarray:
@@ -93,7 +93,7 @@ class Curves:
         mean, along = information @ shapes / total, score @ shapes
         variance = noise @ self._squares - 2 * mean * (noise @ shapes) + mean**2 * noise.sum(axis=1, keepdims=True)
         by_shape, kept = _one_coefficient(along**2 / np.maximum(precision, variance))
-        evidence, chances = _normalised(by_shape + self.log_shape_prior)
+        evidence, chances = normalised(by_shape + self.log_shape_prior)
         return evidence, (chances * kept * along / precision) @ self.shapes
 
 
@@ -107,7 +107,7 @@ def _one_coefficient(z_squared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @cache
 def _tabulated() -> tuple[np.ndarray, np.ndarray]:
     z_squared, kept = np.expm1(np.arange(14 * _STEPS) / _STEPS), SIZES / (1 + SIZES)
-    evidence, chances = _normalised(np.outer(z_squared, kept) / 2 + LOG_SIZE_PRIOR - np.log1p(SIZES) / 2)
+    evidence, chances = normalised(np.outer(z_squared, kept) / 2 + LOG_SIZE_PRIOR - np.log1p(SIZES) / 2)
     return z_squared / 2 - evidence, chances @ kept
 
 
@@ -123,12 +123,13 @@ def _family_posterior(
     prior = (SIZES / total)[..., None]
     spread = 1 + prior * np.maximum(information, 0)[:, None, :]
     means = prior / spread * score[:, None, :]
-    evidence, chances = _normalised((means * score[:, None, :] - np.log(spread)).sum(axis=2) / 2 + LOG_SIZE_PRIOR)
+    evidence, chances = normalised((means * score[:, None, :] - np.log(spread)).sum(axis=2) / 2 + LOG_SIZE_PRIOR)
     mean = np.einsum("ps,psd->pd", chances, means)
     return evidence, mean if basis is None else np.einsum("pd,pbd->pb", mean, directions)
 
 
-def _normalised(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def normalised(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each row of log odds, the log of their total, and the probabilities."""
     top = logs.max(axis=1, keepdims=True)
     odds = np.exp(np.maximum(logs - top, -60))
     total = odds.sum(axis=1, keepdims=True)

@@ -1,0 +1,80 @@
+"""A model of the outcome in one arm, for effects that are strong or confounded."""
+
+import numpy as np
+
+from uplift_engine.learners.blending import convex_weights
+from uplift_engine.learners.functions import Clip, Filled, Function, Lookup, Rows, blend, combine
+from uplift_engine.learners.links import IDENTITY, LOG, LOGIT, Link
+from uplift_engine.learners.nuisance import CrossFit, by_fold, cross_fit
+from uplift_engine.learners.ridge import fit_ridge
+from uplift_engine.learners.sample import Sample
+from uplift_engine.learners.sparse.space import Space
+
+ROUNDS = 8
+ROWS_FOR_LINEAR = 20_000  # with more, curves learn a line about as well
+NEWTON_STEPS = 4
+LEAST_SHARE = 0.02  # a model with less of the blend is not worth its SQL
+REACH = 0.5  # how far a prediction may lie beyond the outcomes seen, as a share of their range
+
+
+def fit_arm_outcome(pair: Sample, arm: int) -> CrossFit:
+    """Sparse curves and linear models, blended by their held-out errors. `out_of_fold` is for the arm's own units."""
+    own, weight = pair.take(pair.arm == arm), pair.balanced_weight[pair.arm == arm]
+    space = Space.of(own)
+    fits = [sparse := cross_fit(own, own.y, weight, own.is_binary, space, rounds=ROUNDS)]
+    if space.features and np.ptp(own.y) > 0 and len(own) <= ROWS_FOR_LINEAR:
+        columns = _linear_columns(own, space)
+        links = [LOGIT] if own.is_binary else [IDENTITY, LOG] if np.mean(own.y < 0) < 0.25 else [IDENTITY]
+        fits += [_linear(own, weight, columns, link, sparse.out_of_fold) for link in links]
+    shares = convex_weights(own.y - np.array([fit.out_of_fold for fit in fits]), weight)
+    shares = np.where(shares < LEAST_SHARE, 0, shares) / shares[shares >= LEAST_SHARE].sum()
+    low, high = _limits(own)
+
+    def blended(functions: list[Function]) -> Function:
+        return Clip(blend(shares, functions), low, high)
+
+    return CrossFit(
+        blended([fit.function for fit in fits]),
+        (shares @ [fit.out_of_fold for fit in fits]).clip(low, high),
+        sparse.curves,
+        {fold: blended([fit.folds[fold] for fit in fits]) for fold in own.folds},
+    )
+
+
+def _limits(own: Sample) -> tuple[float, float]:
+    if own.is_binary:
+        return 0.0, 1.0
+    low, high, reach = float(own.y.min()), float(own.y.max()), REACH * float(np.ptp(own.y))
+    return max(0.0, low - reach) if low >= 0 else low - reach, high + reach
+
+
+def _linear_columns(own: Sample, space: Space) -> list[Function]:
+    """Numbers as they are, within the range seen, and indicators of missing values and of the commonest levels."""
+    columns: list[Function] = []
+    sources = dict(zip(own.bins, zip(own.is_category, own.x.T, strict=True), strict=True))
+    for feature in space.features:
+        is_category, values = sources[feature.bin]
+        known, probes = values[~np.isnan(values)], feature.probes
+        if not is_category and len(np.unique(known)) > 2:
+            number = Clip(Filled(feature.bin.source, float(known.mean())), float(known.min()), float(known.max()))
+            columns.append(combine([(1 / known.std(), number)], -known.mean() / known.std()))
+            probes = probes[1:]
+        columns += [Lookup(feature.bin, probe) for probe in probes]
+    return columns
+
+
+def _linear(own: Sample, weight: np.ndarray, columns: list[Function], link: Link, start: np.ndarray) -> CrossFit:
+    """Newton's method from the predictions `start`. The noise is measured out of fold."""
+    design, scale = Rows(own.x).matrix(columns).T, 1.0 if own.is_binary else float(np.abs(own.y).mean())
+    y, out_of_fold = own.y / scale, start / scale
+    score = link.score(out_of_fold.clip(0.05) if link is LOG else out_of_fold)
+    for _ in range(2 if link is IDENTITY else NEWTON_STEPS):
+        mean = link.mean(score)
+        slope = np.maximum(link.slope(mean), 1e-4) * np.ones(len(y))
+        variance = slope if own.is_binary else np.average((y - out_of_fold) ** 2, weights=weight) + 1e-9
+        precision = weight * weight.sum() / (weight @ weight) / variance
+        fit = fit_ridge(own, design, precision * slope**2, precision * slope * (y - mean + slope * score))
+        score = fit.values[0] if link is IDENTITY else score + (fit.values[0] - score).clip(-2, 2)
+        out_of_fold = link.mean(by_fold(own, dict(zip(own.folds, fit.values[1:], strict=True))))
+    whole, *folds = (combine([(scale, link.function(each))]) for each in fit.functions(columns))
+    return CrossFit(whole, scale * out_of_fold, folds=dict(zip(own.folds, folds, strict=True)))
