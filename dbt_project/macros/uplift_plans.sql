@@ -32,10 +32,10 @@
   "policy": {"rules": {}, "tree_depth": 2, "follow": "recommended", "frozen": none, "holdout": 0.0, "exploration": 0.05},
   "enabled": true,
   "name": "cart_reminder",
-  "engine_version": "0.2.0",
+  "engine_version": "0.3.0",
   "declaration_hash": "8488ae5bccde3336d492922e52d0443a",
   "tables_hash": "1ec83b77f6cec2d304b0a89682d00333",
-  "inputs": [{"model": "customer_history", "source": none, "where": none, "unit": "user_id", "at": none, "windows_days": [], "aggregates": {}, "valid_from": "dbt_valid_from", "valid_to": none, "static": false, "loaded_at": none, "columns": ["plan", "country"], "ages": ["signed_up_on"], "gaps": {}, "outputs": [{"name": "plan", "function": "value", "column": "plan"}, {"name": "country", "function": "value", "column": "country"}, {"name": "signed_up_on_age_days", "function": "age", "column": "signed_up_on"}]}, {"model": "stg_orders", "source": none, "where": none, "unit": "user_id", "at": "ordered_at", "windows_days": [30, 180], "aggregates": {"orders": {"measure": "count", "where": none}, "spend": {"measure": "sum(amount)", "where": none}}, "valid_from": none, "valid_to": none, "static": false, "loaded_at": none, "columns": [], "ages": [], "gaps": {}, "outputs": [{"name": "orders_30d", "days": 30, "where": none, "function": "count", "column": none}, {"name": "spend_30d", "days": 30, "where": none, "function": "sum", "column": "amount"}, {"name": "orders_180d", "days": 180, "where": none, "function": "count", "column": none}, {"name": "spend_180d", "days": 180, "where": none, "function": "sum", "column": "amount"}]}],
+  "inputs": [{"model": "customer_history", "source": none, "where": none, "unit": "user_id", "at": none, "windows_days": [], "aggregates": {}, "valid_from": "dbt_valid_from", "valid_to": none, "static": false, "loaded_at": none, "columns": ["plan", "country"], "ages": ["signed_up_on"], "gaps": {}, "outputs": [{"name": "plan", "function": "value", "column": "plan"}, {"name": "country", "function": "value", "column": "country"}, {"name": "signed_up_on_age_days", "function": "age", "column": "signed_up_on"}], "is_attribute": false}, {"model": "stg_orders", "source": none, "where": none, "unit": "user_id", "at": "ordered_at", "windows_days": [30, 180], "aggregates": {"orders": {"measure": "count", "where": none}, "spend": {"measure": "sum(amount)", "where": none}}, "valid_from": none, "valid_to": none, "static": false, "loaded_at": none, "columns": [], "ages": [], "gaps": {}, "outputs": [{"name": "orders_30d", "days": 30, "where": none, "function": "count", "column": none}, {"name": "spend_30d", "days": 30, "where": none, "function": "sum", "column": "amount"}, {"name": "orders_180d", "days": 180, "where": none, "function": "count", "column": none}, {"name": "spend_180d", "days": 180, "where": none, "function": "sum", "column": "amount"}], "is_attribute": false}],
   "columns": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
   "misused_features": [],
   "trains": true,
@@ -44,9 +44,9 @@
   "max_levels": 50,
   "min_training_units": 20,
   "model_hash": "25c595ec29f789d4a33ee54d37972a33",
-  "steps": ["spec", "logged", "assignments", "features", "outcomes", "balance", "checks", "frame", "audience", "model", "model_facts", "scores", "comparisons", "judged", "blocks", "effects", "metrics", "clan", "score_pieces", "tree_sample", "tree", "policy", "spend_curve", "decisions", "history", "confirmation"],
+  "steps": ["spec", "logged", "assignments", "features", "outcomes", "balance", "checks", "frame", "audience", "model", "model_facts", "scores", "comparisons", "judged", "blocks", "effects", "metrics", "clan", "score_pieces", "tree_sample", "tree", "policy", "spend_curve", "history", "confirmation", "decisions"],
   "problems": []
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum 3f8870219938. #}
+{# Written by uplift, checksum 04a62eda0f10. #}

@@ -1,5 +1,5 @@
 name: uplift
-version: "0.2.0"
+version: "0.3.0"
 require-dbt-version: ">=1.11.0"
 
 # dbt parses only the target's dialect. `dbt deps` has no target.
@@ -7,7 +7,9 @@ macro-paths: [macros, "generated/{{ (target or {}).get('type', 'duckdb') }}"]
 
 models:
   uplift:
-    +materialized: "{{ 'uplift_view' if (target or {}).get('type') == 'duckdb' else 'view' }}"
+    +materialized: "{{ 'view' if (target or {}).get('type') == 'spark' else 'uplift_view' }}"
+    +post-hook: "{{ uplift.keep_dependent_views() }}"
     +tags: [uplift]
 
-on-run-end: "{{ uplift.export_after_run(results) }}"
+on-run-start: "{{ uplift.before_run() }}"
+on-run-end: "{{ uplift.after_run(results) }}"

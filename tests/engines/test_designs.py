@@ -114,7 +114,7 @@ def test_plain_dbt_refuses_a_step_that_needs_python_and_spares_the_other_experim
     before = other.rows("uplift_decisions")
     with pytest.raises(UpliftError, match=r"observed_nuisance needs Python.*Run `uplift build`"):
         other.project.run("--select", "tag:observed")
-    assert_same(other.rows("uplift_decisions"), before, KEYS["uplift_decisions"])
+    assert_same(other.rows("uplift_decisions"), before[before.experiment != "observed"], KEYS["uplift_decisions"])
 
 
 def test_a_declared_frozen_policy_decides_in_plain_dbt(shops):

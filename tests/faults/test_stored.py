@@ -11,6 +11,7 @@ from tests.support.projects import uplift
 def shop(tmp_path_factory):
     shop = stored_shop(tmp_path_factory.mktemp("stored"))
     shop.printed = uplift("build", shop.folder)
+    shop.query("create table first_list as from uplift_decisions")
     uplift("assign", shop.folder, "--round", "rollout", "--at", "2026-01-20")
     return shop
 
@@ -18,7 +19,7 @@ def shop(tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "rows"),
     [
-        ("decisions", "uplift_decisions"),
+        ("decisions", "first_list"),
         ("confirmation", "uplift_confirmation"),
         ("round", "mail_history where round = 'rollout'"),
     ],

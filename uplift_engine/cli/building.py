@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import duckdb
 import typer
 from rich.console import Console
 from rich.text import Text
@@ -15,11 +16,12 @@ from uplift_engine.report.verdict import verdict_of
 from uplift_engine.warehouse.connection import open_warehouse
 from uplift_engine.warehouse.engines.profile import warehouse_of
 from uplift_engine.warehouse.engines.staging import build_in_stages
+from uplift_engine.warehouse.exporting import export_after_dbt, withdraw_exported_list
 from uplift_engine.warehouse.install import require_package
 from uplift_engine.warehouse.project import Project
-from uplift_engine.warehouse.sync import read_declarations, write_stubs
+from uplift_engine.warehouse.sync import Declarations, has_stubs, read_declarations, write_stubs
+from uplift_engine.warehouse.withdrawal import has_finished, withdraw_lists
 
-_STOPPED = "was stopped by its checks"  # the words of the macro `frame`
 _STAGES = {
     "logged": "Reading the assignments",
     "checks": "Checking",
@@ -29,12 +31,7 @@ _STAGES = {
 
 
 def build_project(project: Project, retrain: bool = False) -> None:
-    declarations = read_declarations(project.declared)
-    if not declarations.is_buildable:
-        raise declarations.error()
-    declarations.require_experiment()
-    require_package(project)
-    write_stubs(project, declarations)
+    declarations = _prepare(project)
     options = ["--vars", "uplift_retrain: true"] if retrain else []
     try:
         with progress(project):
@@ -42,13 +39,48 @@ def build_project(project: Project, retrain: bool = False) -> None:
                 project.run("--select", "+tag:uplift", *options)
             else:
                 build_in_stages(project, declarations.steps_on(warehouse), *options)
-    except UpliftError as error:
-        if 0 < str(error).count(_STOPPED) < len(declarations.plans):
-            with suppress(UpliftError):
-                _build_shared_views(project)
-                _tell(project)
+    except UpliftError:
+        with suppress(UpliftError, duckdb.Error):  # the first failure is the one to tell
+            _publish_the_rest(project, declarations)
+        with suppress(UpliftError):
+            export_after_dbt(project)
         raise
+    export_after_dbt(project)
     _tell(project)
+
+
+def _prepare(project: Project) -> Declarations:
+    """A build that fails before dbt runs has failed too, and leaves no list to send."""
+    withdraw_exported_list(project)
+    try:
+        declarations = read_declarations(project.declared)
+        if not declarations.is_buildable:
+            raise declarations.error()
+        declarations.require_experiment()
+        require_package(project)
+        write_stubs(project, declarations)
+        with progress(project):
+            project.parse()
+    except UpliftError:
+        with suppress(Exception):  # whatever keeps the warehouse shut, the first failure is the one to tell
+            if has_stubs(project):
+                withdraw_lists(project)
+        raise
+    return declarations
+
+
+def _publish_the_rest(project: Project, declarations: Declarations) -> None:
+    """A failed experiment holds back no other, and a sender finds an empty list, not a missing one."""
+    if len(declarations.plans) == 1 and not any(plan["audience"] for plan in declarations.plans.values()):
+        return
+    with open_warehouse(project, read_only=True) as warehouse:
+        built = (name for name in declarations.plans if warehouse.is_built(f"{name}_decisions"))
+        has_results = any(has_finished(warehouse, name) for name in built)
+        is_list_missing = not warehouse.is_built("uplift_decisions")
+    if has_results or is_list_missing:
+        _build_shared_views(project)
+    if has_results:
+        _tell(project)
 
 
 def _build_shared_views(project: Project) -> None:

@@ -1,4 +1,4 @@
-"""`uplift freeze` and `uplift assign`. Each imports what it needs, so that `--help` is instant."""
+"""`uplift freeze`, `assign` and `carry`. Each imports what it needs, so that `--help` is instant."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -27,6 +27,7 @@ def freeze(
     from uplift_engine.warehouse.connection import open_warehouse
     from uplift_engine.warehouse.freezing import freeze_policy
     from uplift_engine.warehouse.project import Project
+    from uplift_engine.warehouse.publishing import publish_policy
 
     project = Project(folder, target)
     plan = _plan(project, experiment)
@@ -38,6 +39,7 @@ def freeze(
     typer.echo(f"Froze {name}: {rule['policy']}, which treats {rule['share_treated']:.0%} and promises {promise}.")
     typer.echo(f"To prove it: uplift assign --round NAME --policy {name} --confirm")
     typer.echo(f"To have it decide in every run, declare `policy: {{frozen: {name}}}`.")
+    publish_policy(project)
 
 
 def assign(
@@ -79,19 +81,47 @@ def assign(
     against = against or (("none" if only_picked else "best") if confirm else None)
     drawn = assign_round(project, plan, Round(round_name, policy, against, only_picked, size, power, _utc(at), dry_run))
     typer.echo(_describe(drawn, power))
-    typer.echo("Nothing was recorded." if dry_run else f"The list is round {round_name!r} of {plan['name']}_history.")
+    typer.echo(
+        "Nothing was recorded."
+        if dry_run
+        else f"The list in uplift_decisions is now round {round_name!r} of {plan['name']}_history."
+    )
+
+
+def carry(
+    folder: ProjectFolder = Path(),
+    experiment: ExperimentName = None,
+    former: Annotated[str | None, typer.Option("--from", help="The experiment's former name, if renamed.")] = None,
+    target: Target = None,
+) -> None:
+    """Copy an experiment's history, models and frozen policies to its new name or schema."""
+    from uplift_engine.warehouse.install import require_package
+    from uplift_engine.warehouse.project import Operator
+    from uplift_engine.warehouse.sync import valid_declarations, write_stubs
+
+    project = Operator(folder, target)
+    declarations = valid_declarations(project)
+    name = _named(declarations.plans, experiment)["name"]
+    require_package(project)
+    write_stubs(project, declarations)
+    project.call("uplift.carry", experiment=name, former=former)
+    typer.echo(f"{name} has all that was stored, and the former tables are kept. Run `uplift build`.")
+
+
+def _named(plans: dict[str, dict[str, Any]], experiment: str | None) -> dict[str, Any]:
+    if experiment not in plans and (experiment or len(plans) != 1):
+        raise UpliftError(f"Name the experiment with --experiment. The project has: {', '.join(plans) or 'none'}.")
+    return plans[experiment or next(iter(plans))]
 
 
 def _plan(project: "Project", experiment: str | None) -> dict[str, Any]:
     from uplift_engine.warehouse.sync import pending_changes, valid_declarations
 
     declarations = valid_declarations(project)
-    plans = declarations.plans
-    if experiment not in plans and (experiment or len(plans) != 1):
-        raise UpliftError(f"Name the experiment with --experiment. The project has: {', '.join(plans) or 'none'}.")
+    plan = _named(declarations.plans, experiment)
     if pending_changes(project, declarations):
         raise UpliftError("The declaration has changed since the project was built. Run `uplift build` first.")
-    return plans[experiment or next(iter(plans))]
+    return plan
 
 
 def _utc(time: str | None) -> datetime | None:

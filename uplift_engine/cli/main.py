@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 _COMMANDS: list[Callable[..., None]] = [
     *(projects.demo, analysis.analyze, projects.init, projects.sync, projects.build),
-    *(publishing.report, publishing.status, publishing.export, decisions.freeze, decisions.assign),
+    *(publishing.report, publishing.status, publishing.export, decisions.freeze, decisions.assign, decisions.carry),
 ]
 for command in _COMMANDS:
     app.command()(command)

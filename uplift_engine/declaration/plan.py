@@ -25,7 +25,10 @@ def make_plan(name: str, declared: Any, experiment: Experiment) -> Plan:
         "engine_version": __version__,
         "declaration_hash": digest(str(declared)),  # the macro `synced` takes the same hash of the project's vars
         "tables_hash": _tables_hash(experiment),
-        "inputs": [each.model_dump(mode="json") | {"outputs": each.outputs} for each in experiment.inputs],
+        "inputs": [
+            each.model_dump(mode="json") | {"outputs": each.outputs, "is_attribute": each in experiment.attributes}
+            for each in experiment.inputs
+        ],
         "columns": experiment.column_names,
         "features": experiment.feature_names,
         "scores": experiment.score_names,

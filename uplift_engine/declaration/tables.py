@@ -15,7 +15,13 @@ from uplift_engine.declaration.outcome import Outcome, Watermark
 MAX_FEATURES = 2_000
 
 StatisticalCheck = Literal[
-    "one_arm_per_unit", "sample_ratio", "arms_in_every_stratum", "feature_balance", "equal_loss", "placebo"
+    "one_arm_per_unit",
+    "sample_ratio",
+    "arms_in_every_stratum",
+    "feature_balance",
+    "equal_loss",
+    "placebo",
+    "audience_coverage",
 ]
 _by_form = Discriminator(lambda value: "<mapping>" if isinstance(value, dict | Section) else "<value>")
 

@@ -81,6 +81,8 @@ class Findings:
     def _is_all_built(self, check: Row, policy: Row) -> bool:
         """A run that was cut short leaves some results of the run before."""
         began = max(check["built_at"], self._spec.get("built_at", check["built_at"]))
+        if "uplift_decisions" in self.warehouse.relations and policy["audience_units"] and not self.decisions:
+            return False  # the list was withdrawn
         views = (view for view in _RESULTS if view in self.warehouse.relations)
         oldest = (self.select(view, "select min(built_at) as built_at from {rows}") for view in views)
         return policy["built_at"] >= began and all(rows and (rows[0]["built_at"] or began) >= began for rows in oldest)

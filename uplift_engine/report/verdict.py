@@ -76,7 +76,7 @@ def _undecided(findings: Findings, outcome: Outcome) -> tuple[str, Tone, list[An
     failures = [
         Answer("What failed?", f"{row['check_name']}.", row["detail"], "bad") for row in findings.checks("fail")
     ]
-    mend = Answer(_NEXT, "Mend the cause, then build again.", "Until then the views keep any earlier run's results.")
+    mend = Answer(_NEXT, "Mend the cause, then build again.", "Until then there is no list to send.")
     return "No decision: a check failed.", "bad", [*failures, mend]
 
 

@@ -1,5 +1,6 @@
 """Draws one round for the audience, and adds it to the history."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -10,10 +11,12 @@ import pyarrow as pa
 
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
-from uplift_engine.warehouse.connection import Warehouse, open_warehouse
+from uplift_engine.warehouse.connection import POLICY_STORE, Warehouse, open_warehouse
 from uplift_engine.warehouse.engines.profile import warehouse_of
+from uplift_engine.warehouse.exporting import withdraw_exported_list
 from uplift_engine.warehouse.freezing import FrozenPolicy, read_frozen, require_current
 from uplift_engine.warehouse.project import Project
+from uplift_engine.warehouse.publishing import publish_round
 from uplift_engine.warehouse.rows import Rows
 from uplift_engine.warehouse.sql import text
 
@@ -72,6 +75,7 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
         needed = _needed(warehouse, frozen, comparator, wanted.power) if frozen and comparator else None
         if wanted.size and wanted.size < enrolled:
             enrolled = _draw(warehouse, select, design | {"enrolment": wanted.size / enrolled})
+        _require_separate_windows(warehouse, plan, assigned_at, wanted.policy)
         _require_within_limits(warehouse, enrolled, design["control"])
         counts = "select cohort, action, count(*) as units, sum(expected_cost) as expected_cost from uplift_round"
         drawn = DrawnRound(
@@ -81,9 +85,15 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
             enrolled,
             needed,
         )
-        if not wanted.is_dry_run:
-            _append(warehouse, plan, wanted)
-        return drawn
+        if wanted.is_dry_run:
+            return drawn
+        withdraw_exported_list(project)
+        _append(warehouse, plan, wanted)
+    try:
+        publish_round(project, plan["name"], wanted.name)
+    except UpliftError as error:
+        raise UpliftError(f"The round is recorded, but not yet published. Run `uplift build`.\n{error}") from None
+    return drawn
 
 
 def _round_select(project: Project, plan: Plan, call: str) -> Callable[[], str]:
@@ -118,20 +128,35 @@ def _checked_time(warehouse: Warehouse, plan: Plan, wanted: Round) -> datetime:
         raise UpliftError(f"The audience of {name} is empty. Fill it, then run `uplift build`.")
     if not as_of <= (wanted.at or now) <= now:
         raise UpliftError(f"--at must lie between the time of the audience's features, {as_of} UTC, and now.")
-    _require_closed_window(warehouse, plan, wanted.at or now)
     return wanted.at or now
 
 
-def _require_closed_window(warehouse: Warehouse, plan: Plan, assigned_at: datetime) -> None:
-    """Overlapping windows would stop an experiment that reads its own history, and no round can be taken back."""
-    history, days = f"{plan['name']}_history", plan["outcome"]["window_days"]
-    if plan["assignments"]["model"] != history or not days:
+def _require_separate_windows(warehouse: Warehouse, plan: Plan, assigned_at: datetime, policy: str | None) -> None:
+    """One outcome cannot count for two rounds, and no round can be taken back."""
+    name = plan["name"]
+    stored = warehouse.query(f"select name, outcome from {warehouse.relation(POLICY_STORE)} where experiment = ?", name)
+    frozen = {row["name"]: json.loads(row["outcome"])["window_days"] for row in stored.to_pylist() if row["outcome"]}
+
+    def window(version: str | None) -> timedelta:
+        return timedelta(max(frozen.get(version) or 0, plan["outcome"]["window_days"] or 0))
+
+    if not (longest := max(map(window, [None, *frozen]))):
         return
-    latest = _one(warehouse, f"select max(assigned_at) from {warehouse.relation(history)}")
-    if latest and assigned_at < latest + timedelta(days):
+    overlapping = warehouse.query(f"""
+        select policy_version, max(assigned_at) as last_at, count(distinct unit_id) as units
+        from (
+            select unit_id, assigned_at, policy_version from {warehouse.relation(f"{name}_history")} where {_ENROLLED}
+            union all
+            select cast(unit_id as text), assigned_at, null from {warehouse.relation(f"{name}_assignments")}
+        ) as earlier
+        where assigned_at > ? and assigned_at < ? and unit_id in (select unit_id from uplift_round where {_ENROLLED})
+        group by policy_version""", assigned_at - longest, assigned_at + window(policy))  # fmt: skip
+    ends = [(row["last_at"] + window(row["policy_version"]), row["units"]) for row in overlapping.to_pylist()]
+    until, units = max(ends, default=(assigned_at, 0))
+    if until > assigned_at:
         raise UpliftError(
-            f"The last round's outcome window is open until {latest + timedelta(days)} UTC, and one outcome cannot "
-            "count for two rounds. Assign from then on, or shorten `outcome.window_days`."
+            f"Nothing was assigned: for {units:,} of these units, an earlier outcome window is open until {until} UTC, "
+            "and one outcome cannot count twice. Assign from then on, or leave those units out of the audience."
         )
 
 
@@ -250,3 +275,4 @@ def _append(warehouse: Warehouse, plan: Plan, wanted: Round) -> None:
     with warehouse.transaction(history):
         _require_new(warehouse, plan, wanted)
         warehouse.extend(history, "uplift_round", columns)
+        warehouse.truncate(warehouse.relation(f"{plan['name']}_decisions"))  # until it is rebuilt from this round

@@ -4,26 +4,52 @@ import json
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from uplift_engine.declaration.export import Export
-from uplift_engine.errors import UpliftError
+import pyarrow.parquet as pq
+
+from uplift_engine.declaration.export import Export, export_problems
 from uplift_engine.warehouse.engines.copying import on_duckdb
+from uplift_engine.warehouse.engines.profile import target_of, warehouse_of
 from uplift_engine.warehouse.generated_files import write_atomically
-from uplift_engine.warehouse.project import Project
+from uplift_engine.warehouse.project import Operator, Project
 
 INDEX = "uplift_export.json"
 _DRAFT = ".uplift_draft_"
 
 
-class _Operator(Project):
-    def call(self, macro: str, **arguments: Any) -> None:
-        self.invoke("run-operation", macro, "--args", json.dumps(arguments, ensure_ascii=False))
+def declared_export(project: Project) -> Export | None:
+    """The project's `export`, if this target is to write it."""
+    declared = project.declared.get("export") if isinstance(project.declared, dict) else None
+    if not declared or export_problems(declared):
+        return None
+    settings = Export.model_validate(declared)
+    return settings if not settings.targets or target_of(project) in settings.targets else None
 
-    def _on_event(self, event: Any) -> None:
-        # dbt keeps the cause of a failed operation only in this event.
-        if event.info.name in ("RunningOperationCaughtError", "RunningOperationUncaughtError"):
-            raise UpliftError(event.data.exc)
+
+def export_after_dbt(project: Project) -> None:
+    """On DuckDB, a hook of the run has done this."""
+    if warehouse_of(project) != "duckdb" and (settings := declared_export(project)):
+        export_relations(project, settings)
+
+
+def withdraw_exported_list(project: Project) -> None:
+    """Leaves the exported list without rows, so that a command that dies cannot leave an outdated one."""
+    if not (settings := declared_export(project)):
+        return
+    folder = project.folder / settings.folder
+    try:
+        index = json.loads((folder / INDEX).read_text(encoding="utf-8"))
+        owned = index["owned_files"] if (index["written_by"], index["target"]) == ("uplift", target_of(project)) else []
+    except (FileNotFoundError, KeyError, TypeError, ValueError):  # no export of ours is there
+        return
+    for path in (path for path in folder.glob("uplift_decisions.*") if path.name in owned):
+        draft = path.with_name(f".{path.name}.draft")
+        if path.suffix == ".csv":
+            with path.open("rb") as rows:
+                draft.write_bytes(rows.readline())
+        else:
+            pq.write_table(pq.read_schema(path).empty_table(), draft)
+        draft.replace(path)
 
 
 def export_relations(project: Project, settings: Export) -> list[Path]:
@@ -31,7 +57,7 @@ def export_relations(project: Project, settings: Export) -> list[Path]:
     folder = project.folder / settings.folder
     folder.mkdir(parents=True, exist_ok=True)
     with on_duckdb(project, settings.relations) as source, TemporaryDirectory(prefix=_DRAFT, dir=folder) as draft:
-        _Operator(source.folder, source.target, manifest=source.manifest).call(
+        Operator(source.folder, source.target, manifest=source.manifest).call(
             "uplift.export", folder=str(folder), format=settings.format, relations=settings.relations, draft=draft
         )
         index = json.loads((Path(draft) / INDEX).read_text(encoding="utf-8"))

@@ -11,12 +11,13 @@ from uplift_engine.declaration.decisions import policy_name
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.tables import require_columns
-from uplift_engine.warehouse.connection import Warehouse
+from uplift_engine.warehouse.connection import POLICY_STORE, Warehouse
 from uplift_engine.warehouse.engines.base import Batches
 from uplift_engine.warehouse.python_step import python_step
 from uplift_engine.warehouse.rows import Rows, listed
 from uplift_engine.warehouse.scoring import KEYS, predictions
 from uplift_engine.warehouse.sql import quote
+from uplift_engine.warehouse.withdrawal import has_finished
 
 FORMAT_VERSION = 1
 _NUMBERS = ("uplift", "outcome_control", "outcome_treated", "uplift_low", "uplift_high")
@@ -59,7 +60,7 @@ def frozen_scores(frozen: Rows, **units: Rows) -> pa.Table | Batches:
 
 
 def read_frozen(warehouse: Warehouse, experiment: str, name: str) -> FrozenPolicy:
-    table = warehouse.relation("uplift_frozen_policies")
+    table = warehouse.relation(POLICY_STORE)
     for row in warehouse.query(
         f"select * from {table} where experiment = ? and name = ?", experiment, name
     ).to_pylist():
@@ -77,7 +78,7 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
         policy_name(name)
     except ValueError as error:
         raise UpliftError(f"{error}.") from None
-    experiment, table = plan["name"], warehouse.relation("uplift_frozen_policies")
+    experiment, table = plan["name"], warehouse.relation(POLICY_STORE)
     if warehouse.query(f"select 1 from {table} where experiment = ? and name = ?", experiment, name):
         raise UpliftError(f"{experiment} already has a frozen policy {name!r}, which cannot change. Choose a new name.")
 
@@ -108,17 +109,22 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
         "format_version": FORMAT_VERSION,
         "settings": json.dumps(settings, default=float),
         "stored_model": stored_model,
+        "outcome": json.dumps(plan["outcome"]),
     }
     warehouse.write(table, pa.Table.from_pylist([row], warehouse.query(f"select * from {table} limit 0").schema))
     return FrozenPolicy.from_row(row)
 
 
 def require_current(warehouse: Warehouse, plan: Plan) -> datetime:
-    """When the experiment's last run began, provided that it ran today's declaration."""
+    """When the experiment's last run began, provided that it ran today's declaration to the end."""
     spec = warehouse.query(f"select plan, built_at from {warehouse.relation(plan['name'] + '_spec')}").to_pylist()
     if not spec or json.loads(spec[0]["plan"])["declaration_hash"] != plan["declaration_hash"]:
         raise UpliftError(
             f"The declaration of {plan['name']} has changed since it was built. Run `uplift build` first."
+        )
+    if not has_finished(warehouse, plan["name"]):
+        raise UpliftError(
+            f"The last run of {plan['name']} failed or did not finish. Run `uplift build`, which names what stops it."
         )
     return spec[0]["built_at"]
 

@@ -1,5 +1,6 @@
 """A dbt project on disk, and running dbt in it."""
 
+import json
 import re
 from collections.abc import Callable
 from contextlib import chdir
@@ -95,6 +96,18 @@ class Project:
     def _on_event(self, event: Any) -> None:
         if event.info.name == "NodeStart":
             self.on_model(event.data.node_info.node_name)
+
+
+class Operator(Project):
+    """Calls macros with `dbt run-operation`."""
+
+    def call(self, macro: str, **arguments: Any) -> None:
+        self.invoke("run-operation", macro, "--args", json.dumps(arguments, ensure_ascii=False))
+
+    def _on_event(self, event: Any) -> None:
+        # dbt keeps the cause of a failed operation only in this event.
+        if event.info.name in ("RunningOperationCaughtError", "RunningOperationUncaughtError"):
+            raise UpliftError(event.data.exc)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -102,6 +102,10 @@ def write_stubs(project: Project, declarations: Declarations) -> list[Path]:
     return changed
 
 
+def has_stubs(project: Project) -> bool:
+    return _stub_folder(project).exists()
+
+
 def _stub_folder(project: Project) -> Path:
     return project.path_setting("model-paths", "models") / "uplift"
 

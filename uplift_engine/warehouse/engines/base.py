@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Protocol
 import pyarrow as pa
 
 from uplift_engine.errors import UpliftError
+from uplift_engine.warehouse.sql import quote
 
 # The values of a query's `?`, or of its `$name`.
 Parameters = Sequence[Any] | Mapping[str, Any]
@@ -66,6 +67,14 @@ class Warehouse(ABC):
                 raise UpliftError(f"{unread:,} units were not scored, because reading them was cut short. Run again.")
 
         return pa.RecordBatchReader.from_batches(schema, batches())
+
+    def table_at(self, database: str | None, schema: str, identifier: str) -> str:
+        """A table that is no dbt model, as SQL."""
+        return ".".join(map(quote, filter(None, (database, schema, identifier))))
+
+    @abstractmethod
+    def truncate(self, relation: str) -> None:
+        """Removes all rows of a table."""
 
     @abstractmethod
     def stream(self, sql: str, parameters: Parameters = ()) -> pa.RecordBatchReader:

@@ -29,6 +29,9 @@ class DuckDB(Warehouse):
         start = f"create or replace table {relation} as" if replace else f"insert into {relation} by name"
         self.connection.execute(f"{start} select * from uplift_written")
 
+    def truncate(self, relation: str) -> None:
+        self.connection.execute(f"truncate {relation}")
+
     def register(self, name: str, rows: pa.Table) -> None:
         self.connection.register(name, rows)
 

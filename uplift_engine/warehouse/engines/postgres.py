@@ -29,8 +29,8 @@ _TYPES = (
     (701, "double precision", pa.float64()),
     (_NUMERIC, "double precision", pa.float64()),
     (1082, "date", pa.date32()),
-    (1114, "timestamp", pa.timestamp("us")),
-    (1184, "timestamptz", pa.timestamp("us", "UTC")),
+    (1114, "timestamp without time zone", pa.timestamp("us")),
+    (1184, "timestamp with time zone", pa.timestamp("us", "UTC")),
 )
 _ARROW_TYPES = {number: kind for number, _, kind in reversed(_TYPES)}
 _NAMES = {kind: name for _, name, kind in _TYPES}
@@ -62,13 +62,18 @@ class Postgres(Warehouse):
         columns = ", ".join(f"{quote(each.name)} {_name_of(each.type)}" for each in rows.schema)
         insert = f"insert into {relation} ({', '.join(map(quote, rows.schema.names))})".replace("%", "%%")
         with self.connection, self.connection.cursor() as cursor:
-            if replace:
+            if replace and self._types(relation) == {each.name: _name_of(each.type) for each in rows.schema}:
+                self.truncate(relation)  # a drop would take the views on it too
+            elif replace:
                 cursor.execute(f"drop table if exists {relation} cascade")
             cursor.execute(f"create table if not exists {relation} ({columns})")
             for batch in rows.to_batches(_BATCH_ROWS) if isinstance(rows, pa.Table) else rows:
                 values = zip(*(column.to_pylist() for column in batch.columns), strict=True)
                 execute_values(cursor, f"{insert} values %s", values, page_size=1000)
             cursor.execute(f"analyze {relation}")
+
+    def truncate(self, relation: str) -> None:
+        self._execute(f"truncate {relation}")
 
     def register(self, name: str, rows: pa.Table) -> None:
         self.write(f"pg_temp.{name}", rows, replace=True)
@@ -93,7 +98,8 @@ class Postgres(Warehouse):
         self._execute(f"insert into {relation} ({listed}) select {listed} from {source}; analyze {relation}")
 
     def _types(self, relation: str) -> dict[str, str]:
-        listed = "select attname, format_type(atttypid, null) from pg_attribute where attrelid = to_regclass(%s)"
+        listed = """select attname, format_type(atttypid, null) from pg_attribute
+            where attrelid = to_regclass(%s) and attnum > 0 and not attisdropped"""
         return dict(self._execute(listed, [relation]).fetchall())
 
     def _execute(self, sql: str, parameters: Sequence[Any] | None = None) -> Any:

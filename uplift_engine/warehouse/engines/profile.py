@@ -1,6 +1,7 @@
 """Which warehouse a project's dbt profile names."""
 
 import os
+from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,12 @@ def credentials_of(project: Project) -> Any:
     """As dbt reads them."""
     from dbt.config.profile import Profile
     from dbt.config.renderer import ProfileRenderer
+    from dbt.flags import get_flags, set_from_args
+    from dbt_common.context import set_invocation_context
 
+    if not hasattr(get_flags(), "LOG_CACHE_EVENTS"):  # no dbt command has run in this process
+        set_invocation_context(os.environ)
+        set_from_args(Namespace(), {})
     profiles, name = _profiles(project)
     return Profile.from_raw_profiles(profiles, name, ProfileRenderer({}), target_of(project)).credentials
 

@@ -58,6 +58,12 @@ class Spark(Warehouse):
         frame = rows.frame if isinstance(rows, _OnExecutors) else self._frame(rows).coalesce(1)
         frame.write.saveAsTable(relation, mode="overwrite" if replace else "append")
 
+    def table_at(self, database: str | None, schema: str, identifier: str) -> str:
+        return f"{schema}.{identifier}"  # as dbt-spark writes it
+
+    def truncate(self, relation: str) -> None:
+        self.connection.sql(f"truncate table {relation}")
+
     def register(self, name: str, rows: pa.Table) -> None:
         self._frame(rows).createOrReplaceTempView(name)
 

@@ -6,13 +6,11 @@ from graphlib import TopologicalSorter
 from pkgutil import resolve_name
 from typing import Any
 
-from uplift_engine.declaration.export import Export
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.connection import Warehouse, open_warehouse
-from uplift_engine.warehouse.engines.profile import target_of
-from uplift_engine.warehouse.exporting import export_relations
 from uplift_engine.warehouse.project import Project
 from uplift_engine.warehouse.steps.step import Step
+from uplift_engine.warehouse.withdrawal import withdraw_lists
 
 
 @dataclass
@@ -62,11 +60,9 @@ def build_in_stages(project: Project, steps: dict[str, list[Step]], *options: st
         if len(waiting) == left:
             break
     if failures:
+        unbuilt = {nodes[key].name for key in set(parents) - dbt.built}
+        withdraw_lists(project, [name for name in steps if any(f"{name}_{s.name}" in unbuilt for s in steps[name])])
         raise UpliftError("\n\n".join(dict.fromkeys(failures)))
-    if declared := project.declared.get("export"):  # on DuckDB a hook of the run does this
-        settings = Export.model_validate(declared)
-        if not settings.targets or target_of(project) in settings.targets:
-            export_relations(project, settings)
 
 
 def run_outside(warehouse: Warehouse, experiment: str, step: Step) -> None:

@@ -27,13 +27,13 @@ def steps(experiment: Experiment) -> Iterator[Step]:
             function="uplift_engine.warehouse.freezing:frozen_scores",
             reads=("frozen", "audience" if experiment.audience else "frame"),
         )
-    yield Step("decisions", "This experiment's rows of `uplift_decisions`.", grain=("unit_id",))
     if experiment.audience:
         yield Step(
             "history",
             "This experiment's rows of `uplift_history`, with the features. Only `uplift assign` adds rows.",
-            STORE | {"on_schema_change": "append_new_columns"},
+            STORE,
             grain=("round", "unit_id"),
         )
     if experiment.audience and experiment.outcome.at:
         yield Step("confirmation", "This experiment's rows of `uplift_confirmation`.")
+    yield Step("decisions", "This experiment's list to send. Empty unless its last run finished.", grain=("unit_id",))

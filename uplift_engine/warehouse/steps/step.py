@@ -64,4 +64,10 @@ class Step:
 VIEW = {"materialized": "view"}
 TABLE = {"materialized": "table"}
 # What users have stored: rows are only ever added, even under --full-refresh.
-STORE = {"materialized": "incremental", "incremental_strategy": "append", "full_refresh": False}
+# A stub's configuration outranks the project's, so each setting that could cost a row or a column is given.
+STORE = {
+    "materialized": "incremental",
+    "incremental_strategy": "append",
+    "full_refresh": False,
+    "on_schema_change": "append_new_columns",
+}

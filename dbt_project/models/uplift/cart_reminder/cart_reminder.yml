@@ -172,14 +172,6 @@ models:
       arguments:
         columns:
         - point
-- name: cart_reminder_decisions
-  description: This experiment's rows of `uplift_decisions`.
-  columns: []
-  data_tests:
-  - uplift.has_grain:
-      arguments:
-        columns:
-        - unit_id
 - name: cart_reminder_history
   description: This experiment's rows of `uplift_history`, with the features. Only `uplift assign` adds rows.
   columns: []
@@ -193,4 +185,12 @@ models:
   description: This experiment's rows of `uplift_confirmation`.
   columns: []
   data_tests: []
-# Written by uplift, checksum 12aee0c64ca2.
+- name: cart_reminder_decisions
+  description: This experiment's list to send. Empty unless its last run finished.
+  columns: []
+  data_tests:
+  - uplift.has_grain:
+      arguments:
+        columns:
+        - unit_id
+# Written by uplift, checksum 2a9b716bb758.

@@ -1,11 +1,11 @@
 {# Runs every check. It never fails itself, so that a dashboard sees what stops the frame. #}
 {% macro checks(plan) %}
-    {% for name in ('logged', 'assignments', 'features', 'outcomes', 'balance', 'overlap', 'diagnostics', 'dose_residuals') if name in plan.steps %}
+    {% for name in ('logged', 'assignments', 'features', 'outcomes', 'balance', 'overlap', 'diagnostics', 'dose_residuals', 'audience') if name in plan.steps %}
         {% do uplift.step_relation(plan, name) %}
     {% endfor %}
     {% do uplift.step_relation(plan, 'spec') %}
     {#- dbt wants to know at parse time of each input that the checks will read. #}
-    {% for input in [plan.assignments, plan.outcome, plan.observed_until] + plan.inputs if input is mapping and uplift.is_table(input) %}
+    {% for input in [plan.assignments, plan.outcome, plan.observed_until, plan.audience] + plan.inputs if input is mapping and uplift.is_table(input) %}
         {% do uplift.input_relation(input) %}
     {% endfor %}
 
@@ -14,11 +14,12 @@
         {% set found = uplift.assignment_checks(plan) + uplift.feature_checks(plan) + uplift.outcome_checks(plan) %}
         {% do found.extend(uplift.observational_checks(plan) if 'overlap' in plan.steps else []) %}
         {% do found.extend(uplift.dose_residual_checks(plan) if 'dose_residuals' in plan.steps else []) %}
+        {% do found.extend(uplift.audience_checks(plan) if plan.audience else []) %}
         {% set is_pending = 'pending' in found | map(attribute='status') %}
         {% for result in found %}
             {% if result.status == 'fail' and result.check_name in plan.waive %}
                 {% do result.update(status='warn', detail='Waived (' ~ plan.waive[result.check_name] ~ '). ' ~ result.detail) %}
-            {% elif result.status == 'fail' and is_pending and result.check_name != 'observed_until' %}
+            {% elif result.status == 'fail' and is_pending and result.check_name != 'observed_until' and not result.bars_sending %}
                 {% do result.update(status='warn', detail='This will stop the run once outcomes are in. ' ~ result.detail) %}
             {% endif %}
             {% do results.append(result) %}
@@ -26,6 +27,20 @@
     {% endif %}
     select *, {{ uplift.built_at() }} as built_at
     from ({{ uplift.literal_rows(results, {'check_name': 'text', 'status': 'text', 'detail': 'text', 'units': 'bigint'}) }}) as results
+{% endmacro %}
+
+
+{% macro require_passed_checks(plan) %}
+    {% set select = uplift.step(plan, 'checks') %}
+    {% set checks, causes = uplift.fetch(select) if uplift.is_building() else none, [] %}
+    {% for failure in checks or [] if failure.status == 'fail' %}
+        {% do causes.append(failure.check_name ~ ': ' ~ failure.detail) %}
+    {% endfor %}
+    {% if causes %}
+        {{ uplift.stop(plan.name ~ ' was stopped by its checks (see uplift_checks and uplift_offenders):', causes) }}
+    {% elif checks == [] %}
+        {{ uplift.stop('The last run of ' ~ plan.name ~ ' did not reach its checks. Select +' ~ this.identifier ~ ', or run `uplift build`.') }}
+    {% endif %}
 {% endmacro %}
 
 

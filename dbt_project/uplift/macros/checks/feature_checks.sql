@@ -6,22 +6,29 @@
     {% endif %}
     {% for input in plan.inputs %}
         {% if input.unit %}
-            {% do results.append(uplift.coverage_check(plan, input, loop.index)) %}
-        {% endif %}
-        {% if input.unit and input.static and not input.loaded_at %}
-            {% do results.extend(uplift.static_table_checks(input, input.outputs | map(attribute='column') | list)) %}
+            {% set is_consent = uplift.is_consent_table(plan, input) %}
+            {% set found = [uplift.consent_check(plan, input) if is_consent else uplift.coverage_check(plan, input, loop.index)] %}
+            {#- A pilot is drawn while the experiment is pending, so these cannot wait for its outcomes. #}
+            {% for result in found + uplift.tied_row_checks(input) %}
+                {% do results.append(dict(result, bars_sending=input in uplift.inputs_named_in(plan, plan.economics.eligible))) %}
+            {% endfor %}
         {% endif %}
     {% endfor %}
     {{ return(results + ([uplift.balance_check(plan)] if plan.inputs and not plan.observational else [])) }}
 {% endmacro %}
 
 
-{% macro coverage_check(plan, input, position) %}
+{% macro coverage(plan, position) %}
     {% set tally %}
         select count(*) as units, count(*) filter (where uplift_has_input_{{ position }}) as covered
         from ({{ uplift.step(plan, 'features') }}) as features
     {% endset %}
-    {% set found = uplift.fetch(tally)[0] %}
+    {{ return(uplift.fetch(tally)[0]) }}
+{% endmacro %}
+
+
+{% macro coverage_check(plan, input, position) %}
+    {% set found = uplift.coverage(plan, position) %}
     {% set rows = 'a row' if input.static else ('an earlier event' if input.at else 'a row valid at their assignment') %}
     {% set detail = uplift.percent(found.covered, found.units) ~ ' of units have ' ~ rows ~ ' in ' ~ uplift.input_name(input) ~ '.' %}
     {% if found.units and not found.covered %}
@@ -34,21 +41,48 @@
 {% endmacro %}
 
 
-{# Without a time, nothing says which of a unit's differing rows to take. #}
-{% macro static_table_checks(input, names) %}
+{# Ids that are written another way would hide every opt-out. A short list may just name nobody of ours. #}
+{% macro consent_check(plan, input) %}
+    {% set table, rows = uplift.input_name(input), uplift.count_rows('select 1 as found from ' ~ uplift.input_rows(input) ~ ' limit 20') %}
+    {% set origin = plan.audience or plan.assignments %}
+    {% set own = uplift.column(uplift.input_columns(origin), origin.unit) %}
+    {#- The audience's `where` may itself leave out all who opted out. #}
+    {% set units = 'select ' ~ uplift.unit_id(own) ~ ' as unit_id from ' ~ uplift.input_rows(dict(origin, where=none)) %}
+    {% set is_comparable = plan.audience and uplift.shares_ids(plan.audience, units, dict(plan.assignments, where=none)) %}
+    {% if not rows or uplift.shares_ids(origin, units, input) or (is_comparable and uplift.shares_ids(plan.assignments, uplift.step(plan, 'assignments'), input)) %}
+        {{ return(uplift.result('feature_coverage', 'pass', table ~ ' says who is eligible, and need not reach back to the experiment.')) }}
+    {% endif %}
+    {{ return(uplift.result('feature_coverage', 'fail' if rows == 20 else 'warn', uplift.id_mismatch(origin, input), 0)) }}
+{% endmacro %}
+
+
+{# Nothing says which of a unit's differing rows to take, if they have one time or none. #}
+{% macro tied_row_checks(input, names=none) %}
+    {% if input.at %}
+        {{ return([]) }}
+    {% endif %}
+    {% set times = [input.valid_from, input.loaded_at] | select | list %}
+    {% set names = names or (input.outputs | map(attribute='column') | list + input.outputs | map(attribute='until') | select | list) %}
+    {% set columns = uplift.input_columns(input) %}
+    {% set valid_to = uplift.valid_to(input, columns) %}
     {% set differing %}
-        select uplift_id
+        select distinct uplift_id
         from (
-            select distinct {{ uplift.quote(input.unit) }} as uplift_id{% for name in names | unique %}, {{ uplift.quote(name) }}{% endfor %}
+            select distinct {{ uplift.quote(input.unit) }} as uplift_id{% for name in (times + names) | unique %}, {{ uplift.quote(name) }}{% endfor %}
             from {{ uplift.input_rows(input) }}
+            where true
+                {{- ' and ' ~ uplift.quote(input.valid_from) ~ ' is not null' if input.valid_from }}
+                {#- A row that ends as it begins never held. #}
+                {{- ' and coalesce(' ~ valid_to.sql ~ ' > ' ~ uplift.quote(input.valid_from) ~ ', true)' if valid_to }}
         ) as versions
         where uplift_id is not null
-        group by uplift_id
+        group by uplift_id{% for name in times | unique %}, {{ uplift.quote(name) }}{% endfor %}
         having count(*) > 1
     {% endset %}
     {% set units = uplift.count_rows(differing) %}
-    {% set detail = uplift.input_name(input) ~ ' has differing rows for ' ~ uplift.counted(units)
-        ~ '. Give each unit one row, or declare the time of each row.' %}
+    {% set detail = uplift.input_name(input) ~ ' has differing rows for ' ~ uplift.counted(units) ~ (
+        ' at one "' ~ times[0] ~ '". Keep the row that holds, or give them times that tell which came last.' if times
+        else '. Give each unit one row, or declare the time of each row.') %}
     {{ return([uplift.result('one_row_per_unit', 'fail', detail, units)] if units else []) }}
 {% endmacro %}
 
@@ -82,7 +116,8 @@
 {% macro guard_audience(plan, units) %}
     {% set tally = uplift.fetch('select count(*) as n, count(distinct unit_id) as units from (' ~ units ~ ') as units')[0] %}
     {% set problems = [uplift.input_name(plan.audience) ~ ' has differing rows for one unit. Give each unit one row.'] if tally.n > tally.units else [] %}
-    {% for input in plan.inputs if tally.n and input.unit and not input.at and not uplift.shares_ids(plan.audience, units, input) %}
+    {% for input in plan.inputs if tally.n and input.unit and not input.at and not uplift.is_consent_table(plan, input)
+        and not uplift.shares_ids(plan.audience, units, input) %}
         {% do problems.append(uplift.id_mismatch(plan.audience, input)) %}
     {% endfor %}
     {% if problems %}

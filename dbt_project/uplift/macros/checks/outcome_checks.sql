@@ -27,7 +27,7 @@
     {% if declared.at and plan.assignments.round %}
         {% do results.append(uplift.window_overlap_check(plan)) %}
     {% elif declared.column and declared.unit %}
-        {% do results.extend(uplift.static_table_checks(declared, [declared.column])) %}
+        {% do results.extend(uplift.tied_row_checks(declared, [declared.column])) %}
     {% endif %}
     {% if observed.status in ('pass', 'warn') %}
         {% do results.append(uplift.variation_check(plan, arms)) %}

@@ -50,8 +50,8 @@
 {% endmacro %}
 
 
-{# dbt's own tables and views are dropped with all views on them, so running one experiment would take the shared
-   views from all. These two keep the relation for as long as its columns stay the same. #}
+{# dbt's own tables and views are dropped with all views on them: the shared ones, and those of dashboards.
+   These two keep the relation for as long as it loses no column. #}
 {% materialization uplift_table, adapter='postgres' %}
     {{ return(uplift.rebuild_in_place('table')) }}
 {% endmaterialization %}
@@ -69,8 +69,8 @@
     {% call statement('main') %}
         create temporary {{ type }} uplift_draft as {{ sql }}
     {% endcall %}
-    {% set columns = "select attname, atttypid, atttypmod from pg_attribute where attnum > 0 and attrelid = to_regclass(%s) order by attnum" %}
-    {% set is_kept = old and old.type == type and uplift.fetch(columns % "'uplift_draft'") == uplift.fetch(columns % uplift.text(new | string)) %}
+    {% set before, after = uplift.typed_columns(new), uplift.typed_columns('uplift_draft') %}
+    {% set is_kept = old and old.type == type and (after[:before | length] == before if type == 'view' else not before | reject('in', after) | list) %}
     {% if old and not is_kept %}
         {% do adapter.drop_relation(old) %}
     {% endif %}
@@ -78,8 +78,15 @@
         {% if type == 'view' %}
             create or replace view {{ new }} as {{ sql }}
             ;
+        {% elif is_kept %}
+            truncate {{ new }};
+            {% for column in after if column not in before %}
+            alter table {{ new }} add column {{ column.name }} {{ column.type }};
+            {% endfor %}
+            insert into {{ new }} ({{ after | join(', ', attribute='name') }}) select * from uplift_draft;
+            analyze {{ new }};
         {% else %}
-            {{ 'truncate ' ~ new ~ '; insert into ' ~ new if is_kept else 'create table ' ~ new ~ ' as' }} select * from uplift_draft;
+            create table {{ new }} as select * from uplift_draft;
             analyze {{ new }};
         {% endif %}
         drop {{ type }} uplift_draft
@@ -90,4 +97,28 @@
     {% do adapter.commit() %}
     {{ run_hooks(post_hooks, inside_transaction=false) }}
     {{ return({'relations': [new]}) }}
+{% endmacro %}
+
+
+{% macro typed_columns(relation) %}
+    {{ return(uplift.fetch('select quote_ident(attname) as name, format_type(atttypid, atttypmod) as type from pg_attribute'
+        ~ ' where attnum > 0 and not attisdropped and attrelid = to_regclass(' ~ uplift.text(relation | string) ~ ') order by attnum')) }}
+{% endmacro %}
+
+
+{# Where a project's own `+materialized` builds the shared models, dbt has by now set the former relation aside, and
+   will drop it with all views on it. So that one is refilled, and the two change places. #}
+{% macro keep_dependent_views() %}
+    {% set type = config.get('materialized') if execute and target.type == 'postgres' %}
+    {% if type in ('table', 'view') %}
+        {% set new = this.incorporate(type=type) %}
+        {% set former, aside = load_cached_relation(make_backup_relation(new, type)), make_intermediate_relation(new) %}
+        {% if former and former.type == type and uplift.typed_columns(former) == uplift.typed_columns(new) %}
+            {% do run_query('create or replace view ' ~ former ~ ' as ' ~ model.compiled_code if type == 'view'
+                else 'truncate ' ~ former ~ '; insert into ' ~ former ~ ' select * from ' ~ new) %}
+            {% for old_name, new_name in ((new, aside), (former, new), (aside, former)) %}
+                {% do adapter.rename_relation(old_name, new_name) %}
+            {% endfor %}
+        {% endif %}
+    {% endif %}
 {% endmacro %}

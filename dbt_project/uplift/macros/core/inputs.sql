@@ -1,6 +1,10 @@
 {# Reads the tables that a declaration names. A column is a mapping of its `sql` and its `kind`. #}
 
+{# One that only a frozen policy names is unknown to dbt at parse time, and comes with its `location`. #}
 {% macro input_relation(input) %}
+    {% if input.location %}
+        {{ return(uplift.table_at(input.location)) }}
+    {% endif %}
     {{ return(ref(input.model) if input.model else source(input.source[0], input.source[1])) }}
 {% endmacro %}
 
@@ -38,7 +42,11 @@
 
 
 {% macro input_columns(input) %}
-    {{ return(uplift.columns_of(uplift.input_relation(input))) }}
+    {% set columns = uplift.columns_of(uplift.input_relation(input)) %}
+    {% for name in uplift.utc_columns(input, columns) if columns[name].kind == 'time' %}
+        {% do columns[name].update(kind='utc time') %}
+    {% endfor %}
+    {{ return(columns) }}
 {% endmacro %}
 
 
@@ -54,8 +62,8 @@
         'time': 'timestamp|datetime',
         'date': 'date',
         'boolean': 'bool',
-        'integer': 'u?(tiny|small|big|huge)?int',
-        'number': 'double|float|real|decimal|numeric',
+        'integer': 'u?(tiny|small|big)?int',
+        'number': 'double|float|real|decimal|numeric|u?hugeint',
         'text': 'varchar|text|string|char|enum|uuid',
     } %}
     {% for kind, pattern in patterns.items() if modules.re.match(pattern, type) %}
@@ -65,7 +73,7 @@
 {% endmacro %}
 
 
-{# A unit's id as the engine keeps it: whole numbers as they are, and anything else as text. #}
+{# A unit's id as the engine keeps it: integers of up to 64 bits as they are, and anything else as text. #}
 {% macro unit_id(column) -%}
     {{ column.sql if column.kind == 'integer' else uplift.label(column) }}
 {%- endmacro %}

@@ -1,7 +1,7 @@
 {# A plan is an experiment's declaration as `uplift sync` resolved it, in the project's macros/uplift_plans.sql. #}
 
 {% macro version() %}
-    {{ return('0.2.0') }}
+    {{ return('0.3.0') }}
 {% endmacro %}
 
 
@@ -104,4 +104,10 @@
 
 {% macro built_at() -%}
     {{ uplift.literal(run_started_at.strftime('%Y-%m-%d %H:%M:%S'), 'timestamp') }}
+{%- endmacro %}
+
+
+{# Later than `built_at`: what this very run has loaded lies between the two. #}
+{% macro now() -%}
+    {{ uplift.literal(modules.datetime.datetime.now(modules.pytz.utc).strftime('%Y-%m-%d %H:%M:%S.%f'), 'timestamp') }}
 {%- endmacro %}

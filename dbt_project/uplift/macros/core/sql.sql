@@ -39,13 +39,23 @@
 
 {# An id, an arm or a round as text. 17850.0 and 17850 are the same one, and NaN is none. #}
 {% macro label(column) -%}
-    {%- if column.kind == 'number' -%}
+    {%- if (column.type or '').endswith('hugeint') -%}
+        {{ uplift.as_text(column.sql) }}
+    {%- elif uplift.is_exact(column) and column.kind == 'number' -%}
+        case when {{ column.sql }} = floor({{ column.sql }}) and abs({{ uplift.as_double(column.sql) }}) < 1e150
+            then {{ uplift.as_text('floor(' ~ column.sql ~ ')') }} else {{ uplift.as_text(uplift.finite(uplift.as_double(column.sql))) }} end
+    {%- elif column.kind == 'number' -%}
         case when {{ column.sql }} = floor({{ column.sql }}) and abs({{ column.sql }}) < 9e18
             then {{ uplift.as_text('cast(' ~ column.sql ~ ' as bigint)') }} else {{ uplift.as_text(uplift.finite(uplift.as_double(column.sql))) }} end
     {%- else -%}
         {{ uplift.as_text(column.sql) }}
     {%- endif -%}
 {%- endmacro %}
+
+
+{% macro is_exact(column) %}
+    {{ return(column.kind == 'integer' or (column.type or '').startswith(('decimal', 'numeric', 'hugeint', 'uhugeint'))) }}
+{% endmacro %}
 
 
 {# The number, or NULL for NaN and infinities. NaN sorts above every number in SQL. #}

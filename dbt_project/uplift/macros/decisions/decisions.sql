@@ -1,8 +1,27 @@
-{# Each unit's action under the followed policy, within the limits. #}
+{% macro decision_columns() %}
+    {{ return({
+        'unit_id': 'text', 'action': 'text', 'reason': 'text', 'detail': 'text', 'probability': 'double',
+        'expected_uplift': 'double', 'cost': 'double', 'expected_profit': 'double', 'policy': 'text',
+        'policy_version': 'text', 'model_version': 'integer', 'as_of': 'timestamp', 'built_at': 'timestamp', 'round': 'text',
+    }) }}
+{% endmacro %}
+
+
+{# The list to send. #}
 {% macro decisions(plan) %}
+    {% do uplift.wait_for_steps_before(plan, 'decisions') %}
+    {% do uplift.require_passed_checks(plan) %}
     {% set rule, basis = uplift.declared_frozen(plan) if plan.policy.frozen else uplift.followed(plan) %}
+    {% set basis, units = uplift.bound_to_eligible(plan, dict(basis, rule_sql=rule.rule_sql)) %}
+    {% set round = uplift.round_under_way(plan) %}
+    {{ uplift.recorded_decisions(plan, basis, units, round) if round else uplift.policy_decisions(plan, rule, basis, units) }}
+{% endmacro %}
+
+
+{# Each unit's action under the followed policy, within the limits. #}
+{% macro policy_decisions(plan, rule, basis, units) %}
     {% set must_choose = uplift.must_choose(rule, basis) %}
-    {{ uplift.options_and_limits(plan, dict(basis, rule_sql=rule.rule_sql), uplift.decided_units(plan)) }},
+    {{ uplift.options_and_limits(plan, basis, units) }},
 
     staged as (
         select
@@ -66,7 +85,8 @@
         {{ uplift.text(rule.version) }} as policy_version,
         {{ uplift.literal(rule.model_version or none, 'integer') }} as model_version,
         as_of,
-        {{ uplift.built_at() }} as built_at
+        {{ uplift.built_at() }} as built_at,
+        {{ uplift.literal(none, 'text') }} as round
     from explained
     {%- if must_choose and rule.kind != 'targeted' %}
     left join (

@@ -1,7 +1,7 @@
 {# Frozen policies. `uplift freeze` writes them; here they are only read. #}
 
 {% macro frozen_row(plan, name) %}
-    select * from {{ ref('uplift', 'uplift_frozen_policies') }}
+    select * from {{ uplift.policy_store() }}
     where experiment = {{ uplift.text(plan.name) }} and name = {{ uplift.text(name) }}
 {% endmacro %}
 
@@ -63,12 +63,53 @@
 {# A stored row as the rule and the basis that decide. `scores` selects what its model gives. #}
 {% macro thawed(plan, stored, scores) %}
     {% set settings = fromjson(stored.settings) %}
-    {% set basis = {'economics': settings.economics, 'pieces': uplift.piece_rows(settings.pieces), 'score_column': settings.score_column} %}
+    {% do uplift.require_frozen_arms(plan, stored.name, settings.pieces | map(attribute='arm') | unique | list) %}
+    {% set basis = {'economics': uplift.within_todays_limits(settings.economics, plan.economics), 'pieces': uplift.piece_rows(settings.pieces), 'score_column': settings.score_column} %}
     {% do basis.update(rule_sql=settings.rule.rule_sql, has_one_arm=settings.pieces | map(attribute='arm') | unique | list | length == 1) %}
     {% if settings.rule.model_version %}
         {% do basis.update(scores=scores, scores_id_kind=uplift.decided_units(plan).id_kind) %}
     {% endif %}
     {{ return((dict(settings.rule, version=stored.name), basis)) }}
+{% endmacro %}
+
+
+{% macro require_frozen_arms(plan, name, frozen_arms) %}
+    {% set logged = 'select distinct arm from (' ~ uplift.step(plan, 'logged') ~ ') as log where arm is not null order by arm' %}
+    {% set arms = plan.assignments.arms or uplift.fetch(logged) | map(attribute='arm') | list %}
+    {% set treated = arms | reject('eq', plan.assignments.control) | list %}
+    {% for arm in frozen_arms if arms and arm | lower not in treated | map('lower') %}
+        {{ uplift.stop('The frozen policy "' ~ name ~ '" gives the arm "' ~ arm ~ '", which ' ~ plan.name ~ ' no longer has: its treated arms are '
+            ~ uplift.listed(treated) ~ '. Restore that name, or freeze a new policy.') }}
+    {% endfor %}
+{% endmacro %}
+
+
+{# The stricter of each limit. Today's budget is spent at today's prices, so a cost that has risen counts too. #}
+{% macro within_todays_limits(frozen, today) %}
+    {% set economics = dict(frozen) %}
+    {% for limit in ('budget', 'max_count', 'max_share') if today[limit] is not none %}
+        {% do economics.update({limit: [frozen[limit], today[limit]] | reject('none') | min}) %}
+    {% endfor %}
+    {% if today.budget is not none %}
+        {% set costs, free = {}, {'each': 0, 'on_conversion': 0, 'revenue_share': 0} %}
+        {% for arm in (frozen.cost | list + today.cost | list) | unique %}
+            {% set then, now = uplift.cost_of(frozen.cost, arm) or free, uplift.cost_of(today.cost, arm) or free %}
+            {% do costs.update({arm: {}}) %}
+            {% for part in free %}
+                {% do costs[arm].update({part: [then[part], now[part]] | max if then[part] is number and now[part] is number else now[part]}) %}
+            {% endfor %}
+        {% endfor %}
+        {% do economics.update(cost=costs, revenue=frozen.revenue or today.revenue) %}
+    {% endif %}
+    {{ return(economics) }}
+{% endmacro %}
+
+
+{% macro cost_of(costs, arm) %}
+    {% for name, cost in costs.items() if name | lower == arm | lower %}
+        {{ return(cost) }}
+    {% endfor %}
+    {{ return(costs.get('*')) }}
 {% endmacro %}
 
 

@@ -24,7 +24,6 @@
 {% macro confirmation(plan) %}
     {% set compared = uplift.step(plan, 'history') ~ " where comparator is not null and cohort in ('policy', 'comparator')" %}
     {% set as_assignments = {'model': plan.name ~ '_history', 'unit': 'unit_id', 'at': 'assigned_at', 'round': 'round'} %}
-    {% set is_count = plan.outcome.aggregate.function == 'count' %}
     {% do uplift.step_relation(plan, 'spec') %}
     with comparisons as (
         select
@@ -43,14 +42,21 @@
             history.cohort = 'policy' as is_policy,
             history.policy_action <> history.comparator_action as differs,
             outcomes.outcome,
-            {{ uplift.conversions_formula('outcomes.outcome', is_count | lower) }} as conversions,
+            outcomes.conversions,
             history.outcome_value,
             history.fixed_charge,
             history.conversion_charge
         from ({{ compared }}) as history
         inner join comparisons
             on comparisons.policy_version = history.policy_version and comparisons.comparator = history.comparator
-        inner join ({{ uplift.event_outcomes(dict(plan, assignments=as_assignments), compared) }}) as outcomes
+        inner join (
+            {%- for outcome, versions in uplift.frozen_outcomes(plan) %}
+            {%- set rounds = compared ~ ' and policy_version in (' ~ (versions | join(', ') or 'null') ~ ')' %}
+            {{ 'union all' if not loop.first }}
+            select *, {{ uplift.conversions_formula('outcome', (outcome.aggregate.function == 'count') | lower) }} as conversions
+            from ({{ uplift.event_outcomes(dict(plan, assignments=as_assignments, outcome=outcome), rounds) }}) as measured
+            {%- endfor %}
+        ) as outcomes
             on outcomes.unit_id = history.unit_id and outcomes.round = history.round
     )
 
@@ -68,4 +74,43 @@
         {{ uplift.built_at() }} as built_at
     from ({{ uplift.confirmation_readout_query('select * from observed') }}) as readout
     inner join comparisons on comparisons.comparison = readout.comparison
+{% endmacro %}
+
+
+{# Each outcome that was frozen, with the names of its policies as SQL. Today's comes first, even if it has none. #}
+{% macro frozen_outcomes(plan) %}
+    {% set select = 'select name, outcome from ' ~ uplift.policy_store() ~ ' where experiment = ' ~ uplift.text(plan.name) ~ ' order by name' %}
+    {% set outcomes, versions = [plan.outcome], [[]] %}
+    {% for row in (uplift.fetch(select) if uplift.is_building() else []) %}
+        {% set outcome = uplift.readable_outcome(plan, fromjson(row.outcome) if row.outcome else plan.outcome) %}
+        {% if not outcome %}
+            {% do log('[uplift] The outcome that "' ~ row.name ~ '" of ' ~ plan.name ~ ' was frozen with is in no table of events any more, so it has no confirmation.', info=true) %}
+        {% elif outcome in outcomes %}
+            {% do versions[outcomes.index(outcome)].append(uplift.text(row.name)) %}
+        {% else %}
+            {% do outcomes.append(outcome) %}
+            {% do versions.append([uplift.text(row.name)]) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(zip(outcomes, versions) | list) }}
+{% endmacro %}
+
+
+{# The frozen outcome on its own table or, if that was renamed since, on today's. #}
+{% macro readable_outcome(plan, frozen) %}
+    {% set today, tables = plan.outcome, [] %}
+    {% if (frozen.model, frozen.source) == (today.model, today.source) %}
+        {% do tables.append(frozen) %}
+    {% else %}
+        {% for node in graph.nodes.values() | list + graph.sources.values() | list
+            if [node.source_name, node.name] == frozen.source or (node.name == frozen.model and node.resource_type in ('model', 'seed', 'snapshot')) %}
+            {% do tables.extend([dict(frozen, location=uplift.location_of(node))] if uplift.found_at(uplift.location_of(node)) else []) %}
+        {% endfor %}
+    {% endif %}
+    {% for outcome in tables + [dict(frozen, model=today.model, source=today.source, unit=today.unit, at=today.at)] if frozen.at %}
+        {% if not uplift.unmet_needs(outcome, [(outcome.unit, 'an id'), (outcome.at, 'a time'), (outcome.aggregate.column, 'a number')]) %}
+            {{ return(outcome) }}
+        {% endif %}
+    {% endfor %}
+    {{ return(none) }}
 {% endmacro %}

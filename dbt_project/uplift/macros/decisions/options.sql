@@ -4,7 +4,7 @@
 
 {% macro current_basis(plan) %}
     {% set pieces = uplift.step(plan, 'score_pieces') %}
-    {% set basis = {'economics': plan.economics, 'pieces': pieces, 'has_one_arm': uplift.has_one_arm(pieces)} %}
+    {% set basis = {'economics': uplift.past_economics(plan), 'pieces': pieces, 'has_one_arm': uplift.has_one_arm(pieces)} %}
     {{ return(dict(basis, **uplift.deciding_score(plan))) }}
 {% endmacro %}
 

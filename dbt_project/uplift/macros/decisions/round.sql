@@ -3,7 +3,7 @@
    `comparator` is a position in the frozen policy's list of policies. #}
 {% macro round_rows(experiment, frozen_name=none, comparator=none) %}
     {% set plan = uplift.plans() | selectattr('name', 'eq', experiment) | first %}
-    {% set units = uplift.decided_units(plan) %}
+    {% do uplift.step_relation(plan, 'logged') %}
     {% set stored = 'select name, settings from (' ~ uplift.frozen_row(plan, frozen_name or '') ~ ') as frozen' %}
     {% set rules = {'policy': {'kind': 'none'}} %}
     {% set basis = {'economics': plan.economics, 'pieces': 'select * from uplift_round_pieces'} %}
@@ -14,6 +14,12 @@
         {% do rules.update(policy=rule) %}
         {% do rules.update({} if comparator is none else {'comparator': fromjson(row.settings).policies[comparator]}) %}
     {% endif %}
+    {% set basis, units = uplift.bound_to_eligible(plan, basis, is_drawn=true) %}
+    {% for input in uplift.inputs_named_in(plan, plan.economics.eligible) if execute and input.unit %}
+        {% for tie in uplift.tied_row_checks(input) %}
+            {{ uplift.stop('Nothing was assigned: ' ~ tie.detail) }}
+        {% endfor %}
+    {% endfor %}
     {% set options, limits = 'select * from options', 'select * from round_limits' %}
     {% set design, arms = 'select * from uplift_round_design', 'select * from uplift_round_arms' %}
     {{ uplift.options_and_limits(plan, basis, units) }},

@@ -1,15 +1,43 @@
 {# Publishes the shared relations as files. It is SQL, so that a plain `dbt run` can do it. #}
 
-{% macro export_after_run(results) %}
+{# The project's `export`, if this target is to write it. #}
+{% macro declared_export() %}
     {% set settings = (var('uplift', none) or {}).get('export') %}
-    {% if settings and uplift.is_building() and 'uplift' in results | map(attribute='node.tags') | sum(start=[]) %}
-        {% set is_wanted = target.name in (settings.get('targets') or [target.name]) %}
-        {% if is_wanted and target.type != 'duckdb' %}
-            {% do log('[uplift] dbt cannot write files on this warehouse. Run `uplift export`, or `uplift build`, which exports.', info=true) %}
-        {% elif is_wanted %}
-            {% do uplift.export(settings.get('folder'), settings.get('format'), settings.get('relations')) %}
-        {% endif %}
+    {{ return(settings if settings and target.name in (settings.get('targets') or [target.name]) else none) }}
+{% endmacro %}
+
+
+{% macro export_after_run() %}
+    {% set settings = uplift.declared_export() %}
+    {% if settings and target.type != 'duckdb' %}
+        {% do log('[uplift] dbt cannot write files on this warehouse. Run `uplift export`, or `uplift build`, which exports.', info=true) %}
+    {% elif settings %}
+        {% do uplift.export(settings.get('folder'), settings.get('format'), settings.get('relations')) %}
     {% endif %}
+{% endmacro %}
+
+
+{# Takes experiments out of the exported list at once, since a run that is killed never reaches its export. #}
+{% macro withdraw_from_export(experiments) %}
+    {% set settings = uplift.declared_export() %}
+    {% if settings and target.type == 'duckdb' and settings.get('folder') is string %}
+        {% set folder = uplift.export_folder(settings.folder) %}
+        {% set present, index = uplift.last_export(folder) %}
+        {% for format, options in {'parquet': '', 'csv': ", header = true, all_varchar = true, delim = ',', quote = '\"', escape = '\"'"}.items() %}
+            {% set file = 'uplift_decisions.' ~ format %}
+            {% if file in present and index and index.target == target.name and file in index.owned_files %}
+                {% set rows = 'read_' ~ format ~ '(' ~ uplift.text(uplift.glob_literal(folder) ~ '/' ~ file) ~ options ~ ', hive_partitioning = false)' %}
+                {% set others %}experiment not in ({% for name in experiments %}{{ uplift.text(name) }}{{ ', ' if not loop.last }}{% endfor %}){% endset %}
+                {% do uplift.write_file('select * from ' ~ rows ~ ' where ' ~ others, folder ~ '/' ~ file, 'format ' ~ format) %}
+            {% endif %}
+        {% endfor %}
+    {% endif %}
+{% endmacro %}
+
+
+{% macro export_folder(folder) %}
+    {% set is_absolute = folder.startswith(('/', '\\')) or folder[1:2] == ':' %}
+    {{ return(folder if is_absolute else (invocation_args_dict.project_dir or '.') ~ '/' ~ folder) }}
 {% endmacro %}
 
 
@@ -19,8 +47,7 @@
     {% if folder is not string or format not in ('parquet', 'csv') %}
         {{ uplift.stop('`export` under `vars: uplift:` takes a `folder`, and a `format` of parquet or csv.') }}
     {% endif %}
-    {% set is_absolute = folder.startswith(('/', '\\')) or folder[1:2] == ':' %}
-    {% set folder = folder if is_absolute else (invocation_args_dict.project_dir or '.') ~ '/' ~ folder %}
+    {% set folder = uplift.export_folder(folder) %}
     {% set selects = uplift.export_selects(relations, format) %}
     {% set index = {
         'written_by': 'uplift',
@@ -70,14 +97,26 @@
 {%- endmacro %}
 
 
-{# All files that exports have written in the folder, these included. It stops where one would replace another's. #}
-{% macro claim_files(folder, files) %}
-    {% set pattern = modules.re.sub('([*?[])', '[\\1]', folder) ~ '/uplift_*' %}
+{% macro glob_literal(path) %}
+    {{ return(modules.re.sub('([*?[])', '[\\1]', path)) }}
+{% endmacro %}
+
+
+{# The folder's files that are named like ours, and its index if uplift wrote that. #}
+{% macro last_export(folder) %}
+    {% set pattern = uplift.glob_literal(folder) ~ '/uplift_*' %}
     {% set listing = uplift.fetch('select parse_filename(file) as name from glob(' ~ uplift.text(pattern) ~ ')') %}
     {% set present = listing | map(attribute='name') | list %}
     {% set stored = uplift.fetch('select content from read_text(' ~ uplift.text(pattern[:-1] ~ 'export.json') ~ ')') if 'uplift_export.json' in present %}
-    {% set earlier = fromjson(stored[0].content, {}) if stored else {} %}
-    {% set is_ours = earlier is mapping and earlier.get('written_by') == 'uplift' %}
+    {% set index = fromjson(stored[0].content, {}) if stored else {} %}
+    {{ return((present, index if index is mapping and index.get('written_by') == 'uplift' else none)) }}
+{% endmacro %}
+
+
+{# All files that exports have written in the folder, these included. It stops where one would replace another's. #}
+{% macro claim_files(folder, files) %}
+    {% set present, earlier = uplift.last_export(folder) %}
+    {% set is_ours = earlier is not none %}
     {% set owned = earlier.owned_files if is_ours else [] %}
     {% set foreign = (files + ([] if is_ours else ['uplift_export.json'])) | select('in', present) | reject('in', owned) | list %}
     {% if foreign %}

@@ -49,8 +49,7 @@
     {%- set column = uplift.column(columns, measure.column or '') -%}
     {%- set value = uplift.finite(uplift.number(column)) -%}
     {#- A sum of floats depends on the order in which threads add them up, and would retrain on unchanged data. -#}
-    {%- set is_exact = column.kind == 'integer' or (column.type or '').startswith(('decimal', 'numeric')) -%}
-    {%- set total = uplift.as_double('sum(' ~ (column.sql if is_exact else 'cast(' ~ value ~ ' as decimal(38, 12))') ~ ') ' ~ only) -%}
+    {%- set total = uplift.as_double('sum(' ~ (column.sql if uplift.is_exact(column) else 'cast(' ~ value ~ ' as decimal(38, 12))') ~ ') ' ~ only) -%}
     {{ {
         'any': 'least(count(*) ' ~ only ~ ', 1)',
         'count': 'count(*) ' ~ only,

@@ -7,24 +7,32 @@
 
 {% macro audience(plan) %}
     {% do uplift.step_relation(plan, 'spec') %}
-    {% set columns = uplift.input_columns(plan.audience) %}
-    {% set unit = uplift.column(columns, plan.audience.unit) %}
-    {% set units %}
-        select distinct
-            {{ uplift.unit_id(unit) }} as unit_id,
-            '' as round,
-            {{ uplift.literal(plan.audience.as_of, 'timestamp') if plan.audience.as_of else uplift.built_at() }} as assigned_at
-            {%- for name, carried in uplift.carried_columns(plan, with_outcome=false).items() %},
-            {{ uplift.column(columns, name).sql }} as {{ carried }}
-            {%- endfor %}
-        from {{ uplift.input_rows(plan.audience) }}
-        where {{ unit.sql }} is not null
-    {% endset %}
+    {% set units = uplift.audience_rows(plan) %}
     {% if uplift.is_building() %}
         {% do uplift.guard_audience(plan, units) %}
     {% endif %}
     {{ uplift.features_of(plan, plan.audience, units, ['units.unit_id', 'units.assigned_at as as_of']) }}
 {% endmacro %}
+
+
+{% macro audience_rows(plan) %}
+    {%- set columns = uplift.input_columns(plan.audience) %}
+    {%- set unit = uplift.column(columns, plan.audience.unit) %}
+    select distinct
+        {{ uplift.unit_id(unit) }} as unit_id,
+        '' as round,
+        {{ uplift.audience_time(plan) }} as assigned_at
+        {%- for name, carried in uplift.carried_columns(plan, with_outcome=false).items() %},
+        {{ uplift.column(columns, name).sql }} as {{ carried }}
+        {%- endfor %}
+    from {{ uplift.input_rows(plan.audience) }}
+    where {{ unit.sql }} is not null
+{% endmacro %}
+
+
+{% macro audience_time(plan) -%}
+    {{ uplift.literal(plan.audience.as_of, 'timestamp') if plan.audience.as_of else uplift.built_at() }}
+{%- endmacro %}
 
 
 {# The assignments with their features beside them. Features that are on the assignment's own row need no join. #}
@@ -42,13 +50,14 @@
 {% endmacro %}
 
 
-{# `units` selects unit_id, round, assigned_at and the carried columns of the table `origin`. #}
-{% macro features_of(plan, origin, units, leading_columns, with_coverage=false) %}
+{# `units` selects unit_id, round, assigned_at and the carried columns of the table `origin`.
+   `known_until` moves the time guard to a time in UTC, and lets that time itself pass. #}
+{% macro features_of(plan, origin, units, leading_columns, with_coverage=false, known_until=none) %}
     {%- set origin_columns = uplift.input_columns(origin) %}
     {%- set subject = {
         'sql': units,
         'id_kind': uplift.column(origin_columns, origin.unit).kind,
-        'time': uplift.assignment_time(plan, 'units.assigned_at'),
+        'time': dict(uplift.assignment_time(plan, 'units.assigned_at'), known_until=known_until),
     } %}
     select
         {{ leading_columns | join(', ') }}
@@ -80,7 +89,8 @@
 
 {# The time guard: true only where the column's time is strictly before the unit's. #}
 {% macro is_before(column, time, zone) -%}
-    {{ uplift.comparable(column, time, zone) }} < {{ uplift.comparable(time, column, zone) }}
+    {%- set cutoff = {'sql': time.known_until, 'kind': 'utc time'} if time.known_until else time -%}
+    {{ uplift.comparable(column, cutoff, zone) }} {{ '<=' if time.known_until else '<' }} {{ uplift.comparable(cutoff, column, zone) }}
 {%- endmacro %}
 
 

@@ -1,14 +1,7 @@
-{# The gate. While a check fails, the frame and all that is built from it keep their previous rows. #}
+{# The gate. While a check fails, the frame and the analyses built from it keep their previous rows. #}
 {% macro frame(plan) %}
     {% set checks = uplift.step(plan, 'checks') %}
-    {% set failures = uplift.fetch(checks ~ " where status = 'fail'") if uplift.is_building() else [] %}
-    {% if failures %}
-        {% set causes = [] %}
-        {% for failure in failures %}
-            {% do causes.append(failure.check_name ~ ': ' ~ failure.detail) %}
-        {% endfor %}
-        {{ uplift.stop(plan.name ~ ' was stopped by its checks (see uplift_checks and uplift_offenders):', causes) }}
-    {% endif %}
+    {% do uplift.require_passed_checks(plan) %}
 
     select
         unit_id,

@@ -7,6 +7,10 @@
     {% if execute and invocation_args_dict.get('sample') %}
         {{ uplift.stop('uplift cannot run under --sample: a sample of events would change the outcomes. Exclude it with --exclude tag:uplift.') }}
     {% endif %}
+    {% set left_behind = uplift.left_behind(plan.name, uplift.recorded_locations()) if uplift.is_building() %}
+    {% if left_behind %}
+        {{ uplift.stop(plan.name ~ ' was stopped, since stored rows would be left behind:', left_behind) }}
+    {% endif %}
     {% set retrain = var('uplift_retrain', false) %}
     select
         {{ uplift.text(tojson(plan)) }} as plan,
@@ -68,7 +72,7 @@
     {% if execute and uplift.input_relation(input).is_cte %}
         {{ return([table ~ ' is ephemeral, so its columns cannot be read; make it a view']) }}
     {% endif %}
-    {% set times, numbers = ['date', 'time', 'zoned time'], ['integer', 'number', 'boolean'] %}
+    {% set times, numbers = ['date', 'time', 'zoned time', 'utc time'], ['integer', 'number', 'boolean'] %}
     {% set kinds = {
         'an id': ['integer', 'number', 'text'], 'a time': times, 'a number': numbers,
         'a plain value': numbers + ['text'], 'a name': numbers + times + ['text'],

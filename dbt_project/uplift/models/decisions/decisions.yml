@@ -32,14 +32,14 @@ models:
       - {name: built_at, description: "When the run began, in UTC."}
 
   - name: uplift_decisions
-    description: "One row per experiment and unit of its audience or, without one, of the experiment."
+    description: "One row per experiment and unit of its audience or, without one, of the experiment. The list to send: an experiment has rows only if its last run finished."
     columns:
       - {name: experiment, description: The experiment's name.}
       - {name: unit_id, description: The unit's id.}
       - {name: action, description: "An arm, or the control's name."}
       - {name: reason, description: "`retrospective` without an audience; otherwise the same as `detail`."}
-      - {name: detail, description: "`picked`, `not_picked`, `over_limit`, `not_significant`, `no_score`, `ineligible`, `missing_cost_or_value` or `holdout`."}
-      - {name: probability, description: "The probability of this action: 1, unless a fixed rule is thinned at random to fit a limit."}
+      - {name: detail, description: "`picked`, `not_picked`, `over_limit`, `not_significant`, `no_score`, `ineligible`, `missing_cost_or_value`, `holdout` or, in a round, `not_enrolled`."}
+      - {name: probability, description: "The probability of this action: 1, unless it was drawn in a round, or a fixed rule is thinned at random to fit a limit."}
       - {name: expected_uplift, description: The action's expected effect; 0 for the control.}
       - {name: cost, description: Its expected cost.}
       - {name: expected_profit, description: Its expected profit.}
@@ -48,6 +48,7 @@ models:
       - {name: model_version, description: The stored model's version.}
       - {name: as_of, description: "The unit's features are from before this time, in UTC."}
       - {name: built_at, description: "When the run began, in UTC."}
+      - {name: round, description: "The round of `uplift_history` that the list is, while one is under way; otherwise NULL."}
 
   - name: uplift_spend_curve
     description: "One row per experiment and point of its curve of gain against spend, measured on the holdout and scaled to one round on the audience. The curve is straight between rows, and ignores the budget."
@@ -92,6 +93,7 @@ models:
       - {name: format_version, description: The version of the stored format.}
       - {name: settings, description: "JSON with the rule, the economics, the score's pieces and every policy's promised value."}
       - {name: stored_model, description: "The model, without pickle."}
+      - {name: outcome, description: JSON with the outcome by which the policy is confirmed.}
 
   - name: uplift_history
     description: "One row per experiment, assigned round and audience unit. `<experiment>_history` has the features too."

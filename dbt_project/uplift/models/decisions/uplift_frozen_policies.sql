@@ -1,6 +1,3 @@
-{# Only creates the table: `uplift freeze` adds its rows, and no run changes them. #}
-{{ config(materialized='incremental', incremental_strategy='append', full_refresh=false) }}
-{{ uplift.literal_rows([], {
-    'experiment': 'text', 'name': 'text', 'policy': 'text', 'model': 'text', 'model_version': 'integer',
-    'frozen_at': 'timestamp', 'format_version': 'integer', 'settings': 'text', 'stored_model': 'bytea',
-}) }}
+{# dbt runs models even after a hook has failed, and this one may still be the only copy of its rows. #}
+{% do uplift.create_policy_store() if execute and flags.WHICH in ('run', 'build', 'retry') %}
+select {{ uplift.policy_columns() | join(', ') }} from {{ uplift.policy_store() }}

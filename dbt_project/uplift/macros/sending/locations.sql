@@ -1,0 +1,93 @@
+{# Each run records where the experiments' stored rows are, so that the next can tell when they would be left behind.
+   The record is in the target's own schema, which no `+schema` moves. Its last entry holds. #}
+
+{% macro record_location() %}
+    {{ return({'database': none if target.type == 'spark' else target.database, 'schema': target.schema, 'identifier': 'uplift_locations'}) }}
+{% endmacro %}
+
+
+{# By experiment and kind of table. #}
+{% macro recorded_locations() %}
+    {% set record = uplift.found_at(uplift.record_location()) %}
+    {% set own = 'project = ' ~ uplift.text(project_name) ~ ' and target = ' ~ uplift.text(target.name) %}
+    {% set last = uplift.fetch('select locations from ' ~ record ~ ' where ' ~ own ~ ' order by entry desc limit 1') if record else [] %}
+    {{ return(fromjson(last[0].locations) if last else {}) }}
+{% endmacro %}
+
+
+{% macro record_locations(locations) %}
+    {% set record = uplift.table_at(uplift.record_location()) %}
+    {% if not load_relation(record) %}
+        {% do uplift.create_table_at(uplift.record_location(), uplift.literal_rows([], {'entry': 'bigint', 'project': 'text', 'target': 'text', 'locations': 'text'})) %}
+    {% endif %}
+    {% set values = [uplift.text(project_name), uplift.text(target.name), uplift.text(tojson(locations, sort_keys=true))] %}
+    {% do uplift.commit('insert into ' ~ record ~ ' select count(*) + 1, ' ~ values | join(', ') ~ ' from ' ~ record) %}
+{% endmacro %}
+
+
+{% macro current_locations(name) %}
+    {% set locations = {} %}
+    {% for kind in ('history', 'model', 'decisions') if uplift.node(name ~ '_' ~ kind) %}
+        {% do locations.update({kind: uplift.location_of(uplift.node(name ~ '_' ~ kind))}) %}
+    {% endfor %}
+    {% set shared = uplift.node('uplift_decisions', 'uplift') %}
+    {% if locations and shared and shared.config.materialized in ('table', 'incremental') %}
+        {% do locations.update(copied_decisions=uplift.location_of(shared)) %}
+    {% endif %}
+    {{ return(dict(locations, policies=uplift.policy_store_location()) if locations else {}) }}
+{% endmacro %}
+
+
+{% macro record_current_locations(recorded) %}
+    {% set locations = {} %}
+    {% for name in recorded if name in uplift.declarations() or uplift.stored_kinds(name, recorded[name]) %}
+        {% do locations.update({name: recorded[name]}) %}
+    {% endfor %}
+    {% for name in uplift.synced_experiments() if not uplift.left_behind(name, recorded) %}
+        {% set kept = dict(recorded.get(name, {}), copied_decisions=none) %}
+        {% do locations.update({name: dict(kept, **uplift.current_locations(name))}) %}
+    {% endfor %}
+    {% if locations != recorded %}
+        {% do uplift.record_locations(locations) %}
+    {% endif %}
+{% endmacro %}
+
+
+{# A select of an experiment's rows in one of its stores, or none if the table does not exist. #}
+{% macro stored_rows(name, kind, location) %}
+    {% set table = uplift.found_at(location) %}
+    {{ return(table and 'select * from ' ~ table ~ (' where experiment = ' ~ uplift.text(name) if kind == 'policies' else '')) }}
+{% endmacro %}
+
+
+{# The stores that hold what no run can make again. #}
+{% macro stored_kinds(name, locations) %}
+    {% set kinds = [] %}
+    {% for kind in ('history', 'policies') %}
+        {% set rows = uplift.stored_rows(name, kind, locations.get(kind)) %}
+        {% do kinds.extend([kind] if rows and uplift.count_rows(rows ~ ' limit 1') else []) %}
+    {% endfor %}
+    {{ return(kinds) }}
+{% endmacro %}
+
+
+{# What a run of this experiment would leave behind, each with its mend. A new name may be an old experiment's. #}
+{% macro left_behind(name, recorded) %}
+    {% set problems, nouns = [], {'history': 'history', 'policies': 'frozen policies'} %}
+    {% if name in recorded %}
+        {% set moved = {} %}
+        {% for kind, location in uplift.current_locations(name).items() if recorded[name].get(kind) != location %}
+            {% do moved.update({kind: recorded[name].get(kind)}) %}
+        {% endfor %}
+        {% for kind in uplift.stored_kinds(name, moved) %}
+            {% do problems.append(uplift.table_at(moved[kind]) ~ ' holds its ' ~ nouns[kind] ~ ', and the project now looks elsewhere. Run `uplift carry --experiment '
+                ~ name ~ '`, or restore the former schema.') %}
+        {% endfor %}
+    {% else %}
+        {% for former in recorded if former not in uplift.declarations() and uplift.stored_kinds(former, recorded[former]) %}
+            {% do problems.append(former ~ ' has a history or frozen policies, and is no longer declared. If it was renamed, run `uplift carry --experiment '
+                ~ name ~ ' --from ' ~ former ~ '`. If it has ended, declare `' ~ former ~ ': {enabled: false}`.') %}
+        {% endfor %}
+    {% endif %}
+    {{ return(problems) }}
+{% endmacro %}
