@@ -48,6 +48,25 @@ def test_an_overconfident_classifier_is_calibrated():
     assert np.sqrt(np.mean((control - fresh.true_control) ** 2)) < 0.13  # a full tree's own error is above 0.4
 
 
+RARE = campaign(20_000, shares=(0.5, 0.5), size=0.0)
+RARE["y"] = np.random.default_rng(3).random(len(RARE)) < 0.01 + 0.02 * RARE.spend + 0.02 * (RARE.arm == "email")
+BALANCED = {"estimator": "lightgbm.LGBMClassifier", "class_weight": "balanced", "n_estimators": 20, "num_leaves": 4}
+
+
+@pytest.mark.parametrize("base", [BALANCED, LogisticRegression(class_weight={0: 1, 1: 30}, solver="newton-cholesky")])
+@pytest.mark.parametrize("name", ["s", "t", "t_ddr_control", "x", "r", "dr", "class_transformation"])
+def test_class_weights_are_not_read_as_effects(name, base):
+    model, rates = fit(RARE, {"name": name, "base": base}), RARE.groupby("arm").y.mean()
+    margin = 0.015 if name == "class_transformation" else 0.003  # its target is as noisy as a coin
+    assert np.mean(model.predict(RARE)["email"]) == pytest.approx(rates["email"] - rates["control"], abs=margin)
+    assert np.mean(model.predict_outcomes(RARE)["control"]) == pytest.approx(rates["control"], abs=margin)
+
+
+@pytest.mark.parametrize("options", [{"unbalance": True}, {"scale_pos_weight": 30}, {"sigmoid": 3.0}])
+def test_the_default_base_keeps_its_probabilities_under_options_that_distort_them(options):
+    assert fit(DATA, {"name": "s", "base": options}).predict(DATA) == fit(DATA, "s").predict(DATA)
+
+
 class Homemade(RegressorMixin, BaseEstimator):
     def fit(self, x, y):
         self.mean_ = float(np.mean(y))

@@ -15,6 +15,8 @@ _CORRECTING = {"num_leaves": 8, "learning_rate": 0.12, "early_stopping_round": 8
 # The objectives whose raw score is a logit, and those whose raw score is the prediction itself.
 _CLASSIFYING = ("binary", "cross_entropy", "xentropy")
 _REGRESSING = ("regression", "l2", "mse", "rmse", "regression_l2", "regression_l1", "l1", "mae", "huber", "fair")
+# These tilt or stretch probabilities, which an effect needs as they are.
+_DISTORTING = ("is_unbalance", "scale_pos_weight", "pos_bagging_fraction", "neg_bagging_fraction", "sigmoid")
 LEAST_GAIN = 4.0  # in held-out log likelihood, times two
 
 
@@ -74,7 +76,7 @@ def known_options(options: Mapping[str, Any]) -> dict[str, Any]:
             f"The default base adds its trees to a mean, so it cannot take `{refused[0]}: {known[refused[0]]}`. "
             "Put `estimator: lightgbm.LGBMRegressor` beside that option."
         )
-    return known
+    return {name: value for name, value in known.items() if name not in _DISTORTING}
 
 
 def boost(task: Task, options: Mapping[str, Any], calibrate: bool = False) -> Function:
@@ -89,7 +91,7 @@ def boost(task: Task, options: Mapping[str, Any], calibrate: bool = False) -> Fu
     if not calibrate:
         return Sigmoid(Sum(trees.parts, [1.0], start))
     scores = cast(BoostedTrees, trees.parts[0]).booster.predict(task.x, raw_score=True)
-    slope = platt_scaling(sigmoid(start + scores[held_out]), task.y[held_out], task.weight[held_out])[1]
+    slope = float(platt_scaling(sigmoid(start + scores[held_out]), task.y[held_out], task.weight[held_out])[1])
     for _ in range(4):  # the level comes from all rows: one fold's would put its noise into every effect
         chance = sigmoid(start + slope * scores)
         start += float(np.clip(task.weight @ (task.y - chance) / (task.weight @ (chance * (1 - chance))), -1, 1))

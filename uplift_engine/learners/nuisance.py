@@ -131,9 +131,14 @@ def with_propensities(sample: Sample) -> Sample:
     return replace(sample, propensity=chances / chances.sum(axis=1, keepdims=True), propensity_model=model)
 
 
-def calibrated(fit: CrossFit, y: np.ndarray, weight: np.ndarray) -> CrossFit:
-    intercept, slope = platt_scaling(fit.out_of_fold, y, weight)
-    return CrossFit(rescaled(fit.function, intercept, slope), sigmoid(intercept + slope * logit(fit.out_of_fold)))
+def calibrated(
+    fit: CrossFit, y: np.ndarray, weight: np.ndarray, others: Mapping[Function, np.ndarray] | None = None
+) -> CrossFit:
+    """`others` are inputs along which the probabilities must be right too, such as the arm."""
+    inputs, values = list(others or {}), list((others or {}).values())
+    line = platt_scaling(fit.out_of_fold, y, weight, values)
+    out_of_fold = sigmoid(line[0] + line[1:] @ [logit(fit.out_of_fold), *values])
+    return CrossFit(rescaled(fit.function, line, inputs), out_of_fold)
 
 
 def outcomes_around(baseline: Function, effects: Sequence[Function], sample: Sample) -> list[Function]:

@@ -9,10 +9,9 @@ import numpy as np
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.boosting import Task, boost, known_options
-from uplift_engine.learners.calibration import platt_scaling, rescaled
 from uplift_engine.learners.estimators import LiveEstimator
-from uplift_engine.learners.functions import Constant, Function, average, evaluate
-from uplift_engine.learners.nuisance import CrossFit, cross_fit, predict_by_fold
+from uplift_engine.learners.functions import Constant, Feature, Function, average, evaluate, substitute
+from uplift_engine.learners.nuisance import CrossFit, calibrated, cross_fit
 from uplift_engine.learners.sample import Sample, take_rows
 from uplift_engine.learners.sparse.space import Space
 
@@ -69,18 +68,23 @@ class EstimatorBase:
             raise UpliftError(f"The base estimator cannot take the options {dict(options)}: {error}") from error
 
     def fit(self, target: Target, calibrate: bool = False) -> Function:
-        inputs, x = _design(target)
-        if not (calibrate and target.is_binary):
-            return self._fit(target, inputs, x, target.weight > 0)
-        fit, used = self.cross_fit(target), target.weight > 0
-        return rescaled(fit.function, *platt_scaling(fit.out_of_fold[used], target.y[used], target.weight[used]))
+        if target.is_binary and (calibrate or self.is_classifier):
+            return self.cross_fit(target, calibrate).function
+        return self._fit(target, *_design(target), target.weight > 0)
 
-    def cross_fit(self, target: Target) -> CrossFit:
+    def cross_fit(self, target: Target, calibrate: bool = False) -> CrossFit:
+        """A classifier is always calibrated: class weights, resampling and margins all distort its probabilities."""
         (inputs, x), sample = _design(target), target.sample
         fits = {
             fold: self._fit(target, inputs, x, (target.weight > 0) & (sample.fold != fold)) for fold in sample.folds
         }
-        return CrossFit(average(list(fits.values())), predict_by_fold(sample, fits))
+        # From the design, since the arm's input holds a constant and not each unit's own arm.
+        columns: dict[Function, Function] = {each: Feature(index) for index, each in enumerate(inputs)}
+        out_of_fold = np.empty(len(sample))
+        for fold, function in fits.items():
+            out_of_fold[sample.fold == fold] = substitute(function, dict(columns))(x[sample.fold == fold])
+        fit = CrossFit(average(list(fits.values())), out_of_fold)
+        return calibrated(fit, target.y, target.weight, target.extra) if calibrate or self.is_classifier else fit
 
     def _fit(self, target: Target, inputs: list[Function], x: np.ndarray, used: np.ndarray) -> Function:
         if self.is_classifier and not target.is_binary:
