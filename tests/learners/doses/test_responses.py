@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,8 +8,8 @@ import uplift_engine
 from benchmarks.doses_world import DOSES, FEATURES, campaign, true_effect
 from uplift_engine import UpliftError
 from uplift_engine.learners import storage
-from uplift_engine.learners.doses import auto
 from uplift_engine.learners.doses.grid import dose_grid, dose_labels
+from uplift_engine.learners.neural import trainer
 
 
 def fit(data, learner="dose_polynomial", **options):
@@ -90,9 +92,11 @@ def test_auto_finds_one_response_for_all_where_features_are_noise(users):
     assert matrix(model.predict(users)).std(axis=0).max() < 0.03
 
 
-def test_auto_works_without_the_neural_extra(users, spline, new, monkeypatch):
-    monkeypatch.setattr(auto, "is_installed", lambda: False)
-    assert fit(users, "auto").predict(new).equals(spline.predict(new))
+def test_auto_is_the_same_without_the_neural_extra(users, monkeypatch):
+    with_extra = fit(users, "auto").to_bytes()
+    monkeypatch.setattr(trainer, "is_installed", lambda: False)
+    monkeypatch.setitem(sys.modules, "jax", None)
+    assert fit(users, "auto").to_bytes() == with_extra
 
 
 @pytest.mark.slow
