@@ -68,6 +68,14 @@ def test_rules_describe_the_leaves_exactly():
         assert found == (rule["units"], rule["effect"], rule["effect"])
 
 
+def test_the_causal_forests_intervals_allow_for_a_steep_effect_that_its_leaves_flatten():
+    data = campaign(700, shares=(0.8, 0.2), is_binary=False, size=0.0)
+    data["true_email"] = 2 * data.noise + 4 * data.spend
+    data["y"] += (data.arm == "email") * data.true_email
+    interval = fit(data, "causal_forest").predict_interval(data).to_pandas()
+    assert data.true_email.between(interval.email_low, interval.email_high).mean() > 0.9
+
+
 def test_noise_is_pruned_to_the_root():
     trees = [fit(campaign(2000, seed, shares=(0.5, 0.5), size=0), "uplift_tree") for seed in range(40)]
     assert sum(tree.rules()["rule"].to_pylist() != ["everyone"] for tree in trees) <= 3

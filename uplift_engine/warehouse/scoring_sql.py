@@ -2,7 +2,7 @@
 
 from uplift_engine.conventions import Z_95
 from uplift_engine.expressions.dialects import translate_text
-from uplift_engine.learners.functions import Function
+from uplift_engine.learners.functions import Function, sources
 from uplift_engine.learners.model import UpliftModel
 from uplift_engine.learners.trees.fitted import ForestVariance
 from uplift_engine.warehouse.model_sql import Output, select_functions
@@ -51,7 +51,12 @@ def _outputs(model: UpliftModel, arm: int, has_folds: bool) -> dict[str, Output]
             f"case fold {' '.join(f'when {k} then {{}}' for k in range(len(folds)))} end",
             folds,
         )
-    if model.variances and not isinstance(variance := model.variances[arm], ForestVariance):
+    if model.variances and not _needs_forest(variance := model.variances[arm]):
         for end, sign in (("low", "-"), ("high", "+")):
             outputs[f"uplift_{end}"] = (f"{{}} {sign} {Z_95}e0 * sqrt({{}})", [effect, variance])
     return outputs
+
+
+def _needs_forest(variance: Function) -> bool:
+    """A forest's variance has no SQL form."""
+    return any(isinstance(each, ForestVariance) for each in (variance, *sources(variance)))

@@ -7,14 +7,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from uplift_engine.learners.functions import Function
+from uplift_engine.learners.functions import Function, Product, combine, difference
 from uplift_engine.learners.learner import Fit, require_count
-from uplift_engine.learners.nuisance import fit_baseline, outcomes_around
+from uplift_engine.learners.nuisance import ROUNDS, CrossFit, fit_baseline, outcomes_around
 from uplift_engine.learners.sample import Sample
+from uplift_engine.learners.sparse.search import Problem, Search
+from uplift_engine.learners.sparse.space import Space
 from uplift_engine.learners.trees.fitted import ForestVariance, Trees
 from uplift_engine.learners.trees.growing import Growth, TreeLearner, checked_criterion
 
 BAG_SIZE = 4
+BIAS_SHARE = 0.5  # of the squared distance between two models, since either may be the one that is off
 PRIOR_WEIGHT = 1e-6  # of the average effect in every leaf, which decides only where all reached leaves are empty
 
 # From a tree's sums by node and arm (units, weight, weighted outcome), its numerators and denominators.
@@ -85,15 +88,26 @@ class CausalForest(Forest):
     """Splits on the effect after centring outcome and treatment on their predictions. Gives pointwise intervals."""
 
     def learn(self, sample: Sample) -> Fit:
-        baseline, forests = fit_baseline(sample), []
+        baseline = fit_baseline(sample)
+        effects: list[Function] = []
+        variances: list[Function] = []
         for pair in map(sample.contrast, sample.treated_arms):
             residual = pair.y - (baseline if pair is sample else fit_baseline(pair)).out_of_fold
             surprise = pair.arm - pair.propensity[:, 1]
             growth = Growth(self, pair, "r_loss", pair.weight * surprise**2, pair.weight * surprise * residual)
-            forests.append(self.grow_forest(growth, _residual_regression))
-        effects: list[Function] = [precise for precise, _ in forests]
-        variances: list[Function] = [ForestVariance(bagged, BAG_SIZE) for _, bagged in forests]
+            precise, bagged = self.grow_forest(growth, _residual_regression)
+            bias = difference(precise, _sparse_effect(pair, residual, baseline))
+            effects.append(precise)
+            variances.append(combine([(1, ForestVariance(bagged, BAG_SIZE)), (BIAS_SHARE, Product([bias, bias]))]))
         return Fit(effects, outcomes_around(baseline.function, effects, sample), variances)
+
+
+def _sparse_effect(pair: Sample, residual: np.ndarray, baseline: CrossFit) -> Function:
+    """Leaves flatten a steep effect, and no bootstrap sees that. The distance from a model without leaves does."""
+    scale, surprise = float(residual.std()) or 1.0, pair.arm - pair.propensity[:, 1]
+    space = Space.of(pair).with_baseline(baseline.function, baseline.function(pair.x), baseline.curves)
+    search = Search(space, Problem(residual / scale, pair.weight, surprise, cluster=pair.cluster)).grow(ROUNDS)
+    return combine([(scale, search.model.function())])
 
 
 def _difference_in_means(units: np.ndarray, weight: np.ndarray, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
