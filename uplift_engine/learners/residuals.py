@@ -14,6 +14,8 @@ from uplift_engine.learners.sparse.curves import TINY
 from uplift_engine.learners.sparse.search import Problem, Search
 from uplift_engine.learners.sparse.space import Space
 
+WEAK_OVERLAP = 0.25  # as a share of the overlap of the units that tell most
+
 
 @dataclass(frozen=True)
 class Residuals:
@@ -39,6 +41,7 @@ class Residuals:
             sizes = Problem(size, pair.weight, np.ones(len(pair)), cluster=pair.cluster)
             variance = Search(informed, sizes).grow(1).values().clip(0) ** 2
         weight = pair.weight / (variance + 0.2 * variance.mean() + 1e-12)
+        weight *= _overlap_weight(pair)
         surprise = pair.arm - pair.propensity[:, 1]
         problem = Problem(missed / scale, weight / weight.mean(), surprise, IDENTITY, outliers, pair.cluster)
         return cls(pair, space, informed, problem, scale, baseline)
@@ -46,6 +49,12 @@ class Residuals:
     def explained(self, effect: np.ndarray) -> float:
         y, weight = self.problem.y, self.problem.weight
         return float(1 - weight @ (y - self.problem.factor * effect) ** 2 / (weight @ y**2 + TINY))
+
+
+def _overlap_weight(pair: Sample) -> np.ndarray:
+    """Where one arm is all but absent, the R-loss reads an error of the predicted outcome as a far larger effect."""
+    overlap = pair.propensity.prod(axis=1)
+    return np.minimum(1, overlap / (WEAK_OVERLAP * np.average(overlap, weights=pair.weight * overlap)))
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ def _unseen_errors(residuals: Residuals, candidates: Sequence[Candidate]) -> np.
     """The R-loss hardly sees errors where one arm is rare. There the scatter between folds stands in for them."""
     sample = residuals.sample
     overlap = sample.propensity.prod(axis=1)
-    unseen = residuals.problem.weight * (np.average(overlap, weights=sample.weight) - overlap)
+    unseen = sample.weight * (np.average(overlap, weights=sample.weight) - overlap)
     rows = np.flatnonzero(unseen > 1e-9)
     scatter = np.array([jackknife_deviations(each.values[:, rows]) * np.sqrt(unseen[rows]) for each in candidates])
     return np.tensordot(scatter, scatter, ((1, 2), (1, 2)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from uplift_engine.learners.functions import Function, Lookup, Product, combine
+from uplift_engine.learners.functions import Clip, Function, Lookup, Product, combine
 from uplift_engine.learners.sparse.curves import Curves
 
 
@@ -52,7 +52,10 @@ class Term:
     def function(self) -> Function:
         if not self.times.terms:
             return Lookup(self.feature.bin, self.curve * self.times.offset)
-        return Product([Lookup(self.feature.bin, self.curve), self.times.function()])
+        # Two rare bins that no training unit has together could multiply to anything.
+        seen = self.curve_values() * self.times.values()
+        product = Product([Lookup(self.feature.bin, self.curve), self.times.function()])
+        return Clip(product, float(seen.min()), float(seen.max()))
 
 
 @dataclass(frozen=True)
