@@ -3,10 +3,14 @@
 from datetime import timedelta
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from tests.faults.stored_campaign import STORED
 from tests.sending.campaign import CONSENT, MAIL, NOW, OPT_OUTS, TESTED_AT, UNITS, Campaign, table
+from uplift_engine.warehouse.connection import connect
 
+EARLIER_POLICIES = pq.read_table(STORED / "uplift_frozen_policies.parquet")
 ALL, HALF = range(UNITS), range(UNITS // 2)
 STRANGERS = range(10 * UNITS, 11 * UNITS)
 
@@ -64,8 +68,11 @@ EXPERIMENTS = {
 @pytest.fixture(scope="module")
 def campaign(output, tmp_path_factory):
     campaign = Campaign(tmp_path_factory.mktemp("guards"), output, **TABLES)
-    campaign.declare(EXPERIMENTS, exports=False)
-    campaign.project.run("--select", "+uplift_checks")
+    campaign.declare(EXPERIMENTS, {"+materialized": "table"}, exports=False)
+    campaign.execute(f"create schema if not exists {campaign.schema}")
+    with connect(campaign.project) as warehouse:
+        warehouse.write(f"{campaign.schema}.uplift_frozen_policies", EARLIER_POLICIES, replace=True)
+    campaign.project.run("--select", "+uplift_checks", "uplift_frozen_policies")
     return campaign
 
 
@@ -92,6 +99,11 @@ def test_a_lapsed_audience_repeated_rows_and_opt_outs_that_began_late_pass(campa
 def test_ids_that_match_no_event_fail_a_check_that_can_be_waived(campaign):
     [detail] = campaign.rows("unmatched_checks", "status = 'warn'").detail
     assert detail.startswith("Waived (They are new.). 0% of the ids in raw.newcomers.id have an event in raw.blanked")
+
+
+def test_policies_that_an_earlier_release_froze_move_to_the_store_unchanged(campaign):
+    for name in ("uplift_policy_store", "uplift_frozen_policies"):
+        assert campaign.rows(name).drop(columns="outcome").to_dict("records") == EARLIER_POLICIES.to_pylist() != []
 
 
 def test_long_ids_keep_every_digit(campaign):

@@ -87,8 +87,7 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
         )
         if wanted.is_dry_run:
             return drawn
-        withdraw_exported_list(project)
-        _append(warehouse, plan, wanted)
+        _append(project, warehouse, plan, wanted, assigned_at)
     try:
         publish_round(project, plan["name"], wanted.name)
     except UpliftError as error:
@@ -268,11 +267,13 @@ def _require_within_limits(warehouse: Warehouse, enrolled: int, control: str) ->
             )
 
 
-def _append(warehouse: Warehouse, plan: Plan, wanted: Round) -> None:
+def _append(project: Project, warehouse: Warehouse, plan: Plan, wanted: Round, assigned_at: datetime) -> None:
     history = warehouse.relation(f"{plan['name']}_history")
     drawn = warehouse.query("select * from uplift_round limit 0").column_names
     columns = [name for name in drawn if name not in ("uplift_budget", "uplift_max_count")]
-    with warehouse.transaction(history):
+    with warehouse.transaction(history):  # another round may have been recorded while this one was drawn
         _require_new(warehouse, plan, wanted)
+        _require_separate_windows(warehouse, plan, assigned_at, wanted.policy)
+        withdraw_exported_list(project)
         warehouse.extend(history, "uplift_round", columns)
         warehouse.truncate(warehouse.relation(f"{plan['name']}_decisions"))  # until it is rebuilt from this round

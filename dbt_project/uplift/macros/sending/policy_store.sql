@@ -10,7 +10,8 @@
 
 
 {% macro policy_store_location() %}
-    {{ return(dict(uplift.location_of(uplift.node('uplift_frozen_policies', 'uplift')), identifier='uplift_policy_store')) }}
+    {% set view = uplift.location_of(uplift.node('uplift_frozen_policies', 'uplift')) %}
+    {{ return(dict(view or uplift.record_location(), identifier='uplift_policy_store')) }}
 {% endmacro %}
 
 
