@@ -13,7 +13,7 @@ from uplift_engine import UpliftError
 
 pytestmark = pytest.mark.slow
 
-STEPS = 36
+STEPS = Counter(opt_out=4, edit=6, build=3, fail=2, stop_halfway=1, freeze=4, assign=6)
 SNAPSHOT = """{% snapshot consent %}{{ config(unique_key='id', strategy='check', check_cols=['ok']) }}
 select * from {{ source('raw', 'preferences') }}{% endsnapshot %}"""
 DECLARED = MAIL | {
@@ -31,12 +31,13 @@ class Nights:
     def __init__(self, folder, seed):
         self.random, self.campaign = random.Random(seed), Campaign(folder, DUCKDB)
         self.opted_out, self.unticked, self.snapshotted, self.barred = set(), set(), set(), set()
-        self.frozen, self.rounds, self.is_broken, self.has_list = [], 0, False, False
+        self.frozen, self.rounds, self.has_list = [], 0, False
+        self.as_of = NOW - timedelta(90)  # lets rounds be dated a window apart
         self.stored = {name: Counter() for name in STORES}
         (folder / "snapshots").mkdir()
         (folder / "snapshots" / "consent.sql").write_text(SNAPSHOT)
         self.opt_out()
-        self.edit()
+        self.campaign.declare({"mail": DECLARED | {"audience": MAIL["audience"] | {"as_of": self.as_of}}})
         self.build()
 
     def opt_out(self):
@@ -49,22 +50,26 @@ class Nights:
 
     def edit(self):
         choose = self.random.choice
+        self.as_of = choose([None, NOW - timedelta(90)])
         changes = {
             "seed": choose([0, 1]),
             "policy": {"frozen": choose(self.frozen)} if self.frozen and choose([0, 1]) else MAIL["policy"],
             "economics": DECLARED["economics"] | choose([{}, {"budget": 60}, {"max_count": 250}]),
-            "audience": MAIL["audience"] | {"as_of": choose([None, NOW - timedelta(90), NOW - timedelta(90)])},
+            "audience": MAIL["audience"] | {"as_of": self.as_of},
         }
         models = choose([{}, {"+materialized": "table"}, {"+materialized": "view", "+full_refresh": True}])
         self.campaign.declare({"mail": DECLARED | changes}, models)
+        if choose([True, True, False]):
+            self.build()
 
-    def break_or_mend(self):
-        self.is_broken = not self.is_broken
+    def fail(self):
         users = first_tables()["users"]
         broken = self.random.choice([users.rename_columns(["key", "x"]), table(range(UNITS, 2 * UNITS), x=0.5)])
-        self.campaign.load(users=broken if self.is_broken else users)
+        self.campaign.load(users=broken)
+        self.build(is_broken=True)
+        self.campaign.load(users=users)
 
-    def build(self):
+    def build(self, is_broken=False):
         selected = (
             "+uplift_decisions",
             "uplift_frozen_policies",
@@ -72,8 +77,8 @@ class Nights:
             *self.random.choice([(), ("--full-refresh",)]),
         )
         self.snapshotted = set(self.unticked)
-        self.barred, self.has_list = self.opted_out | self.snapshotted, not self.is_broken
-        with pytest.raises(UpliftError) if self.is_broken else nullcontext():
+        self.barred, self.has_list = self.opted_out | self.snapshotted, not is_broken
+        with pytest.raises(UpliftError) if is_broken else nullcontext():
             self.campaign.project.invoke("build", "--exclude-resource-type", "test", "--select", *selected)
         assert bool(self.campaign.picked()) == self.has_list
 
@@ -90,7 +95,7 @@ class Nights:
 
     def assign(self):
         kinds = [["--pilot"], *(["--policy", name, "--confirm"] for name in self.frozen)]
-        at = self.random.choice([[], *[["--at", NOW - timedelta(80 - 8 * self.rounds)]] * 3])
+        at = ["--at", self.as_of + timedelta(8 * self.rounds)] if self.as_of else []
         with suppress(UpliftError):
             self.campaign.command("assign", "--round", self.rounds, "--size", 200, *self.random.choice(kinds), *at)
             drawn, self.barred = self.campaign.drawn(self.rounds), self.opted_out | self.snapshotted
@@ -110,11 +115,7 @@ class Nights:
 @pytest.mark.parametrize("seed", [0, 1])
 def test_stored_rows_only_grow_and_nobody_ineligible_is_listed_or_drawn(tmp_path_factory, seed):
     nights = Nights(tmp_path_factory.mktemp("sequence"), seed)
-    for _ in range(STEPS):
-        needs_care = nights.is_broken or not nights.has_list
-        weights = {"opt_out": 2, "edit": 1, "stop_halfway": 0.5, "freeze": 2, "assign": 3}
-        weights |= {"break_or_mend": 3 if nights.is_broken else 1, "build": 6 if needs_care else 3}
-        [step] = nights.random.choices(list(weights), list(weights.values()))
+    for step in nights.random.sample(list(STEPS.elements()), STEPS.total()):
         print(step)
         getattr(nights, step)()
         nights.check()

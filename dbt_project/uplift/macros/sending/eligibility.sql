@@ -23,8 +23,8 @@
             on {{ uplift.same_unit('units.unit_id', units.id_kind, 'present.unit_id', uplift.column(uplift.input_columns(origin), origin.unit).kind) }}
             {{- ' and present.round = units.round' if plan.assignments.round and not plan.audience }}
     {% endset %}
-    {#- Units that are described as of an earlier time must have been eligible then too. #}
-    {% set eligible = 'uplift_may_contact' ~ ('' if plan.audience and not plan.audience.as_of else ' and ' ~ condition) %}
+    {#- Units that are described as of an earlier time must not have been ineligible then. #}
+    {% set eligible = 'uplift_may_contact' ~ ('' if plan.audience and not plan.audience.as_of else ' and coalesce(' ~ condition ~ ', true)') %}
     {{ return((dict(basis, economics=dict(basis.economics, eligible=eligible)), dict(units, sql=select))) }}
 {% endmacro %}
 
