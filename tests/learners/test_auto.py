@@ -1,3 +1,4 @@
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from tests.learners.campaigns import campaign, customers, error, fit
 from tests.support.projects import public_data
 from uplift_engine.learners.functions import sigmoid
+from uplift_engine.warehouse.scoring_sql import scores_sql
 
 
 def simulated(rows, effect, seed=0, chance=lambda x: 0.5, baseline=lambda x: x.spend):
@@ -32,6 +34,103 @@ def test_faint_evidence_still_gives_a_ranking():
     scores = [fit(data).predict(data)["email"].to_numpy() for data in draws]
     assert min(map(np.ptp, scores)) > 0
     assert np.mean([np.corrcoef(each, data.spend)[0, 1] for each, data in zip(scores, draws, strict=True)]) > 0.4
+
+
+def test_a_few_more_rows_hardly_move_the_scores():
+    for seed in range(12):
+        data = simulated(1500, lambda x: 0.5 * x.spend, seed)
+        more, fewer = (fit(rows).predict(data)["email"].to_numpy() for rows in (data, data[:-5]))
+        assert np.std(more - fewer) < 0.03  # the average effect's standard error is 0.05
+
+
+def test_a_faint_effect_is_read_from_the_larger_arms_outcome():
+    """So few controls could not show it: the difference of the arms' slopes has a z of about 1."""
+    draws = [simulated(4000, lambda x: 0.4 * x.spend, seed, lambda x: 0.98, lambda x: 0.0) for seed in range(10)]
+    slopes = [np.polyfit(data.spend, fit(data).predict(data)["email"], 1)[0] for data in draws]
+    assert 0.1 < np.mean(slopes) < 0.45
+
+
+def without_overlap(seed, slope):
+    return simulated(
+        3000,
+        lambda x: 2 + slope * x.noise,
+        seed,
+        chance=lambda x: sigmoid(x.noise) * (x.plan != "free") * (x.spend < 0.8),
+        baseline=lambda x: 3 * np.sin(x.noise) + 6 * x.spend * x.noise + 3 * (x.plan == "free") + 8 * x.spend**2,
+    )
+
+
+@pytest.mark.parametrize("slope", [0, 2])
+def test_effects_stay_sane_where_nobody_was_treated(slope):
+    errors = [error(fit(data, observational=True), data) for data in (without_overlap(n, slope) for n in range(4))]
+    assert np.mean(errors) < 0.15 + 0.3 * slope
+    assert max(errors) < 0.3 + 0.5 * slope
+
+
+def test_an_outcome_that_multiplies_in_one_arm_is_learned_from_few_units():
+    def untreated(x):
+        return np.exp(1 + 0.6 * x.noise + 1.5 * x.spend + 0.5 * (x.plan == "pro"))
+
+    data = simulated(
+        700, lambda x: 5 + x.spend - untreated(x), chance=lambda x: 0.1 + 0.2 * x.spend, baseline=untreated
+    )
+    assert data.true_email.std() > 6
+    assert error(fit(data, observational=True), data) < 0.5
+
+
+@pytest.mark.parametrize(
+    "effect",
+    [lambda x: 0.3, lambda x: 0.3 * x.spend, lambda x: np.sin(2 * x.noise) * (x.plan == "pro")],
+    ids=["same", "faint", "clear"],
+)
+def test_intervals_cover_the_true_effects(effect):
+    covered, widths = [], []
+    for seed in range(8):
+        data = simulated(3000, effect, seed)
+        interval = fit(data).predict_interval(data).to_pandas()
+        covered.append(data.true_email.between(interval.email_low, interval.email_high).mean())
+        widths.append((interval.email_high - interval.email_low).mean())
+    assert np.mean(covered) > 0.9
+    assert np.mean(widths) < 0.8  # about that of a difference of means in 400 units
+
+
+def test_intervals_widen_where_whole_clusters_share_their_luck():
+    data = simulated(3000, lambda x: 0.3).assign(store=np.arange(3000) // 50)
+    data["arm"] = np.where(data.store % 2, "email", "control")
+    data["y"] += np.random.default_rng(0).normal(size=60)[data.store]
+    interval = fit(data, cluster="store").predict_interval(data).to_pandas()
+    assert (interval.email_high - interval.email_low).min() > 3.5 * np.sqrt(4 / 60)
+
+
+def test_confounded_models_and_their_intervals_compile_to_sql():
+    data = simulated(800, lambda x: 5 - np.exp(x.noise), chance=lambda x: x.spend, baseline=lambda x: np.exp(x.noise))
+    model = fit(data, observational=True)
+    assert model.summary["arms"]["email"]["weights"]["arms"] > 0
+    with duckdb.connect() as connection:
+        connection.register("uplift_units", data.assign(unit_id=data.index, round="", split="audience"))
+        in_sql = connection.sql(f"from ({scores_sql(model, None)}) order by unit_id").df()
+    for name, values in model.score(data).items():
+        np.testing.assert_allclose(in_sql[name], values[:, 0], atol=1e-9)
+
+
+def test_the_mean_error_on_ihdp_is_small():
+    errors = []
+    for _, data in pd.read_csv(public_data("ihdp.csv.gz")).groupby("replication"):
+        data = data.assign(arm=np.where(data.treatment, "email", "control"), true_email=data.mu1 - data.mu0)
+        roles = {"features": list(data.filter(regex="^x")), "outcome": "y_factual", "observational": True}
+        errors.append(error(fit(data.drop(data.index[::10]), **roles), data[::10]))
+    assert np.mean(errors) < 0.55
+
+
+def test_esti_gets_a_ranking_that_holds_in_other_units():
+    data = pd.read_csv(public_data("esti.csv.gz"))
+    fold, top = np.arange(len(data)) % 5, np.empty(len(data), bool)
+    for held_out in (fold == number for number in range(5)):
+        model = fit(data[~held_out], features=list(data.columns.drop(["y", "w"])), arm="w", control=0)
+        scores = model.predict(data[held_out])["1"].to_numpy()
+        top[held_out] = scores > np.median(scores)
+    effects = data.groupby([top, "w"]).y.mean().unstack().diff(axis=1)[1]
+    assert effects[True] > effects[False] + 0.05
 
 
 @pytest.mark.slow
@@ -78,7 +177,8 @@ def test_an_effect_on_the_size_of_orders_keeps_its_scale():
     amount = (1 + (data.arm == "email") * data.true_email) * rng.lognormal(-0.5, 1, len(data))
     data["y"] = (rng.random(len(data)) < 0.2) * amount / 0.2
     model = fit(data)
-    assert model.summary["arms"]["email"]["weights"]["two_part"] > 0.2
+    weights = model.summary["arms"]["email"]["weights"]
+    assert weights["two_part"] + weights["two_part_relative"] > 0.2
     assert error(model, data) < 0.15
 
 

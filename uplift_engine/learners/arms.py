@@ -1,11 +1,11 @@
-"""A model of the outcome in one arm, for effects that are strong or confounded."""
+"""A model of the outcome in each arm, for effects that are strong or confounded."""
 
 import numpy as np
 
 from uplift_engine.learners.blending import convex_weights
 from uplift_engine.learners.functions import Clip, Filled, Function, Lookup, Rows, blend, combine
 from uplift_engine.learners.links import IDENTITY, LOG, LOGIT, Link
-from uplift_engine.learners.nuisance import CrossFit, by_fold, cross_fit
+from uplift_engine.learners.nuisance import CrossFit, by_fold, cross_fit, predict_by_fold
 from uplift_engine.learners.ridge import fit_ridge
 from uplift_engine.learners.sample import Sample
 from uplift_engine.learners.sparse.space import Space
@@ -17,15 +17,25 @@ LEAST_SHARE = 0.02  # a model with less of the blend is not worth its SQL
 REACH = 0.5  # how far a prediction may lie beyond the outcomes seen, as a share of their range
 
 
-def fit_arm_outcome(pair: Sample, arm: int) -> CrossFit:
-    """Sparse curves and linear models, blended by their held-out errors. `out_of_fold` is for the arm's own units."""
+def fit_arm_outcomes(pair: Sample, may_boost: bool) -> list[CrossFit]:
+    """The control's model, then the treated arm's. `out_of_fold` is for an arm's own units."""
+    larger = int(pair.arm.mean() > 0.5)
+    first = _fit_arm(pair, larger, may_boost)
+    second = _fit_arm(pair, 1 - larger, may_boost, first)
+    return [second, first] if larger else [first, second]
+
+
+def _fit_arm(pair: Sample, arm: int, may_boost: bool, other: CrossFit | None = None) -> CrossFit:
+    """Sparse curves and linear models, blended by their held-out errors."""
     own, weight = pair.take(pair.arm == arm), pair.balanced_weight[pair.arm == arm]
     space = Space.of(own)
-    fits = [sparse := cross_fit(own, own.y, weight, own.is_binary, space, rounds=ROUNDS)]
+    fits = [sparse := cross_fit(own, own.y, weight, own.is_binary, space, rounds=ROUNDS, may_boost=may_boost)]
     if space.features and np.ptp(own.y) > 0 and len(own) <= ROWS_FOR_LINEAR:
         columns = _linear_columns(own, space)
         links = [LOGIT] if own.is_binary else [IDENTITY, LOG] if np.mean(own.y < 0) < 0.25 else [IDENTITY]
         fits += [_linear(own, weight, columns, link, sparse.out_of_fold) for link in links]
+    if other:
+        fits.append(_departure(own, weight, space, may_boost, other))
     shares = convex_weights(own.y - np.array([fit.out_of_fold for fit in fits]), weight)
     shares = np.where(shares < LEAST_SHARE, 0, shares) / shares[shares >= LEAST_SHARE].sum()
     low, high = _limits(own)
@@ -39,6 +49,15 @@ def fit_arm_outcome(pair: Sample, arm: int) -> CrossFit:
         sparse.curves,
         {fold: blended([fit.folds[fold] for fit in fits]) for fold in own.folds},
     )
+
+
+def _departure(own: Sample, weight: np.ndarray, space: Space, may_boost: bool, other: CrossFit) -> CrossFit:
+    """The other arm's model plus a difference. So what only that arm has seen is not taken for an effect."""
+    starts = {fold: other.folds.get(fold, other.function) for fold in own.folds}
+    start = predict_by_fold(own, starts)
+    gap = cross_fit(own, own.y - start, weight, False, space, rounds=ROUNDS, may_boost=may_boost)
+    folds = {fold: combine([(1, starts[fold]), (1, gap.folds[fold])]) for fold in own.folds}
+    return CrossFit(combine([(1, other.function), (1, gap.function)]), start + gap.out_of_fold, folds=folds)
 
 
 def _limits(own: Sample) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""The default learner: candidates cross-fitted on the R-loss, stacked, and calibrated."""
+"""The default learner: candidate models of the effect, weighed and shrunk by their evidence."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -37,7 +37,7 @@ STRONG_EFFECT = 0.1
 class Auto(Learner):
     """`max_rows` bounds the effort: larger samples are thinned, keeping rare arms and responses, and reweighted.
 
-    Without `trees` no boosted candidate is tried, which keeps the model's SQL short.
+    Without `trees` no boosted trees model an effect or an outcome, which keeps the model's SQL short.
     """
 
     max_rows: int = 400_000
@@ -48,7 +48,7 @@ class Auto(Learner):
 
     def learn(self, sample: Sample) -> Fit:
         space = Space.of(sample)
-        baseline = fit_baseline(sample, replace(space))  # a copy, so that what the search caches is freed with it
+        baseline = fit_baseline(sample, replace(space), self.trees)  # a copy, so that its caches are freed
         contrasts = [_learn_arm(sample, arm, baseline, space, self.trees) for arm in sample.treated_arms]
         effects, variances, details = (list(each) for each in zip(*contrasts, strict=True))
         return Fit(effects, outcomes_around(baseline.function, effects, sample), variances, details=details)
@@ -62,32 +62,33 @@ def _learn_arm(
     if pair is not sample:
         space = Space.of(pair)
         pooled = replace(baseline, out_of_fold=baseline.out_of_fold[np.isin(sample.arm, (0, arm))])
-        baseline = fit_baseline(pair, space) if pair.is_observational else pooled
-    residuals, candidates = _candidates(pair, baseline, space)
+        baseline = fit_baseline(pair, space, may_boost) if pair.is_observational else pooled
+    residuals, candidates = _candidates(pair, baseline, space, may_boost)
     held_out = HeldOut(residuals)
     best = max(candidates, key=held_out.z)
     is_worth_trees = held_out.z(best) > Z_FOR_TREES or len(pair) > ROWS_FOR_TREES
     if may_boost and is_worth_trees and (trees := boosted_candidate(residuals, best)):
         candidates.append(trees)
     result = stack(residuals, candidates)
-    weighed = list(zip(candidates, result.weights, strict=True))
     details = {
         "chosen": "stack",
         "candidates": [each.name for each in candidates],
-        "weights": {each.name: round(float(weight), 3) for each, weight in weighed},
-        "terms": list(dict.fromkeys(term for each, weight in weighed if weight > 0.1 for term in each.terms)),
+        "weights": {
+            each.name: round(float(weight), 3) for each, weight in zip(candidates, result.weights, strict=True)
+        },
+        "terms": list(dict.fromkeys(term for each in candidates if each.log_evidence > 0 for term in each.terms)),
         "held_out_z": round(max(map(held_out.z, candidates)), 2),
     }
     return result.function, effect_variance(residuals, result, [sample.chances[0], sample.chances[arm]]), details
 
 
-def _candidates(pair: Sample, baseline: CrossFit, space: Space) -> tuple[Residuals, list[Candidate]]:
+def _candidates(pair: Sample, baseline: CrossFit, space: Space, may_boost: bool) -> tuple[Residuals, list[Candidate]]:
     if not pair.is_observational:
         residuals = Residuals.of(pair, baseline.out_of_fold, baseline, space)
         whole = search_effect(residuals)
         if residuals.explained(whole.values()) < STRONG_EFFECT:
             return residuals, _fitted_to_residuals(residuals, whole)
-    residuals, arms = residuals_by_arm(pair, baseline, space)
+    residuals, arms = residuals_by_arm(pair, baseline, space, may_boost)
     return residuals, [*_fitted_to_residuals(residuals, search_effect(residuals)), arms_candidate(residuals, arms)]
 
 

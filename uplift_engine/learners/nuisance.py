@@ -48,6 +48,7 @@ def cross_fit(
     space: Space,
     refits: bool = True,
     rounds: int = ROUNDS,
+    may_boost: bool = True,
 ) -> CrossFit:
     """A sparse model of `y`, with boosted trees for what it misses. Terms are chosen once and refitted by fold.
 
@@ -78,7 +79,8 @@ def cross_fit(
         scores = {fold: level * link.mean(values) for fold, values in scores.items()}
         functions = [combine([(level, link.function(each))]) for each in functions]
         out_of_fold = by_fold(sample, scores)
-    if sample.columns and (sample.is_observational or missed.var() < (1 - EXPLAINED_FOR_TREES) * problem.y.var()):
+    is_worth_trees = sample.is_observational or missed.var() < (1 - EXPLAINED_FOR_TREES) * problem.y.var()
+    if may_boost and sample.columns and is_worth_trees:
         task = Task(sample.inputs, sample.is_category, sample.x, problem.y, weight, sample.fold, is_binary, sample.seed)
         if trees := boost_remainder(task, scores):
             pairs = zip(functions, [average(list(trees.values())), *trees.values()], strict=True)
@@ -111,9 +113,11 @@ def predict_by_fold(sample: Sample, functions: Mapping[int, Function]) -> np.nda
     return values
 
 
-def fit_baseline(sample: Sample, space: Space | None = None) -> CrossFit:
+def fit_baseline(sample: Sample, space: Space | None = None, may_boost: bool = True) -> CrossFit:
     """The expected outcome, whichever arm a unit falls in."""
-    return cross_fit(sample, sample.y, sample.balanced_weight, sample.is_binary, space or Space.of(sample))
+    return cross_fit(
+        sample, sample.y, sample.balanced_weight, sample.is_binary, space or Space.of(sample), may_boost=may_boost
+    )
 
 
 def with_propensities(sample: Sample) -> Sample:

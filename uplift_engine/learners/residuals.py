@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uplift_engine.learners.arms import fit_arm_outcome
+from uplift_engine.learners.arms import fit_arm_outcomes
 from uplift_engine.learners.blending import convex_weights
 from uplift_engine.learners.functions import Function, evaluate
 from uplift_engine.learners.links import IDENTITY
@@ -64,17 +64,16 @@ class ArmOutcomes:
     effects: np.ndarray  # at every unit: a row for the functions' difference, then one for that without each fold
 
 
-def residuals_by_arm(pair: Sample, pooled: CrossFit, space: Space) -> tuple[Residuals, ArmOutcomes]:
+def residuals_by_arm(pair: Sample, pooled: CrossFit, space: Space, may_boost: bool) -> tuple[Residuals, ArmOutcomes]:
     """The outcome of both arms together mixes in the effect and the propensity, so each arm's own is simpler.
 
     For the same reason effects may depend on the control's predicted outcome here, and not on the pooled one.
     """
-    fits = [fit_arm_outcome(pair, arm) for arm in (0, 1)]
+    fits = fit_arm_outcomes(pair, may_boost)
     by_arm = [[fit.function, *(fit.folds.get(fold, fit.function) for fold in pair.folds)] for fit in fits]
     control, treated = np.split(evaluate([*by_arm[0], *by_arm[1]], pair.x).T, 2)
     untreated, effect = out_of_fold(pair, control), out_of_fold(pair, treated - control)
-    mixed = untreated + pair.propensity[:, 1] * effect
-    expected = np.array([mixed, pooled.out_of_fold])
+    expected = np.array([untreated + pair.propensity[:, 1] * effect, pooled.out_of_fold])
     surprise = pair.arm - pair.propensity[:, 1]
     shares = convex_weights(pair.y - surprise * effect - expected, pair.weight)
     baseline = CrossFit(fits[0].function, untreated, [curve for fit in fits for curve in fit.curves])

@@ -34,12 +34,13 @@ def fit_ridge(sample: Sample, design: np.ndarray, information: np.ndarray, score
         grams.append((part * information[rows]) @ part.T)
         totals.append(part @ scores[rows])
     gram, total = np.sum(grams, axis=0), np.sum(totals, axis=0)
-    fits = [_posterior(gram, total), *(_posterior(gram - a, total - b) for a, b in zip(grams, totals, strict=True))]
+    fits = [posterior(gram, total), *(posterior(gram - a, total - b) for a, b in zip(grams, totals, strict=True))]
     coefficients = np.array([each for each, _ in fits])
     return RidgeFit(coefficients, (coefficients.astype(design.dtype) @ design).astype(np.float64), fits[0][1])
 
 
-def _posterior(gram: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, float]:
+def posterior(gram: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, float]:
+    """The mean of the coefficients, of which the first is free, and the log Bayes factor against no slopes."""
     total = gram[0, 0] + TINY
     centre = gram[0, 1:] / total
     information, axes = np.linalg.eigh(gram[1:, 1:] - np.outer(centre, gram[0, 1:]))

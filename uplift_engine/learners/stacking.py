@@ -13,12 +13,12 @@ from uplift_engine.learners.sparse.curves import TINY
 
 # Weights start from the candidates' tempered evidence, whose own error grows with it. Each candidate is already
 # shrunk by its posterior, so only clear held-out results should move the weights, or their total, far from there.
-TEMPERATURE, TEMPERATURE_GROWTH = 1.5, 0.05
-WEIGHT_SPREAD, TOTAL_SPREAD = 0.2, 0.12
-HELD_OUT_LOG_ODDS = -6.0
+TEMPERATURE, TEMPERATURE_GROWTH = 1.5, 0.015
+WEIGHT_SPREAD, TOTAL_SPREAD = 0.12, 0.1
+HELD_OUT_LOG_ODDS = -6.0  # since the best of several held-out gains is partly luck
 LEAST_WEIGHT = 0.01  # a candidate with less is not worth its SQL
 LOG_ODDS_TO_VARY = 6.0  # before seeing the data, in an experiment that is too small to show its average effect
-CLEAR_Z = 10.0
+CLEAR_Z = 10.0  # a clearer average effect than this says no more about the differences
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,9 @@ def stack(residuals: Residuals, candidates: Sequence[Candidate]) -> Stack:
     chance = _chance_to_vary(np.logaddexp.reduce(evidence), average_z)
     weights = chance * np.where(weights < LEAST_WEIGHT, 0, weights)
 
-    values = np.sum([weight * each.values for weight, each in zip(weights, candidates, strict=True)], axis=0)
+    values = np.zeros_like(candidates[0].values)
+    for weight, each in zip(weights, candidates, strict=True):
+        values += weight * each.values
     # Precision weights tilt the level towards quiet units where the shape is imperfect, so they count half.
     leverage = problem.factor * np.sqrt(sample.weight * problem.weight)
     leverage /= leverage @ problem.factor

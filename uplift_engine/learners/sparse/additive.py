@@ -4,7 +4,6 @@ What changes one arm's outcome also shows in the outcome of both arms together, 
 effect's. Reading both can double the information about an effect that is too faint for a search to find.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,7 +96,7 @@ class _Backfit:
             log_evidence += log_odds
             lookups.append((1.0, Lookup(feature.bin, curves[1, 0])))
             probable += [feature] if chance > 0.5 else []
-        terms: Sequence[tuple[float, Function]] = [*lookups, (self.slope, predicted)] if predicted else lookups
+        terms: list[tuple[float, Function]] = [*lookups, *([(self.slope, predicted)] if predicted else [])]
         function = combine(terms, self.level - self.slope * self.centre)
         return AdditiveFit(function, np.ascontiguousarray(values.T) + self.level, log_evidence, probable)
 
