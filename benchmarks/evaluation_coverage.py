@@ -87,7 +87,8 @@ def simulate(design: Design, experiments: int, rng: np.random.Generator) -> pd.D
     ]
     given = {
         "units": " union all ".join(units),
-        "rankings": f"select range::int ranking, 0e0 origin, false is_observational from range({experiments * 3})",
+        "rankings": f"""select range::int ranking, 0e0 origin, false is_observational, 0e0 instability
+            from range({experiments * 3})""",
         "ranges": f'select 0 as "first", unnest({list(PERCENTS)}) as "last", false as by_arm',
         "pairs": f"select range::int * 3 as ranking, ranking + 1 as rival from range({experiments})",
     }

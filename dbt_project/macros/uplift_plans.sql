@@ -29,7 +29,7 @@
   "clan": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
   "repeated_splits": 0,
   "economics": {"value": 40.0, "revenue": none, "lower_is_better": false, "cost": {"reminder": {"each": 0.05, "on_conversion": 0.0, "revenue_share": 0.0}}, "budget": none, "max_share": none, "max_count": none, "min_return": none, "eligible": none, "significant_only": false},
-  "policy": {"rules": {}, "tree_depth": 2, "follow": "recommended", "frozen": none, "holdout": 0.0, "exploration": 0.05},
+  "policy": {"rules": {}, "tree_depth": 2, "follow": "recommended", "require_proof": false, "frozen": none, "holdout": 0.0, "exploration": 0.05},
   "enabled": true,
   "name": "cart_reminder",
   "engine_version": "0.3.0",
@@ -40,13 +40,14 @@
   "misused_features": [],
   "trains": true,
   "folds": 5,
+  "max_cross_fitted": 400000,
   "max_arms": 100,
   "max_levels": 50,
   "min_training_units": 20,
   "model_hash": "25c595ec29f789d4a33ee54d37972a33",
-  "steps": ["spec", "logged", "assignments", "features", "outcomes", "balance", "checks", "frame", "audience", "model", "model_facts", "scores", "comparisons", "judged", "blocks", "effects", "metrics", "clan", "score_pieces", "tree_sample", "tree", "policy", "spend_curve", "history", "confirmation", "decisions"],
+  "steps": ["spec", "logged", "assignments", "features", "outcomes", "balance", "checks", "frame", "audience", "model", "model_facts", "scores", "evidence", "comparisons", "blocks", "effects", "metrics", "clan", "score_pieces", "tree_sample", "tree", "policy", "spend_curve", "history", "confirmation", "decisions", "verdict"],
   "problems": []
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum 04a62eda0f10. #}
+{# Written by uplift, checksum d51437c76c36. #}

@@ -133,7 +133,7 @@ def test_dose_models_discretised_models_and_scores_share_one_curve(shop, users):
     assert set(areas.index) == {"dose_polynomial", "t", "hunch"} and set(areas.arm) == {"marginal"}
     assert (areas.low > 0).all()
     assert areas.value["dose_polynomial"] > areas.value["hunch"]
-    assert areas.n_units["hunch"] == len(users) > 3 * areas.n_units["t"]
+    assert areas.n_units["hunch"] == len(users) == areas.n_units["t"]
     clan = rows(shop, "clan", where="model = 'dose_polynomial' and feature = 'open_rate'")
     assert clan.low.item() > 0
     for view in ("gain_curve", "blp", "gates"):

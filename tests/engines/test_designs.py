@@ -60,6 +60,7 @@ KEYS = {
     "uplift_dose_response": ["model", "dose"],
     "uplift_policy": ["experiment", "policy"],
     "uplift_decisions": ["experiment", "unit_id"],
+    "uplift_verdict": ["experiment"],
 }
 
 
@@ -84,7 +85,7 @@ def test_no_window_sorts_all_units_in_one_of_sparks_tasks(shops):
     compiled = list((shops[0].folder / "target" / "compiled").glob("*/models/**/*.sql"))
     assert {"rounds_decisions.sql", "doses_decisions.sql", "observed_frame.sql"} <= {path.name for path in compiled}
     dialect = shops[0].output["type"]
-    numbering_clusters = {"rounds_judged", "rounds_comparisons", "rounds_split_medians"}
+    numbering_clusters = {"rounds_evidence", "rounds_split_medians"}
     sorting = {path.stem for path in compiled if has_window_over_all_units(path.read_text(), dialect)}
     assert sorting == (set() if dialect == "spark" else numbering_clusters)
 

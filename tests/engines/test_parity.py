@@ -33,6 +33,7 @@ KEYS = {
     "uplift_policy": ["policy"],
     "uplift_spend_curve": ["point"],
     "uplift_decisions": ["unit_id"],
+    "uplift_verdict": ["experiment"],
     "uplift_drift": ["kind", "name", "arm"],
 }
 
@@ -133,7 +134,7 @@ def test_the_summary_and_the_report_are_the_same(shop, reference):
 
 def test_plain_dbt_scores_from_the_stored_model_and_the_shared_views_stay(shop):
     before = shop.rows("uplift_scores")
-    shop.project.run("--full-refresh", "--select", *(f"cart_reminder_{s}" for s in ("model", "scores", "decisions")))
+    shop.project.run("--full-refresh", "--select", "cart_reminder_model", "cart_reminder_scores")
     after = shop.rows("uplift_scores")
     assert after.built_at.min() > before.built_at.max()
     assert_same(after, before, KEYS["uplift_scores"])

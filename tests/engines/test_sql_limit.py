@@ -42,7 +42,7 @@ def test_auto_leaves_out_trees_that_would_not_fit(monkeypatch):
 
     candidates, characters = trained()
     assert "boosted" in candidates
-    monkeypatch.setattr(model_sql, "MAX_CHARACTERS", characters // 3)
+    monkeypatch.setattr(model_sql, "MAX_CHARACTERS", characters // 8)  # most of one of the six models
     candidates, fewer = trained()
     assert "boosted" not in candidates
     assert 0 < fewer < characters

@@ -55,6 +55,7 @@ def shop(tmp_path_factory, data, clustered):
             learners=[{"name": "t", "learner": "t"}, "response"],
             scores=["s"],
             repeated_splits=3,
+            split={"holdout": 0.3},
         ),
         "bare": declared("rich", design=weighted),
         "pending": declared(

@@ -77,10 +77,7 @@ def assert_nothing_is_mixed_unannounced(shop):
 
     with read_experiments(shop.project) as [findings]:
         state = findings.state
-    listed = stamps("uplift_decisions")
-    assert listed <= stamps("mail_spec")
-    is_whole = listed and len(stamps("mail_spec", "uplift_confirmation", *RESULTS)) == 1
-    assert state == ("ready" if is_whole else "unfinished")
+    assert state == ("ready" if len(stamps("mail_spec", "uplift_confirmation", *RESULTS)) == 1 else "unfinished")
     # A view over two tables has rows only where both are of the same model.
     for view, table in [
         ("uplift_gates where sorted_group = 'top_less_bottom'", "mail_metrics"),

@@ -89,7 +89,8 @@ def test_scores_compiled_to_sql_are_those_of_the_stored_model(seen):
     (seen.folder / "model.uplift").write_bytes(stored)
     frame = query(seen.folder, "from analysis_frame order by unit_id")
     expected = uplift_engine.load(seen.folder / "model.uplift").predict(frame)[TREATED]
-    np.testing.assert_allclose(query(seen.folder, "from analysis_scores order by unit_id").uplift, expected, atol=1e-9)
+    scores = query(seen.folder, "from analysis_scores where split = 'final' order by unit_id")
+    np.testing.assert_allclose(scores.uplift, expected, atol=1e-9)
 
 
 def test_a_stored_estimator_that_names_a_function_is_not_loaded():

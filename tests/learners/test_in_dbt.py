@@ -13,7 +13,7 @@ LEARNERS = ["auto", {"name": "shallow", "learner": "t", "base": {"num_leaves": 3
 RIDGE = {"name": "x", "base": {"estimator": "sklearn.linear_model.Ridge", "alpha": 2}}
 SELECTED = ["--select", "+uplift_scores", "+uplift_drift", "+uplift_groups", "+uplift_reasons", "+uplift_models"]
 SELECTED += ["+uplift_feature_importance", "+uplift_model_details"]
-NUMBERS = ["uplift", "outcome_control", "outcome_treated", "out_of_fold_uplift", "uplift_low", "uplift_high"]
+NUMBERS = ["uplift", "outcome_control", "outcome_treated", "uplift_low", "uplift_high"]
 
 
 def experiment(**more):
@@ -24,6 +24,7 @@ def experiment(**more):
         "audience": {"source": "raw.audience", "unit": "id"},
         "learners": LEARNERS,
         "refit": True,
+        "split": {"holdout": 0.3},
     } | more
 
 
@@ -71,7 +72,6 @@ def test_sql_scoring_equals_python_scoring(shop):
     assert len(python) == 4 * 2 * 7500
     assert python[["model", "arm", "unit_id", "split"]].equals(in_sql[["model", "arm", "unit_id", "split"]])
     np.testing.assert_allclose(in_sql[NUMBERS], python[NUMBERS], atol=1e-9, rtol=0)
-    assert python.out_of_fold_uplift.notna().equals((python.model == "auto") & (python.split == "train"))
     assert python.uplift_low.notna().equals(python.model.isin(["auto", "linear"]))
 
 

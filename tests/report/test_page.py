@@ -63,7 +63,7 @@ def test_the_page_draws_offline_and_its_slider_moves(shop, browser):
 
 def test_the_decisions_are_those_built_into_the_data(status):
     mail, harm = status["mail"], status["harm"]
-    assert re.fullmatch(r"Target: give .* to the (39|40|41)% that the model picks\.", mail["headline"])
+    assert re.fullmatch(r"Target: give .* to the (39|40|41)% that the model picks\. A higher .*", mail["headline"])
     assert mail["answers"][1]["short"] == "Yes."
     assert 'kind "<b>new</b>" more often' in mail["answers"][2]["detail"]
     picked = (customers().kind != "old").sum()
@@ -72,7 +72,7 @@ def test_the_decisions_are_those_built_into_the_data(status):
 
 
 def test_a_dose_gets_its_curves_and_the_least_that_is_enough(shop, status):
-    assert status["calls"]["headline"] == "Give a dose of 2 to everyone."
+    assert status["calls"]["headline"] == "Give a dose of 2 to everyone. A higher outcome counts as better."
     charts = uplift_engine.charts(shop.folder, "calls")
     assert charts["dose_response"].data[1].y == pytest.approx([0, 1, 1, 1], abs=0.1)
     assert [trace.x for trace in charts["dose_units"].data] == [(1, 2, 3, 4)] * 5

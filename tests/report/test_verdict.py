@@ -25,81 +25,58 @@ def check(name, status="pass", units=None, built_at=NOW):
     return {"check_name": name, "status": status, "detail": name, "units": units, "built_at": built_at}
 
 
-def findings(effects, *, cost=0.0, checked=(), p_value=0.001, holdout_margin=1, **economics):
-    """Arms `a`, `b`... with the given effects, each to within 1."""
+def findings(effects, *, checked=(), p_value=0.001, profit=0, reason=None, state="ready", **economics):
+    """Arms `a`, `b`... with the given effects, each to within 1, and a list of all units unless `reason` empties it."""
     declared = {"assignments": {"model": "m", "unit": "u", "arm": "x", "control": "c"}, "outcome": {"column": "y"}}
     plan = read_declarations({"experiments": {"e": declared | {"economics": economics}}}).plans["e"]
-    arms, direction = dict(zip("abcde", effects, strict=False)), -1 if economics.get("lower_is_better") else 1
     sizes = {"n_treated": 500, "n_control": 500, "mean_control": 10, "p_value": p_value}
-    common = {"n_units": 1000, "audience_units": 1000, "model": None, "built_at": NOW, "cost_per_unit": cost}
-    common |= {"is_within_limits": True, "share_treated": 1}
-    policies = [{"policy": "none", "kind": "none"} | around("profit_per_unit", 0, 0)] + [
-        {"policy": f"all:{arm}", "kind": "all", "arm": arm}
-        | around("profit_per_unit", effect * direction - cost, holdout_margin)
-        | around("effect_per_unit", effect, 1)
-        for arm, effect in arms.items()
-    ]
-    best = max(policies, key=lambda row: row["profit_per_unit"])
+    policy, evidence = ("none", "none") if reason else ("all:a", "supported" if profit > 1000 else "best_guess")
+    verdict = {"state": state, "headline": "As SQL put it.", "policy": policy, "evidence": evidence, "reason": reason}
+    verdict |= {"round": None, "decided_units": 1000, "treated_units": 0 if reason else 1000, "cost": 0, "effect": 1}
     views = {
         "uplift_average_effects": [
             sizes | {"arm": arm, "mean_treated": 10 + effect} | around("effect", effect, 1)
-            for arm, effect in arms.items()
+            for arm, effect in zip("abcde", effects, strict=False)
         ],
-        "uplift_policy": [row | common | {"is_recommended": row is best} for row in policies],
+        "uplift_policy": [{"policy": policy, "kind": "", "is_recommended": True, "model": None}],
+        "uplift_verdict": [verdict | around("profit", profit, 1000)],
         "uplift_checks": [check("logged_units", units=1030), *checked],
     }
     found = Findings(DuckDB(None, {}), "e", plan, views)
-    detail = "picked" if "arm" in best else "not_picked"
-    found.decisions = [{"action": best.get("arm", "c"), "detail": detail, "units": 1000, "policy": best["policy"]}]
+    found.decisions = [{"action": "a", "detail": "not_picked" if reason else "picked", "units": 1000}]
     return found
 
 
 @pytest.mark.parametrize(
-    ("given", "headline", "worked", "whom", "next_step"),
+    ("given", "worked", "whom", "earns", "next_step"),
     [
-        (findings([3]), 'Give "a" to everyone', "Yes", "All 1,000", "Roll it out"),
-        (findings([-3]), "Do not roll out", "No, it did harm", "Nobody.", 'Keep "c"'),
-        (findings([-3], lower_is_better=True), 'Give "a"', "Yes", "All 1,000", "Roll it out"),
-        (findings([3], lower_is_better=True), "Do not roll out", "No, it did harm", "Nobody.", 'Keep "c"'),
-        (findings([0.5]), "No clear effect", "The data cannot tell", "Nobody yet", 'Keep "c"'),
-        (findings([-0.5]), "No clear effect", "The data cannot tell", "Nobody.", 'Keep "c"'),
-        (findings([3], value=1, cost=5), "Treat nobody", "Yes", "Nobody.", 'Keep "c"'),
-        (findings([3], value=1, cost=2.5), "There is an effect, but", "Yes", "Nobody yet", "Keep testing"),
-        (findings([3], value=1, cost=1, holdout_margin=4), 'Give "a"', "Yes", "All 1,000", "Roll it out"),
-        (findings([0.8], holdout_margin=0.5), "No clear effect", "The data cannot tell", "Nobody yet", 'Keep "c"'),
-        (findings([-3, 4]), 'Give "b"', "Some arms did", "All 1,000", "Roll it out"),
-        (findings([0, 0, 0, 1.1], p_value=0.03), "No clear effect", "The data cannot tell", "Nobody yet", 'Keep "c"'),
+        (findings([3], profit=3000), "Yes", "All 1,000", "About 3,000", "Roll it out"),
+        (findings([-3], reason="loses"), "No, it did harm", "Nobody.", "Nothing", 'Keep "c"'),
+        (findings([-3], profit=3000, lower_is_better=True), "Yes", "All 1,000", "About 3,000 fewer", "Roll it out"),
+        (findings([3], reason="loses", lower_is_better=True), "No, it did harm", "Nobody.", "Nothing", 'Keep "c"'),
+        (findings([0.5], reason="cannot_tell"), "The data cannot tell", "Nobody.", "Nothing", 'Keep "c"'),
+        (findings([3], profit=500, value=1), "Yes", "All 1,000", "Perhaps 500 in profit", "Send it, and keep"),
+        (findings([4, -3], profit=4000), "Some arms did", "All 1,000", "About 4,000", "Roll it out"),
+        (findings([0, 0, 0, 1.1], p_value=0.03, reason="cannot_tell"), "The data cannot", "Nobody.", "Nothing", "Keep"),
     ],
 )
-def test_each_situation_gets_its_words(given, headline, worked, whom, next_step):
+def test_each_situation_gets_its_words(given, worked, whom, earns, next_step):
     verdict = verdict_of(given)
-    said = [verdict.headline, *(verdict.answers[index].short for index in (0, 2, 5))]
-    expected = [headline, worked, whom, next_step]
+    said, expected = [verdict.answers[index].short for index in (0, 2, 3, 5)], [worked, whom, earns, next_step]
     assert [words[: len(start)] for words, start in zip(said, expected, strict=True)] == expected
+    assert verdict.headline == "As SQL put it."
 
 
-@pytest.mark.parametrize("direction", [1, -1])
-def test_a_gain_that_only_the_whole_test_shows_is_told_in_its_figures(direction):
-    given = findings([3 * direction], value=2, cost=1, lower_is_better=direction < 0)
-    given.recommended.update(around("profit_per_unit", 0, 4), n_units=300)
-    earns, sure = verdict_of(given).answers[3:5]
-    assert earns.short == "About 5,000 in profit."
-    assert sure.detail == "The 95% range is +3,000 to +7,000, measured on 1,000 units."
+@pytest.mark.parametrize(("status", "state"), [("fail", "failed"), ("pass", "unfinished")])
+def test_before_the_verdict_is_first_built_nothing_is_decided(status, state):
+    given = findings([3], checked=[check("some_check", status)])
+    given._read["uplift_verdict"] = []
+    verdict = verdict_of(given)
+    assert verdict.state == state and verdict.headline.startswith("No decision")
 
 
-@pytest.mark.parametrize(
-    ("status", "state"), [("fail", "failed"), ("pending", "pending"), ("warn", "ready"), ("pass", "ready")]
-)
-def test_checks_set_the_state(status, state):
-    verdict = verdict_of(findings([3], checked=[check("some_check", status)]))
-    assert verdict.state == state and verdict.headline.startswith("Give") == (state == "ready")
-    assert verdict.notes == ["some_check"] * (status == "warn")
-
-
-def test_results_older_than_the_checks_decide_nothing():
-    given = findings([3])
-    given.first("uplift_checks")["built_at"] = datetime(2026, 3, 2)
-    assert verdict_of(given).state == "unfinished"
+def test_warnings_are_told():
+    assert verdict_of(findings([3], checked=[check("some_check", "warn")])).notes == ["some_check"]
 
 
 @pytest.mark.parametrize(("effect", "shown"), [(0.03, 0.03), (0.0, 0.0196)])
@@ -137,7 +114,7 @@ def test_numbers_are_as_precise_as_their_intervals():
 
 
 def test_without_a_model_the_effect_is_still_told():
-    given = findings([3], checked=[check("training_units", "warn")])
+    given = findings([3], checked=[check("training_units", "warn")], state="too_small")
     given._read["uplift_policy"] = []
     verdict = verdict_of(given)
     assert (verdict.state, verdict.answers[0].short) == ("too_small", "Yes.")

@@ -94,7 +94,8 @@ def test_todays_opt_outs_and_budget_bind_the_frozen_policy(campaign):
 
 
 def test_consent_that_began_after_the_experiment_leaves_its_units_to_value_policies_on(campaign):
-    assert campaign.rows("mail_policy", "kind = 'all'").share_treated.item() == 1
+    everyone = campaign.rows("mail_policy", "kind = 'all'").iloc[0]
+    assert everyone.profit_per_unit_low < everyone.profit_per_unit_high
 
 
 def test_the_confirmation_keeps_the_frozen_outcome(campaign):

@@ -73,10 +73,10 @@ def test_each_experiment_recommends_one_policy_and_decides_once_for_each_unit(sh
     assert sorted(counts.n) == sorted(counts.ids) == [30_000, 100_000, 100_000, 100_000]
 
 
-def test_a_brought_ranking_is_valued_on_the_holdout_and_spares_the_units_it_harms(shop):
+def test_a_brought_ranking_is_valued_on_all_units_and_spares_the_units_it_harms(shop):
     cart = policies(shop, "cart")
     assert set(cart.index) == {"none", "all:reminder", "targeted"}
-    assert cart.n_units.iloc[0] == pytest.approx(30_000, rel=0.03)
+    assert cart.n_units.iloc[0] == 100_000
     assert 0.49 < cart.share_treated["targeted"] < 0.76
     assert cart.effect_per_unit_low["targeted"] < 0.011 < cart.effect_per_unit_high["targeted"]
     assert "only a confirmation experiment proves it" in cart.recommendation.iloc[0]

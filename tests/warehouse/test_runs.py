@@ -27,7 +27,7 @@ def experiment(table, until="2026-02-01", **assignments):
 
 
 EXPERIMENTS = {
-    "once": experiment("log") | {"audience": {"source": "raw.people", "unit": "id"}},
+    "once": experiment("log") | {"audience": {"source": "raw.people", "unit": "id"}, "split": {"holdout": 0.3}},
     "weekly": experiment("weekly", round="week", shares={"a": 0.5, "b": 0.5})
     | {"retrain": "manual", "learners": ["t"]},
     "waiting": experiment("log", until="2026-01-06"),
@@ -52,7 +52,7 @@ def versions(shop, name="once"):
 
 
 def scores(shop):
-    return shop.query("select model, unit_id, split, uplift, out_of_fold_uplift from once_scores order by all")
+    return shop.query("select model, unit_id, split, uplift from once_scores order by all")
 
 
 def test_a_weekly_campaign_runs_beside_a_one_off_and_a_pending_one(shop):
@@ -62,6 +62,7 @@ def test_a_weekly_campaign_runs_beside_a_one_off_and_a_pending_one(shop):
     for view in ("scores", "gain_curve", "bucket_effects", "metrics", "policy", "decisions"):
         assert set(shop.query(f"select distinct experiment from uplift_{view}").experiment) == {"once", "weekly"}
     assert set(shop.query("from uplift_scores where experiment = 'once'").split) == {"train", "holdout", "audience"}
+    assert set(shop.query("from uplift_scores where experiment = 'weekly'").split) == {"holdout"}
 
 
 @settings(max_examples=3, derandomize=True, deadline=None, database=None)

@@ -145,7 +145,7 @@ class Evaluation:
         rankings = rankings or f"{study.origin} as origin, {study.roles.observational} as is_observational"
         given = {
             "units": " union all ".join(units),
-            "rankings": f"select range::int as ranking, {rankings} from range({len(units)})",
+            "rankings": f"select range::int as ranking, {rankings}, 0::double as instability from range({len(units)})",
         }
         return Stages(study.database, study.table(), given, queries | (CLUSTERED if study.roles.cluster else {}))
 

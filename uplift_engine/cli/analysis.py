@@ -41,15 +41,21 @@ def analyze(
     observational: Annotated[bool, typer.Option("--observational", help="The treatment was not randomised.")] = False,
     effect_on: Annotated[str | None, typer.Option(help="Observational: `everyone` (the default) or `treated`.")] = None,
     placebo: Annotated[str | None, _column("Observational: a number that the treatment cannot have changed.")] = None,
+    audience: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="The units to decide for: id and features."),
+    ] = None,
+    lower_is_better: Annotated[bool, typer.Option("--lower-is-better", help="The outcome is a loss.")] = False,
     value: Annotated[float | None, typer.Option(help="What one unit of the outcome is worth.")] = None,
     cost: Annotated[
-        list[str] | None, typer.Option(metavar="ARM=X", help="What treating one unit costs; or X, for a unit of dose.")
+        list[str] | None,
+        typer.Option(metavar="ARM=X", help="What treating a unit costs. X alone: any arm, or one dose."),
     ] = None,
     budget: Annotated[float | None, typer.Option(help="The most that treating may be expected to cost.")] = None,
     holdout: Annotated[
-        float | None, typer.Option(help="The share of units kept from training. By default, 0.3.")
+        float | None, typer.Option(help="A share to keep from training. By default, models are cross-fitted.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Another seed gives another split.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Another seed gives other folds.")] = None,
     categories: Annotated[
         list[str] | None, _names("Features that are categories, though they look like numbers.")
     ] = None,
@@ -60,6 +66,7 @@ def analyze(
 ) -> None:
     """Analyse an experiment in one file, and say whom to treat."""
     from uplift_engine.cli.building import build_project
+    from uplift_engine.declaration.decisions import EVERY_ARM
     from uplift_engine.warehouse import flat_file
     from uplift_engine.warehouse.file_cells import name_key
     from uplift_engine.warehouse.file_profile import lift_memory_limit
@@ -69,7 +76,7 @@ def analyze(
 
     if (arm, control).count(None) != (2 if dose else 0):
         raise UpliftError("Name the treatment with both --arm and --control or, if it is an amount, with --dose alone.")
-    costs = [f"dose={each}" if dose and "=" not in each else each for each in cost or []]
+    costs = [each if "=" in each else f"{EVERY_ARM}={each}" for each in cost or []]
     feature_names, score_names, segment_names = _split(features), _split(score), _split(segments)
     attributes = [*score_names, *segment_names, *filter(None, [covariate, placebo])]
     declared = {
@@ -93,7 +100,10 @@ def analyze(
         "effect_on": effect_on,
         "placebo": placebo,
         "split": {"holdout": holdout, "seed": seed, "by": None if unit or cluster else flat_file.SPLIT_KEY},
-        "economics": {"value": value, "cost": dict(map(_cost, costs)), "budget": budget},
+        "economics": {"value": value, "cost": dict(map(_cost, costs)), "budget": budget}
+        | {"lower_is_better": lower_is_better or None},
+        "audience": audience
+        and {"source": [flat_file.SCHEMA, flat_file.audience_table(name)], "unit": unit or flat_file.ROW_NUMBER},
     }
     declared = _without_blanks(declared)
     if learners or score_names:
@@ -116,7 +126,10 @@ def analyze(
         ([unit], "id"),
     ]
     role_of = {column: role for columns, role in roles for column in columns if column}
-    with file_project(folder, name, declared, file, role_of, decimal_comma, memory) as project:
+    unread = tuple(column for column in attributes if column not in (*feature_names, *score_names))
+    listed = flat_file.Audience(audience, (*feature_names, *score_names), unread) if audience else None
+    files = flat_file.Files(file, role_of, decimal_comma, listed)
+    with file_project(folder, name, declared, files, memory) as project:
         try:
             build_project(project)
         except OutOfMemory:
@@ -141,7 +154,9 @@ def _cost(pair: str) -> tuple[str, float]:
         arm, amount = pair.rsplit("=", 1)
         return normalize("NFC", arm), float(amount)
     except ValueError:
-        raise UpliftError(f"--cost {pair!r} is not ARM=AMOUNT. Write it as --cost email=0.05.") from None
+        raise UpliftError(
+            f"--cost {pair.removeprefix('*=')!r} is not ARM=AMOUNT. Write it as --cost email=0.05."
+        ) from None
 
 
 def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:

@@ -24,6 +24,7 @@ def freeze(
     target: Target = None,
 ) -> None:
     """Store today's model, rule and economics as a version that never changes."""
+    from uplift_engine.report.words import estimate, span
     from uplift_engine.warehouse.connection import open_warehouse
     from uplift_engine.warehouse.freezing import freeze_policy
     from uplift_engine.warehouse.project import Project
@@ -33,10 +34,10 @@ def freeze(
     plan = _plan(project, experiment)
     with open_warehouse(project) as warehouse:
         rule = freeze_policy(warehouse, plan, name, policy).settings["rule"]
-    promise = "{profit_per_unit:.4g} a unit (95%: {profit_per_unit_low:.4g} to {profit_per_unit_high:.4g})".format(
-        **rule
-    )
-    typer.echo(f"Froze {name}: {rule['policy']}, which treats {rule['share_treated']:.0%} and promises {promise}.")
+    units = rule["audience_units"]
+    promise = f"{estimate(rule, 'profit_per_unit', units)[0]} (95% range: {span(rule, 'profit_per_unit', units)})"
+    typer.echo(f"Froze {name}: {rule['policy']}, which treats {rule['share_treated'] * units:,.0f} units today.")
+    typer.echo(f"It promises {promise}.")
     typer.echo(f"To prove it: uplift assign --round NAME --policy {name} --confirm")
     typer.echo(f"To have it decide in every run, declare `policy: {{frozen: {name}}}`.")
     publish_policy(project)

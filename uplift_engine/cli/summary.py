@@ -23,6 +23,7 @@ def status_of(findings: Findings) -> dict[str, Any]:
     """The words, and the rows behind them. Results are given only where they belong to the latest run."""
     is_ready = findings.state == "ready"
     return asdict(verdict_of(findings)) | {
+        "verdict": findings.verdict,
         "checks": findings.rows("uplift_checks"),
         "average_effects": findings.effects if is_ready else [],
         "recommended_policy": findings.recommended if is_ready else None,

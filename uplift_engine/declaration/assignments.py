@@ -82,7 +82,13 @@ class Assignments(Table):
 
 
 class Split(Section):
-    holdout: float = Field(0.3, gt=0, lt=1, description="The share of units kept from training, to judge models on.")
+    holdout: float = Field(
+        0.3, gt=0, lt=1, description="The share kept from training. Unless declared, only a large experiment has one."
+    )
     seed: int = Field(0, description="Another seed gives another split and other folds.")
     by: Column | None = Field(None, description="A column of the assignments to hash in place of the unit's id.")
     holdout_from_round: Label | None = Field(None, description="Hold out this round and later ones instead.")
+
+    @property
+    def is_declared(self) -> bool:
+        return "holdout" in self.model_fields_set or self.holdout_from_round is not None

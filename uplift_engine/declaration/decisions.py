@@ -86,6 +86,7 @@ class Policy(Section):
     rules: dict[Name, str] = Field({}, description="Rules to value, as SQL that gives an arm's name or true.")
     tree_depth: int = Field(2, ge=0, le=2, description="The levels of the policy tree; 0 grows none.")
     follow: str = Field("recommended", description="The policy of `uplift_policy` that the decisions follow.")
+    require_proof: bool = Field(False, description="Recommend only what the 95% interval shows to gain.")
     frozen: Name | None = Field(None, description="A frozen policy that decides in place of the newest model.")
     holdout: float = Field(0, ge=0, lt=1, description="The share of the audience that is never treated.")
     exploration: float = Field(0.05, ge=0, lt=1, description="The share that `uplift assign` gives a random arm.")

@@ -36,7 +36,7 @@ class LearningSettings(Section):
     training_memory_mb: int = Field(
         1000, ge=1, description="The most that the training rows may take, at 8 bytes a value. More are sampled."
     )
-    refit: bool = Field(False, description="Score the audience with a second fit, on the holdout's units too.")
+    refit: bool = Field(False, description="With a holdout: score the audience with a second fit, on all units.")
     scoring: Literal["python", "sql"] = Field("python", description="`sql`: the scores are a pure SQL model.")
     reasons: int = Field(0, ge=0, le=20, description="How many reasons to give for each unit's deciding score.")
     groups: Groups = Field(

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from uplift_engine import __version__
-from uplift_engine.conventions import FOLDS, MAX_ARMS, MAX_LEVELS_REPORTED
+from uplift_engine.conventions import FOLDS, MAX_ARMS, MAX_CROSS_FITTED, MAX_LEVELS_REPORTED
 from uplift_engine.declaration.experiment import Experiment
 
 Plan = dict[str, Any]
@@ -35,6 +35,7 @@ def make_plan(name: str, declared: Any, experiment: Experiment) -> Plan:
         "misused_features": experiment.misused_features,
         "trains": experiment.trains,
         "folds": FOLDS,
+        "max_cross_fitted": 0 if experiment.split.is_declared else MAX_CROSS_FITTED,
         "max_arms": MAX_ARMS,
         "max_levels": MAX_LEVELS_REPORTED,
         "min_training_units": MIN_TRAINING_UNITS,

@@ -79,15 +79,14 @@ class UpliftModel:
         table = to_arrow(data, [*self.features, fold])
         return _table(self.arms, evaluate(self._out_of_fold(), self.encode(table, fold_numbers(fold, table[fold]))))
 
-    def score(self, table: Any, with_outcomes: bool = True, folds: np.ndarray | None = None) -> dict[str, np.ndarray]:
-        """In one pass, the columns of `uplift_scores`, each by unit and treated arm. NaN in `folds` is no fold."""
+    def score(self, table: Any, with_outcomes: bool = True) -> dict[str, np.ndarray]:
+        """In one pass, the columns of `uplift_scores`, each by unit and treated arm."""
         wanted = {
             "uplift": self.effects,
             "outcomes": self.outcomes if with_outcomes else (),
             "variances": self.variances or (),
-            "out_of_fold_uplift": () if folds is None else self._out_of_fold(),
         }
-        values = evaluate([each for functions in wanted.values() for each in functions], self.encode(table, folds))
+        values = evaluate([each for functions in wanted.values() for each in functions], self.encode(table))
         parts = np.hsplit(values, np.cumsum([len(functions) for functions in wanted.values()])[:-1])
         scores = {name: part for name, part in zip(wanted, parts, strict=True) if part.shape[1]}
         if (outcomes := scores.pop("outcomes", None)) is not None:

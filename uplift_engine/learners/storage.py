@@ -18,6 +18,7 @@ _DOCUMENT = "model.json"
 # The only classes that a stored model can hold. Their names and fields are the format: add, but never change.
 _HOMES = {
     "uplift_engine.learners.model": "UpliftModel",
+    "uplift_engine.learners.cross_fitting": "FoldModels",
     "uplift_engine.learners.features": "Column",
     "uplift_engine.learners.functions": "Feature Constant Filled Sum Product Ratio Clip Sigmoid Logit Bin Lookup "
     "Exp QuadraticForm",

@@ -1,65 +1,97 @@
-"""What a score is worth in outcome units, learnt on training units alone.
+"""The effect to expect of each score: the measured one, shrunk for its noise.
 
-A model's out-of-fold scores are taken at their word unless the training outcomes contradict them. Any other score is
-a mere ranking: it is cut into pieces, and each piece gets its measured effect, smoothed to be monotone.
+An arm's average is drawn towards the other arms' and towards no effect. A model's scores vary around it along a line,
+unless the outcomes contradict that. Any other score is a mere ranking: it is cut into pieces, and each piece gets its
+measured effect, made monotone and drawn towards the average.
 """
 
 import ibis
 import ibis.expr.types as ir
 
 from uplift_engine.conventions import Z_95
+from uplift_engine.expressions.evaluation.blocks import BLOCKS
+from uplift_engine.expressions.evaluation.inference import cluster_sums
+from uplift_engine.expressions.evaluation.inputs import CONTROL, TREATED, joined, ratio
+from uplift_engine.expressions.evaluation.moments import MOMENTS, SIDES, squared, sums
+from uplift_engine.expressions.evaluation.ranges import adjusted_effect, adjusted_form
 from uplift_engine.expressions.query import query
 
 PIECE_COUNT = 20
 NO_BOUND = 1e308
+SLOPE_DOUBT = 0.5  # before the outcomes are seen, a model's slope is 1 give or take this
+LEAST_SLOPE = 0.01  # keeps a model's ranking, which a limit needs
+ELIGIBLE_DIFFER_ODDS = 0.05  # before the outcomes are seen, that the units at stake respond otherwise than the rest
 
-# One row for each treated arm and each training unit that is in it or in the control.
-TRAINING = {
-    "experiment": "int64",
-    "arm": "string",
-    "is_control": "boolean",
-    "score": "float64",
-    "is_effect": "boolean",  # the score is a model's out-of-fold estimate of the effect
-    "fold": "int64",
-    "outcome": "float64",
-    "conversions": "float64",
-    "probability": "float64",
-    "cluster": "string",  # NULL where units are independent
+ARM = ["experiment", "arm"]
+_KEYS = {"experiment": "int64", "arm": "string"}
+# One row for each treated arm and unit of the experiment. `stake` is the unit's value, or 0 if it is not eligible.
+MEASURED = {
+    **_KEYS,
+    "side": "int8",
+    "cluster": "int64",  # NULL where units are independent
+    **dict.fromkeys(("score", "effect", "weight", "outcome", "conversions", "stake"), "float64"),
+}
+# One row for each treated arm: the best linear predictor's slope on the score, if there is one.
+SLOPES = {
+    **_KEYS,
+    "slope": "float64",
+    "slope_se": "float64",
+    "is_effect": "boolean",  # the score is a model's estimate of the effect
+    "is_dose": "boolean",  # the model's averages are smooth over the arms
 }
 # One row for each arm and range of scores (score_from, score_to].
 PIECES = {
-    "experiment": "int64",
-    "arm": "string",
+    **_KEYS,
     "option": "int64",
     "piece": "int64",
     "keeps_score": "boolean",
+    **dict.fromkeys(("intercept", "slope", "average"), "float64"),  # NULL leaves a kept score as it is
     **dict.fromkeys(("score_from", "score_to", "score_min", "score_max", "direction", "nudge"), "float64"),
     **dict.fromkeys(("uplift", "uplift_low", "uplift_high"), "float64"),
     **dict.fromkeys(("outcome_control", "outcome_treated", "conversions_per_outcome"), "float64"),
 }
-ARM = ["experiment", "arm"]
-PIECE = [*ARM, "score_to"]
 
 
-@query(training=TRAINING)
-def score_pieces(training: ir.Table) -> ir.Table:
-    t = _measured(_in_pieces(_centred(training.filter(training.score.notnull()))))
-    arm, in_order = ibis.window(group_by=ARM), ibis.window(group_by=ARM, order_by="score_to")
-    t = t.mutate(piece=ibis.row_number().over(in_order), average=(t.n * t.effect).sum().over(arm) / t.n.sum().over(arm))
-    trend = (t.n * (t.effect - t.average) * t.piece).sum().over(arm)
-    # Mallows' rule: the scores stay unless their excess error is larger than the noise that the pieces would bring.
-    excess = (t.n * ((t.effect - t.mean_score) ** 2 - 2 * t.variance)).sum().over(arm)
-    t = t.mutate(direction=ibis.ifelse(t.is_effect | (trend >= 0), 1.0, -1.0), keeps_score=t.is_effect & (excess <= 0))
-    t = t.join(_monotone(t), [*ARM, "piece"])
-    block = ibis.window(group_by=[*ARM, "uplift"])
-    reach = (t.n * t.n * t.variance).sum().over(block).sqrt() / t.n.sum().over(block) * Z_95
+@query(measured=MEASURED, slopes=SLOPES, blocks=_KEYS | {"origin": "float64"} | dict(BLOCKS))
+def score_pieces(measured: ir.Table, slopes: ir.Table, blocks: ir.Table) -> ir.Table:
+    t = joined(_shrunk(_averages(measured, slopes)), _in_pieces(blocks), on=ARM, how="left")
+    t = t.mutate(
+        n=t.n.fill_null(t.units),
+        effect=t.effect.fill_null(t.mean_effect),
+        variance=(t.variance * t.design_effect).fill_null(t.mean_variance),
+        piece_score=t.piece_score.fill_null(t.mean_score),
+        **{f"outcome_{side}": t[f"piece_{side}"].fill_null(t[f"mean_{side}"]) for side in SIDES},
+        **{name: t[name].fill_null(0.0) for name in ("score_min", "score_max")},
+    )
+    arm, in_order = ibis.window(group_by=ARM), ibis.window(group_by=ARM, order_by="score_max")
+    t = t.mutate(
+        piece=ibis.row_number().over(in_order),
+        gap=t.effect - (t.n * t.effect).sum().over(arm) / t.n.sum().over(arm),
+        on_line=t.slope * (t.piece_score - (t.n * t.piece_score).sum().over(arm) / t.n.sum().over(arm)),
+    )
+    trend = (t.n * t.gap * t.piece).sum().over(arm)
+    # Mallows' rule: the line stays unless its excess error is larger than the noise that the pieces would bring.
+    excess = (t.n * ((t.gap - t.on_line) ** 2 - 2 * t.variance)).sum().over(arm)
+    t = t.mutate(
+        direction=ibis.ifelse(t.is_effect | (trend >= 0), 1.0, -1.0),
+        keeps_score=t.is_effect & ((excess <= 0) | (t.piece.max().over(arm) == 0)),
+    )
+    t = joined(t, _monotone(t), on=[*ARM, "piece"])
+    run = ibis.window(group_by=[*ARM, "step"])
+    t = t.mutate(
+        run_variance=(t.n * t.n * t.variance).sum().over(run) / t.n.sum().over(run) ** 2,
+        runs=ibis.dense_rank().over(group_by=ARM, order_by="step") + 1,
+    )
+    noise = (t.n * t.n * t.variance).sum().over(arm) / t.n.sum().over(arm) * t.runs.max().over(arm)
+    t = t.mutate(uplift=t.average + t.step * _signal_share((t.n * t.step**2).sum().over(arm), noise))
     return t.mutate(
         option=ibis.dense_rank().over(group_by="experiment", order_by="arm"),
-        score_from=t.score_to.lag().over(in_order).fill_null(-NO_BOUND),
-        score_to=ibis.ifelse(t.piece == t.piece.max().over(arm), NO_BOUND, t.score_to),
+        intercept=t.average - t.slope * t.mean_score,
+        score_from=t.score_max.lag().over(in_order).fill_null(-NO_BOUND),
+        score_to=ibis.ifelse(t.piece == t.piece.max().over(arm), NO_BOUND, t.score_max),
         nudge=t.variance.mean().over(arm).sqrt() * 1e-7,
-        uplift_low=t.uplift - reach,
-        uplift_high=t.uplift + reach,
+        uplift_low=t.mean_effect + t.step - t.run_variance.sqrt() * Z_95,
+        uplift_high=t.mean_effect + t.step + t.run_variance.sqrt() * Z_95,
     ).select(*PIECES)
 
 
@@ -67,73 +99,108 @@ def calibrated_uplift(rows: ir.Table) -> ir.Value:
     """The effect expected of a `score` in its piece. A tiny nudge keeps the ranking among pieces of equal effect."""
     within = ((rows.score - rows.score_min) / (rows.score_max - rows.score_min).nullif(0)).fill_null(0.0)
     place = rows.piece + ibis.greatest(0.0, ibis.least(within, 0.999))
-    return ibis.ifelse(rows.keeps_score, rows.score, rows.uplift + rows.direction * rows.nudge * place)
+    on_line = rows.intercept.fill_null(0.0) + rows.slope.fill_null(1.0) * rows.score
+    scored = ibis.ifelse(rows.keeps_score, on_line, rows.uplift + rows.direction * rows.nudge * place)
+    return ibis.ifelse(rows.score.isnull(), rows.average.fill_null(scored), scored)
 
 
-def _centred(rows: ir.Table) -> ir.Table:
-    """Takes out each fold's offset, which runs against that fold's own outcomes."""
-    folds = rows.group_by(*ARM, "fold").aggregate(fold_mean=rows.score.mean())
-    folds = folds.select(*ARM, "fold", offset=folds.fold_mean - folds.fold_mean.mean().over(group_by=ARM))
-    rows = rows.join(folds, [*ARM, "fold"])
-    rounded = (rows.score - rows["offset"]).cast("float32").cast("float64")  # a constant model stays constant
-    return rows.mutate(score=ibis.ifelse(rows.is_effect, rounded, rows.score))
-
-
-def _in_pieces(rows: ir.Table) -> ir.Table:
-    shares = [step / PIECE_COUNT for step in range(1, PIECE_COUNT)]
-    edges = rows.group_by(ARM).aggregate(edges=rows.score.quantile(shares))
-    edges = edges.select(*ARM, score_to=edges.edges.concat(ibis.literal([NO_BOUND])).unnest()).distinct()
-    edges = edges.mutate(score_from=edges.score_to.lag().over(group_by=ARM, order_by="score_to").fill_null(-NO_BOUND))
-    return rows.join(edges, [*ARM, rows.score > edges.score_from, rows.score <= edges.score_to])
-
-
-def _measured(rows: ir.Table) -> ir.Table:
-    """Each piece's weighted means and their difference. A piece that lacks an arm borrows that arm's overall mean."""
-    w, y = 1 / rows.probability, rows.outcome
-    side = [*PIECE, "is_effect", "is_control"]
-    t = rows.group_by(*side, "cluster").aggregate(
-        **{"n": rows.count(), "s": rows.score.sum(), "lowest": rows.score.min(), "highest": rows.score.max()},
-        **{"w": w.sum(), "wy": (w * y).sum(), "wc": (w * rows.conversions).sum()},
-        **{"ww": (w * w).sum(), "wwy": (w * w * y).sum(), "wwyy": (w * w * y * y).sum()},
+def _averages(rows: ir.Table, slopes: ir.Table) -> ir.Table:
+    """Each arm's average effect, and how far the units at stake depart from what their scores say, with variances."""
+    is_treated, weighted = rows.side == TREATED, rows.weight * rows.outcome
+    arms = rows.group_by(ARM).aggregate(
+        units=rows.count().cast("float64"),
+        treated_units=rows.count(where=is_treated).cast("float64"),
+        mean_effect=rows.effect.mean(),
+        mean_score=rows.score.mean(),
+        stakes=rows.stake.sum(),
+        conversions_per_outcome=ratio(
+            (rows.weight * rows.conversions).sum(where=is_treated), weighted.sum(where=is_treated)
+        ).fill_null(0.0),
+        **{f"mean_{side}": weighted.sum(where=rows.side == code) / rows.count() for side, code in SIDES.items()},
     )
-    products = {"ww": t.w * t.w, "wwy": t.w * t.wy, "wwyy": t.wy * t.wy}
-    t = t.group_by(side).aggregate(
-        lowest=t.lowest.min(),
-        highest=t.highest.max(),
-        **{name: t[name].sum() for name in ("n", "s", "w", "wy", "wc")},
-        **{name: ibis.ifelse(t.cluster.isnull(), t[name], product).sum() for name, product in products.items()},
+    t = joined(arms.filter(arms.mean_score.notnull(), arms.mean_effect.notnull()), slopes, on=ARM)
+    trust = (SLOPE_DOUBT**2 / (SLOPE_DOUBT**2 + t.slope_se**2)).fill_null(0.0)
+    believed = ibis.greatest(1 + trust * (t.slope.fill_null(1.0) - 1), LEAST_SLOPE)
+    arms = t.mutate(slope=ibis.ifelse(t.is_effect, believed, t.slope.fill_null(0.0)))
+
+    t = joined(rows, arms.select(*ARM, "units", "mean_effect", "mean_score", "stakes", "slope"), on=ARM)
+    miss = (t.effect - t.mean_effect) / t.units
+    unexplained = t.effect - t.mean_effect - (t.slope * (t.score - t.mean_score)).fill_null(0.0)
+    t = t.select(
+        *(*ARM, "cluster"),
+        miss=miss,
+        alone=miss * miss,
+        control=ibis.ifelse(t.side == CONTROL, miss, 0.0),
+        departure=(unexplained * (ratio(t.stake, t.stakes) - 1 / t.units)).fill_null(0.0),
     )
-    mean = t.wy / t.w
-    t = t.mutate(mean=mean, variance=(t.wwyy - 2 * mean * t.wwy + mean * mean * t.ww).abs() / (t.w * t.w))
-    is_treated = ~t.is_control
-    overall = t.group_by(ARM).aggregate(
-        all_control=t.wy.sum(where=t.is_control) / t.w.sum(where=t.is_control),
-        all_treated=t.wy.sum(where=is_treated) / t.w.sum(where=is_treated),
-        conversions_per_outcome=(t.wc.sum(where=is_treated) / t.wy.sum(where=is_treated).nullif(0)).fill_null(0.0),
+    t = joined(arms, cluster_sums(t, ARM, ["miss", "alone", "control", "departure"]), on=ARM)
+    return t.mutate(
+        mean_variance=t.miss_squares, design_effect=ibis.greatest(ratio(t.miss_squares, t.alone).fill_null(1.0), 1.0)
     )
-    t = t.group_by(*PIECE, "is_effect").aggregate(
-        n=t.n.sum().cast("float64"),
-        mean_score=t.s.sum() / t.n.sum(),
-        score_min=t.lowest.min(),
-        score_max=t.highest.max(),
-        outcome_control=t["mean"].max(where=t.is_control),
-        outcome_treated=t["mean"].max(where=is_treated),
-        variance=t.variance.sum(),
-    )
-    t = t.join(overall, ARM)
+
+
+def _shrunk(t: ir.Table) -> ir.Table:
+    """Adds each arm's expected `average`. The best of many arms is drawn back the most, as it owes the most to luck."""
+    every = ibis.window(group_by="experiment")
+
+    def mean(value: ir.Value) -> ir.Value:
+        return (value * t.treated_units).sum().over(every) / t.treated_units.sum().over(every)
+
     t = t.mutate(
-        outcome_control=t.outcome_control.fill_null(t.all_control),
-        outcome_treated=t.outcome_treated.fill_null(t.all_treated),
+        smooth=ibis.ifelse(t.is_dose, t.mean_score, 0.0),
+        own_variance=((t.mean_variance - t.control_squares).abs() * t.treated_units).mean().over(every),
+        others=t.arm.count().over(every) - 1,
     )
-    return t.mutate(effect=t.outcome_treated - t.outcome_control).filter(ibis._.effect.notnull())
+    t = t.mutate(
+        common=mean(t.mean_effect),
+        offset=mean(t.mean_effect - t.smooth),
+        common_variance=t.control_squares.mean().over(every) + t.own_variance / t.treated_units.sum().over(every),
+    )
+    t = t.mutate(gap=t.mean_effect - t.smooth - t["offset"])
+    t = t.mutate(
+        gaps=(t.gap**2 * t.treated_units).sum().over(every),
+        spread=((t.mean_effect - t.common) ** 2 * t.treated_units).sum().over(every),
+    )
+    # A smooth response has pooled its neighbours already, and gives way only to twice the noise.
+    offset = t["offset"] * ibis.ifelse(t.is_dose, _signal_share(t["offset"] ** 2, t.common_variance * 2), 1.0)
+    gap = t.gap * _signal_share(t.gaps, t.own_variance * t.others * ibis.ifelse(t.is_dose, 2, 1))
+    differing = ibis.greatest(ratio(t.spread, t.own_variance).fill_null(0.0) - t.others, 0.0)
+    works = _chance_real(ratio(t.common**2, t.common_variance) + differing, 1.0).fill_null(1.0)
+    departs = _chance_real(ratio(t.departure**2, t.departure_squares), ELIGIBLE_DIFFER_ODDS).fill_null(0.0)
+    return t.mutate(average=(t.smooth + offset + gap) * works + t.departure * departs).drop("gap")
+
+
+def _signal_share(squares: ir.Value, noise: ir.Value) -> ir.Value:
+    """James and Stein's factor, for a sum of squares of which noise alone would give `noise`."""
+    return ibis.greatest((1 - ratio(noise, squares)).fill_null(0.0), 0.0)
+
+
+def _chance_real(z_squared: ir.Value, prior_odds: float) -> ir.Value:
+    """That a difference is not zero, taking the likelihood ratio at its estimate."""
+    return 1 / (1 + (z_squared * -0.5).exp() / prior_odds)
+
+
+def _in_pieces(blocks: ir.Table) -> ir.Table:
+    """The ranking's blocks in runs of about equal size, each with its doubly robust effect."""
+    middle = (blocks.above_all_n + blocks.all_n / 2) / blocks.all_n.sum().over(group_by=ARM)
+    t = blocks.mutate(part=(middle * PIECE_COUNT).floor())
+    t = t.group_by(*ARM, "part", "origin").aggregate(score_min=t.low.min(), score_max=t.high.max(), **sums(t, MOMENTS))
+    return t.filter(t.treated_w > 0, t.control_w > 0).select(
+        *(*ARM, "score_min", "score_max"),
+        n=t.all_n,
+        piece_score=t.all_s / t.all_n,
+        effect=adjusted_effect(t),
+        variance=squared(adjusted_form(t), t).abs(),
+        **{f"piece_{side}": t[f"{side}_wy"] / t[f"{side}_w"] + t.origin for side in SIDES},
+    )
 
 
 def _monotone(pieces: ir.Table) -> ir.Table:
-    """Isotonic regression by its max-min formula over the means of all runs of pieces."""
-    ends = pieces.select(*ARM, "piece", "n", "direction", total=pieces.n * pieces.effect * pieces.direction)
-    runs = ends.join(pieces.select(*ARM, start="piece"), [*ARM]).filter(ibis._.start <= ibis._.piece)
+    """Isotonic regression of the gaps, by its max-min formula over the means of all runs of pieces."""
+    ends = pieces.select(*ARM, "piece", "n", "direction", total=pieces.n * pieces.gap * pieces.direction)
+    runs = joined(ends, pieces.select(*ARM, start="piece"), on=ARM).filter(ibis._.start <= ibis._.piece)
     run = [*ARM, "start"]
     so_far = ibis.window(group_by=run, order_by="piece", rows=(None, 0))
     runs = runs.mutate(level=runs.total.sum().over(so_far) / runs.n.sum().over(so_far))
     runs = runs.mutate(level=runs.level.min().over(group_by=run, order_by="piece", rows=(0, None)))
-    return runs.group_by(*ARM, "piece").aggregate(uplift=runs.level.max() * runs.direction.max())
+    return runs.group_by(*ARM, "piece").aggregate(step=runs.level.max() * runs.direction.max())

@@ -4,11 +4,12 @@ import ibis
 import ibis.expr.types as ir
 
 from uplift_engine.conventions import BOUNDS, Z_95
-from uplift_engine.expressions.evaluation.inference import with_intervals, with_p_values
+from uplift_engine.expressions.evaluation.inference import Estimate, bessel, cluster_sums, with_intervals, with_p_values
+from uplift_engine.expressions.evaluation.inputs import joined
 from uplift_engine.expressions.query import formula, query
 from uplift_engine.policy.allocation import LIMITS
 from uplift_engine.policy.economics import PRICED
-from uplift_engine.policy.intervals import AMOUNTS, per_unit, population
+from uplift_engine.policy.intervals import AMOUNTS, event_size, with_degrees
 
 DRAWS = ("enrolment_draw", "exploration_draw", "cohort_draw", "arm_draw")
 UNITS = {
@@ -112,24 +113,27 @@ def confirmation_readout(observed: ir.Table) -> ir.Table:
     rows = observed.mutate(effect=observed.outcome, profit=profit - observed.conversion_charge * observed.conversions)
     rows = _scores(rows)
     rows = ibis.union(rows.mutate(is_overall=True), rows.filter(rows.differs).mutate(is_overall=False))
-    rows = rows.mutate(experiment=rows.comparison * 2 + ibis.ifelse(rows.is_overall, 1, 0), option=0)
-    keys = ["experiment", "comparison", "is_overall"]
-    rows = rows.mutate(cluster_size=rows.option.count().over(group_by=["experiment", "cluster"]).cast("float64"))
-    t = rows.group_by(*keys, "cluster").aggregate(
-        size=rows.count(),
+    keys = ["comparison", "is_overall"]
+    t = rows.group_by(keys).aggregate(
+        n_units=rows.count().cast("float64"),
         n_policy=rows.count(where=rows.is_policy),
-        **{name: rows[name].sum() for name in AMOUNTS},
+        n_comparator=rows.count(where=~rows.is_policy),
+        clusters=rows.cluster.nunique().cast("float64"),
+        **{f"mean_{name}": rows[name].mean() for name in AMOUNTS},
+        **{f"{name}_event": event_size(rows[f"{name}_noise"]) for name in AMOUNTS},
     )
-    t = t.group_by(keys).aggregate(
-        n_policy=t.n_policy.sum(),
-        n_comparator=(t["size"] - t.n_policy).sum(),
-        **{name: t[name].sum() for name in AMOUNTS},
-        **{f"{name}_squares": (t[name] * t[name]).sum() for name in AMOUNTS},
-        **{f"{name}_by_size": (t[name] * t["size"]).sum() for name in AMOUNTS},
-    )
-    t = t.join(population(rows), "experiment").mutate(scope=ibis.ifelse(ibis._.is_overall, "overall", "differing"))
+    rows = joined(rows, t, on=keys)
+    rows = rows.mutate(**{name: (rows[name] - rows[f"mean_{name}"]) / rows.n_units for name in AMOUNTS})
+    t = with_degrees(joined(t, cluster_sums(rows, keys, AMOUNTS), on=keys))
+    t = t.mutate(scope=ibis.ifelse(t.is_overall, "overall", "differing"))
     estimates = {
-        name: per_unit(t, t[name], t[f"{name}_squares"], t[f"{name}_by_size"], t[f"{name}_size"]) for name in AMOUNTS
+        name: Estimate(
+            t[f"mean_{name}"],
+            t[f"{name}_squares"] * bessel(t.clusters),
+            t[f"{name}_event"] / t.n_units**2,
+            t.n_units * 0,
+        )
+        for name in AMOUNTS
     }
     keep = ["comparison", "scope", "n_policy", "n_comparator"]
     t = with_p_values(with_intervals(t, estimates, keep), p_value=ibis._.profit_z)

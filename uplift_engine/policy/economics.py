@@ -27,23 +27,23 @@ CANDIDATES = {
     "draw": "float64",
     "is_eligible": "boolean",
     # Predictions. NULL intervals and outcomes are taken from the score's piece.
-    **dict.fromkeys(("score", "score_low", "score_high", "predicted_control", "predicted_treated"), "float64"),
+    **dict.fromkeys(("score", "score_low", "score_high", "predicted_treated"), "float64"),
     # Money. `value` and `revenue` are for one unit of outcome.
     **dict.fromkeys(("value", "revenue", "fixed_cost", "conversion_cost", "revenue_share"), "float64"),
-    # Observations, NULL for an audience. `side` is 1 in this arm, -1 in the control and 0 in any other.
-    **dict.fromkeys(("side", "outcome", "conversions", "probability", "cluster_size"), "float64"),
-    "cluster": "string",  # NULL where units are independent
+    # From the evidence, and NULL for an audience. `treated_weight` is 0 outside this arm.
+    **dict.fromkeys(("effect", "treated_weight", "outcome", "conversions"), "float64"),
+    "is_out_of_sample": "boolean",
+    "cluster": "int64",
 }
 PRICED = {
     **OPTIONS,
     **_CARRIED,
     "arm": "string",
-    "cluster": "string",
-    **dict.fromkeys(("is_eligible", "is_priced", "is_scored", "is_significant"), "boolean"),
-    **dict.fromkeys(("uplift", "cluster_size"), "float64"),
+    "cluster": "int64",
+    **dict.fromkeys(("is_eligible", "is_priced", "is_scored", "is_significant", "is_out_of_sample"), "boolean"),
     # Profit is `outcome_value` * outcome less the charges in this arm, and `worth` * outcome in the control.
     **dict.fromkeys(("worth", "outcome_value", "fixed_charge", "conversion_charge"), "float64"),
-    **dict.fromkeys(("effect", "paid", "profit", "effect_noise", "profit_noise"), "float64"),
+    **dict.fromkeys(("uplift", "effect", "profit"), "float64"),
 }
 
 
@@ -55,7 +55,7 @@ def conversions(outcome: ir.Value, is_count: ir.Value) -> ir.Value:
 
 @query(candidates=CANDIDATES, pieces=PIECES, terms=TERMS)
 def priced_options(candidates: ir.Table, pieces: ir.Table, terms: ir.Table) -> ir.Table:
-    """`uplift`, `cost` and `gain` are expected; `effect`, `paid` and `profit` are their doubly robust scores."""
+    """`uplift`, `cost` and `gain` are expected; `effect` and `profit` are measured, as doubly robust scores."""
     pieces = _needed(pieces.join(terms, "experiment"))
     score = candidates.score.fill_null(0.0)
     t = candidates.join(pieces, [*ARM, score > pieces.score_from, score <= pieces.score_to])
@@ -63,21 +63,18 @@ def priced_options(candidates: ir.Table, pieces: ir.Table, terms: ir.Table) -> i
         uplift=calibrated_uplift(t),
         sign=ibis.ifelse(t.lower_is_better, -1.0, 1.0),
         charge=ibis.ifelse(t.has_value, 1.0, 0.0),
-        control=t.predicted_control.fill_null(t.outcome_control),
         treated=t.predicted_treated.fill_null(t.outcome_treated),
         is_priced=((t.value + t.revenue).notnull() & (t.fixed_cost >= 0) & (t.conversion_cost >= 0)).fill_null(False),
     )
     rate = t.revenue_share * t.revenue
     cost_of_outcome = rate + t.conversion_cost * t.conversions_per_outcome
-    residual = (t.outcome - ibis.ifelse(t.side > 0, t.treated, t.control)) * t.side / t.probability
     spending = rate * t.outcome + t.conversion_cost * t.conversions - cost_of_outcome * t.treated
-    overspent = ibis.ifelse(t.side > 0, spending / t.probability, 0.0)
     is_significant = ibis.ifelse(
         t.lower_is_better, t.score_high.fill_null(t.uplift_high) < 0, t.score_low.fill_null(t.uplift_low) > 0
     )
     t = t.select(
-        *("experiment", "unit", "option", "arm", "draw", "cluster", "cluster_size", "uplift", "is_priced", "charge"),
-        *_CARRIED,
+        *("experiment", "unit", "option", "arm", "draw", "cluster", "uplift", "effect", "is_priced", "charge"),
+        *(*_CARRIED, "is_out_of_sample"),
         fixed_charge=t.charge * t.fixed_cost,
         conversion_charge=t.charge * t.conversion_cost,
         is_eligible=t.is_eligible.fill_null(False) & t.is_priced & ~t.is_held_out,
@@ -86,14 +83,11 @@ def priced_options(candidates: ir.Table, pieces: ir.Table, terms: ir.Table) -> i
         worth=t.sign * t.value,
         outcome_value=t.sign * t.value - t.charge * rate,
         cost=t.fixed_cost + cost_of_outcome * ibis.greatest(t.treated, 0.0),
-        effect=t.treated - t.control + residual,
-        paid=t.fixed_cost + cost_of_outcome * t.treated + overspent,
-        effect_noise=residual,
+        paid=t.fixed_cost + cost_of_outcome * t.treated + t.treated_weight * spending,
     )
     return t.mutate(
         gain=t.worth * t.uplift - t.charge * t.cost,
         profit=t.worth * t.effect - t.charge * t.paid,
-        profit_noise=t.worth * t.effect_noise,
     ).select(*PRICED)
 
 
@@ -119,23 +113,21 @@ def limits_in_random_order(limits: ir.Table) -> ir.Table:
     return limits.mutate(cost_weight=0.0, count_weight=1.0, min_gain_per_cost=ibis.null().cast("float64"))
 
 
-@query(terms=TERMS, sizes={"experiment": "int64", "units": "float64", "by_count": "boolean"})
-def scaled_limits(terms: ir.Table, sizes: ir.Table) -> ir.Table:
-    """The audience's limits, scaled to a table of `units` units."""
-    t = terms.join(sizes, "experiment")
-    scale = t.units / t.audience_units.nullif(0)
-    by_number, by_share = t.max_count * scale, t.max_share * t.units
+@query(terms=TERMS)
+def round_limits(terms: ir.Table) -> ir.Table:
+    """The limits of one round on the audience, as the allocator takes them."""
+    by_number, by_share = terms.max_count, terms.max_share * terms.audience_units
+    t = terms.mutate(max_count=ibis.least(by_number.fill_null(by_share), by_share.fill_null(by_number)))
     return t.mutate(
-        budget=t.budget * scale,
-        max_count=ibis.least(by_number.fill_null(by_share), by_share.fill_null(by_number)),
+        units=t.audience_units,
         min_gain_per_cost=t.min_return - 1,
-        cost_weight=ibis.ifelse(t.by_count, 0.0, 1.0),
-        count_weight=ibis.ifelse(t.by_count, 1.0, 0.0),
+        cost_weight=ibis.ifelse(t.max_count.isnull(), 1.0, 0.0),
+        count_weight=ibis.ifelse(t.max_count.isnull(), 0.0, 1.0),
     ).select(*LIMITS)
 
 
 def _needed(pieces: ir.Table) -> ir.Table:
-    """A score that is taken at its word needs one piece only, which spares every unit a search."""
+    """A score that is calibrated by a line needs only one piece, which spares every unit a search."""
     is_whole = pieces.keeps_score & ~pieces.significant_only
     kept = pieces.mutate(score_to=ibis.ifelse(is_whole, NO_BOUND, pieces.score_to), is_whole=is_whole)
     return kept.filter(~kept.is_whole | (kept.piece == 0))

@@ -1,41 +1,106 @@
-"""Cluster-robust intervals for an amount per unit, from sums over clusters."""
+"""How sure the expected amounts of a list are.
+
+The experiment's units show by how much the expected effect and profit miss the measured ones. Weighted to the list's
+own mix of priorities, those misses give an interval for the list, on whichever audience it is.
+"""
 
 import ibis
 import ibis.expr.types as ir
 
-from uplift_engine.expressions.evaluation.inference import NORMAL_FROM_DEGREES, Estimate
+from uplift_engine.conventions import BOUNDS, Z_95
+from uplift_engine.expressions.evaluation.inference import NORMAL_FROM_DEGREES, Estimate, bessel, with_intervals
+from uplift_engine.expressions.evaluation.inputs import joined, ratio
 
-AMOUNTS = ("effect", "profit")
+EXPECTED = {"effect": "uplift", "profit": "gain"}  # each measured amount, and the column that expects it
+AMOUNTS = tuple(EXPECTED)
+BINS_PER_LOG = 2_000  # priorities within 0.05% of each other are not told apart
+MOST_CELLS = 20
+UNITS_A_CELL = 200
 
 
-def population(options: ir.Table) -> ir.Table:
-    """Per experiment: its units and clusters, and how far one more typical event would move each amount per unit."""
-    is_first = options.option == 0
-    t = options.group_by("experiment").aggregate(
-        n_units=options.count(where=is_first).cast("float64"),
-        size_squares=options.cluster_size.sum(where=is_first),
-        clusters=(1 / options.cluster_size).sum(where=is_first),
-        **{f"{name}_size": _event_size(options[f"{name}_noise"]) for name in AMOUNTS},
+def priority_bin(priority: ir.Value) -> ir.Value:
+    """Rises with the priority, and is above zero where that is."""
+    return (priority.sign() * ((priority.abs() + 1e-300).ln() + 700) * BINS_PER_LOG).floor()
+
+
+def mix_weights(listed: ir.Table, measured: ir.Table, keys: list[str]) -> ir.Table:
+    """For each `bin` of priority, how many of the list's units one measured unit stands for, and how much value.
+
+    Both tables have a row for each bin, with its `units` and their `stake`. Bins are merged into cells of enough
+    measured units. One that only the list has joins the next below it.
+    """
+    bins = ibis.union(
+        listed.select(*keys, "bin", effect_listed="units", profit_listed="stake", effect_seen=0.0, profit_seen=0.0),
+        measured.select(*keys, "bin", effect_listed=0.0, profit_listed=0.0, effect_seen="units", profit_seen="stake"),
     )
+    t = bins.group_by(*keys, "bin").aggregate(**{name: bins[name].sum() for name in bins.columns[len(keys) + 1 :]})
+    total = t.effect_seen.sum().over(group_by=keys)
+    above = t.effect_seen.sum().over(group_by=keys, order_by=ibis.desc("bin"), rows=(None, -1)).fill_null(0.0)
+    t = t.mutate(cell=ratio(above * ibis.least((total / UNITS_A_CELL).ceil(), MOST_CELLS), total).floor())
+    t = t.mutate(cell=ibis.least(t.cell, ibis.ifelse(t.effect_seen > 0, t.cell, 0).max().over(group_by=keys)))
+    cell = ibis.window(group_by=[*keys, "cell"])
+    weights = {
+        f"{name}_weight": ratio(t[f"{name}_listed"].sum().over(cell), t[f"{name}_seen"].sum().over(cell))
+        for name in AMOUNTS
+    }
+    return t.select(*keys, "bin", **weights)
+
+
+def population(measured: ir.Table) -> ir.Table:
+    """Per experiment: its units, options and independent draws, and the square of a typical event in each amount."""
+    t = measured.group_by("experiment").aggregate(
+        n_units=measured.count(where=measured.option == 0).cast("float64"),
+        n_options=measured.count().cast("float64"),
+        clusters=measured.cluster.nunique().cast("float64"),
+        **{f"{name}_event": event_size(measured[name] - measured[EXPECTED[name]]) for name in AMOUNTS},
+    )
+    return with_degrees(t.mutate(clusters=t.clusters.nullif(0).fill_null(t.n_units)))
+
+
+def with_degrees(t: ir.Table) -> ir.Table:
     few = ibis.ifelse(t.clusters < NORMAL_FROM_DEGREES, ibis.greatest(t.clusters - 1, 1.0), ibis.null())
     return t.mutate(degrees=few)
 
 
-def cluster_square(rows: ir.Table, total: ir.Value, sum_of_squares: ir.Value) -> ir.Value:
-    """Independent units share the NULL cluster, where each counts alone."""
-    return ibis.ifelse(rows.cluster.isnull(), sum_of_squares, total * total)
-
-
-def per_unit(t: ir.Table, total: ir.Value, squares: ir.Value, by_size: ir.Value, event_size: ir.Value) -> Estimate:
-    """From the sums over clusters of S, S^2 and S times the cluster's size. `t` has the population's columns."""
-    mean = total / t.n_units
-    spread = squares - 2 * mean * by_size + mean * mean * t.size_squares
-    variance = spread * t.clusters / ibis.greatest(t.clusters - 1, 1e-9) / (t.n_units * t.n_units)
-    jump = ibis.ifelse(squares > 0, event_size / (t.n_units * t.n_units), 0.0)
-    return Estimate(mean, variance, jump, ibis.literal(0.0))
-
-
-def _event_size(noise: ir.Value) -> ir.Value:
+def event_size(noise: ir.Value) -> ir.Value:
     """The square of a typical event: that of the event itself where events are rare and alike."""
     square = noise * noise
     return ((square * square).sum() / square.sum().nullif(0)).fill_null(0.0)
+
+
+def widening(t: ir.Table) -> ir.Value:
+    """Fold models share their noise. That adds to the variance as far as a policy picks among the options."""
+    return 1 + t.instability * (1 - ratio(t.weights**2, t.weight_squares * t.n_options).fill_null(0.0))
+
+
+def corrected(t: ir.Table, name: str, widened: ir.Value) -> Estimate:
+    """The expected amount `name` plus its misses, from their sum and their squared sums by cluster."""
+    miss, squares = t[f"{name}_miss"], t[f"{name}_miss_squares"]
+    variance = (squares - miss * miss / t.clusters) * bessel(t.clusters) * widened
+    jump = ibis.ifelse(squares > 0, t[f"{name}_event"] * t[f"{name}_typical_weight"] ** 2, 0.0)
+    return Estimate(t[name] + miss.fill_null(0.0), variance, jump, ibis.literal(0.0))
+
+
+def around_expected(t: ir.Table, estimates: dict[str, Estimate], keep: list[str]) -> ir.Table:
+    """Each expected amount, with the interval of the corrected one, stretched to hold it.
+
+    The `profit` of the best of several `choices` is partly luck, so its lower end holds for all of them at once.
+    """
+    measured = {f"measured_{name}": estimate for name, estimate in estimates.items()}
+    t = with_intervals(t, measured, [*keep, *estimates, "choices"])
+    # Bonferroni's critical value, to within 1% for up to 1,000 choices.
+    stretch = (1 + ibis.greatest(t.choices, 1.0).ln() * 1.76 / Z_95**2).sqrt()
+    t = t.mutate(measured_profit_low=t.measured_profit - (t.measured_profit - t.measured_profit_low) * stretch)
+    ends: dict[str, ir.Value] = {}
+    for name in estimates:
+        low, high = (t[f"measured_{name}{bound}"] for bound in BOUNDS[1:])
+        ends |= {
+            f"{name}_low": ibis.ifelse(t[name] < low, t[name], low),
+            f"{name}_high": ibis.ifelse(t[name] > high, t[name], high),
+        }
+    return t.select(*keep, *estimates, profit_se="measured_profit_se", **ends)
+
+
+def beside(rows: ir.Table, small: ir.Table, *columns: str) -> ir.Table:
+    """The rows, with some columns of a table that has one row for each experiment."""
+    return joined(rows, small.select("experiment", *columns), on=["experiment"])

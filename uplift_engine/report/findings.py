@@ -16,12 +16,6 @@ from uplift_engine.warehouse.sync import valid_declarations
 
 Row = dict[str, Any]
 
-# With the policy, these read the tables in which an experiment's run ends.
-_RESULTS = (
-    *("uplift_average_effects", "uplift_metrics", "uplift_clan", "uplift_repeated_splits", "uplift_spend_curve"),
-    *("uplift_decisions", "uplift_confirmation", "uplift_dose_response", "uplift_dose_saturation"),
-)
-
 
 @dataclass
 class Findings:
@@ -67,25 +61,20 @@ class Findings:
         return self.rows("uplift_checks", status=status)
 
     @cached_property
+    def verdict(self) -> Row:
+        """The experiment's row of `uplift_verdict`. dbt creates that view only once a run has passed its checks."""
+        state, cause = ("failed", "a check failed") if self.checks("fail") else ("unfinished", "it is not built")
+        return self.first("uplift_verdict") or {"state": state, "headline": f"No decision: {cause}."}
+
+    @property
     def state(self) -> str:
         """`failed`, `pending`, `too_small`, `unfinished` or `ready`. Only the last has a decision."""
-        if self.checks("fail"):
-            return "failed"
-        if self.checks("pending"):
-            return "pending"
-        check, policy = self.first("uplift_checks"), self.first("uplift_policy")
-        if not policy and self.first("uplift_checks", check_name="training_units", status="warn"):
-            return "too_small"
-        return "ready" if check and policy and self._is_all_built(check, policy) else "unfinished"
+        return self.verdict["state"]
 
-    def _is_all_built(self, check: Row, policy: Row) -> bool:
-        """A run that was cut short leaves some results of the run before."""
-        began = max(check["built_at"], self._spec.get("built_at", check["built_at"]))
-        if "uplift_decisions" in self.warehouse.relations and policy["audience_units"] and not self.decisions:
-            return False  # the list was withdrawn
-        views = (view for view in _RESULTS if view in self.warehouse.relations)
-        oldest = (self.select(view, "select min(built_at) as built_at from {rows}") for view in views)
-        return policy["built_at"] >= began and all(rows and (rows[0]["built_at"] or began) >= began for rows in oldest)
+    @property
+    def is_shown(self) -> bool:
+        """Whether the data show that the list gains."""
+        return self.verdict["evidence"] in ("confirmed", "supported")
 
     @property
     def dose(self) -> str | None:
@@ -122,13 +111,14 @@ class Findings:
         return sum(row["n_treated"] for row in self.effects) + self.effects[0]["n_control"] if self.effects else 0
 
     @cached_property
-    def recommended(self) -> Row:
-        return self.rows("uplift_policy", is_recommended=True)[0]
+    def recommended(self) -> Row | None:
+        """A frozen policy or a pilot can have a list where nothing is recommended."""
+        return self.first("uplift_policy", is_recommended=True)
 
     @property
     def model(self) -> str | None:
         """The learner or brought score that decides."""
-        return self.recommended["model"]
+        return self.recommended["model"] if self.recommended else None
 
     @cached_property
     def decisions(self) -> list[Row]:

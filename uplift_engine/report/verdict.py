@@ -1,4 +1,4 @@
-"""The decision in plain words: the report's first screen, and what the commands print."""
+"""The report's first screen, and what the commands print: `uplift_verdict`, with the answers behind it."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,14 +15,13 @@ from uplift_engine.report.evidence import (
     targeting_test,
 )
 from uplift_engine.report.findings import Findings
-from uplift_engine.report.payoff import certainty, earnings, is_clear_gain, is_restricted, pays_overall
+from uplift_engine.report.payoff import certainty, earnings
 from uplift_engine.report.words import (
     Outcome,
     arm_words,
     listed,
     named,
     outcome_of,
-    percent,
     policy_words,
     roughly,
 )
@@ -50,7 +49,7 @@ class Verdict:
 
 def verdict_of(findings: Findings) -> Verdict:
     outcome, check = outcome_of(findings), findings.first("uplift_checks")
-    headline, tone, answers = (_decided if findings.state == "ready" else _undecided)(findings, outcome)
+    tone, answers = (_decided if findings.state == "ready" else _undecided)(findings, outcome)
     notes = [row["detail"] for row in findings.checks("warn")]
     drifted = findings.rows("uplift_drift", "name", kind="feature", status="large") if findings.state == "ready" else []
     if drifted:
@@ -59,102 +58,57 @@ def verdict_of(findings: Findings) -> Verdict:
     if findings.plan["declaration_hash"] != findings.declared["declaration_hash"]:
         notes.insert(0, "The declaration has changed since these results were built. Run `uplift build`.")
     built_at = check["built_at"] if check else None
-    return Verdict(findings.name, findings.state, built_at, headline, tone, answers, notes)
+    return Verdict(findings.name, findings.state, built_at, findings.verdict["headline"], tone, answers, notes)
 
 
-def _undecided(findings: Findings, outcome: Outcome) -> tuple[str, Tone, list[Answer]]:
+def _undecided(findings: Findings, outcome: Outcome) -> tuple[Tone, list[Answer]]:
     if findings.state == "unfinished":
-        mend = Answer(_NEXT, "Run `uplift build`.", "It builds what is missing, or names what stops it.")
-        return "No decision: it is not built, or its last run did not finish.", "unclear", [mend]
+        return "unclear", [Answer(_NEXT, "Run `uplift build`.", "It builds what is missing, or names what stops it.")]
     if findings.state == "too_small":
         answers = [did_it_work(findings, outcome)] if findings.effects else []
-        answers.append(Answer(_NEXT, "Collect more units.", "The note below says what is missing."))
-        return "No decision: there are too few units to train a model and judge it.", "unclear", answers
+        return "unclear", [*answers, Answer(_NEXT, "Collect more units.", "The note below says what is missing.")]
     if findings.state == "pending":
         causes = " ".join(row["detail"] for row in findings.checks("pending"))
-        return "Too early to decide.", "unclear", [Answer(_NEXT, "Wait for the outcomes.", causes)]
+        return "unclear", [Answer(_NEXT, "Wait for the outcomes.", causes)]
     failures = [
         Answer("What failed?", f"{row['check_name']}.", row["detail"], "bad") for row in findings.checks("fail")
     ]
     mend = Answer(_NEXT, "Mend the cause, then build again.", "Until then there is no list to send.")
-    return "No decision: a check failed.", "bad", [*failures, mend]
+    return "bad", [*failures, mend]
 
 
-def _decided(findings: Findings, outcome: Outcome) -> tuple[str, Tone, list[Answer]]:
-    worked, is_clear = did_it_work(findings, outcome), is_clear_gain(findings, outcome)
-    answers = [
-        worked,
-        does_targeting_help(findings, outcome),
-        _whom(findings, outcome, is_clear),
-        earnings(findings, outcome, is_clear),
-        certainty(findings, outcome, is_clear),
-        _next_step(findings, outcome, worked, is_clear),
-    ]
-    headline, tone = _headline(findings, outcome, worked, is_clear)
-    if is_observational(findings) and tone != "unclear":
-        headline += " That holds if the features explain who was treated."
-    return headline, tone, answers
+def _decided(findings: Findings, outcome: Outcome) -> tuple[Tone, list[Answer]]:
+    tested = [did_it_work(findings, outcome), does_targeting_help(findings, outcome)] if findings.effects else []
+    told = [each(findings, outcome) for each in (_whom, earnings, certainty, _next_step)]
+    tone: Tone = "good" if findings.is_shown else "bad" if findings.verdict["reason"] == "loses" else "unclear"
+    return tone, tested + told
 
 
-def _is_too_dear(findings: Findings, outcome: Outcome) -> bool:
-    pays = (pays_overall(findings, outcome, row) for row in findings.rows("uplift_policy"))
-    return findings.recommended["kind"] == "none" and outcome.is_priced and not any(pays)
-
-
-def _headline(findings: Findings, outcome: Outcome, worked: Answer, is_clear: bool) -> tuple[str, Tone]:
-    best = findings.recommended
-    treatment = arm_words(findings.arms[0], findings) if len(findings.arms) == 1 else "the treatments"
-    treatment = f"more {named(findings.dose)}" if findings.dose else treatment
-    if is_clear and best["kind"] == "targeted" and len(findings.arms) > 1:
-        return f"Target: give each unit the {'dose' if findings.dose else 'arm'} that the model picks.", "good"
-    if is_clear and best["kind"] == "targeted":
-        return f"Target: give {treatment} to the {percent(best['share_treated'], 2)} that the model picks.", "good"
-    if is_clear:
-        whom = "everyone" if best["kind"] == "all" else f"a random {percent(best['share_treated'], 2)}"
-        among = ", among the eligible" if is_restricted(findings) else ""
-        return f"Give {arm_words(best['arm'], findings)} to {whom}{among}.", "good"
-    if worked.tone == "bad":
-        return f"Do not roll out {treatment}: {outcome.name} got worse.", "bad"
-    if worked.tone == "unclear":
-        return f"No clear effect: the data makes no case for {treatment}.", "unclear"
-    if _is_too_dear(findings, outcome):
-        return "Treat nobody: there is an effect, but no rule within the limits was found to pay.", "bad"
-    return "There is an effect, but what acting on it earns is not yet clear.", "unclear"
-
-
-def _whom(findings: Findings, outcome: Outcome, is_clear: bool) -> Answer:
-    question, rows, best = "Whom to treat?", findings.decisions, findings.recommended
-    treated: dict[str, int] = {}
-    for row in rows:
-        if row["detail"] == "picked":
-            treated[row["action"]] = treated.get(row["action"], 0) + row["units"]
-    total, picked = sum(row["units"] for row in rows), sum(treated.values())
-    group = "in the audience" if findings.plan["audience"] else "in this test"
-    short = f"{picked:,} of the {total:,} units {group}." if picked < total else f"All {total:,} units {group}."
+def _whom(findings: Findings, outcome: Outcome) -> Answer:
+    question, verdict = "Whom to treat?", findings.verdict
+    total, picked = verdict["decided_units"], verdict["treated_units"]
     sentences = []
-    if rows and (findings.plan["policy"]["frozen"] or rows[0]["policy"] != best["policy"]):
-        frozen = findings.plan["policy"]["frozen"]
-        followed = f"the frozen policy {named(frozen)}" if frozen else policy_words(rows[0]["policy"], findings)
+    if not verdict["round"] and findings.recommended and verdict["policy"] != findings.recommended["policy"]:
+        followed = policy_words(verdict["policy"], findings)
         sentences.append(f"As declared, the list follows {followed}, whatever is recommended here.")
-    elif picked and not is_clear:
-        guess = f"uplift_decisions holds the best guess, {policy_words(best['policy'], findings)}"
-        nobody = policy_words("none", findings)
-        return Answer(question, "Nobody yet.", f"{guess}, which the data cannot tell from {nobody}.")
     if not picked:
-        return Answer(
-            question, "Nobody.", " ".join([*sentences, f"Every unit keeps {arm_words(findings.control, findings)}."])
-        )
+        kept = f"Every unit keeps {arm_words(findings.control, findings)}."
+        return Answer(question, "Nobody.", " ".join([*sentences, kept]))
+    treated = {row["action"]: row["units"] for row in findings.decisions if row["detail"] == "picked"}
     shares = [f"{arm_words(arm, findings)} to {units:,}" for arm, units in list(treated.items())[:3]]
     if len(treated) > 1:
         sentences.append(f"Give {listed(shares + ['others to the rest'] * (len(treated) > 3))}.")
     else:
         sentences.append(f"They get {arm_words(next(iter(treated)), findings)}.")
-    main = findings.ranked_arms[0] if findings.dose else max(treated, key=treated.__getitem__)
+    main = findings.ranked_arms[0] if findings.dose else next(iter(treated))
     if traits := _traits(findings, outcome, main):
         source = f" from {arm_words(main, findings)}" if len(findings.arms) > 1 else ""
         sentences.append(f"Those who gain most{source} have {listed(traits)}.")
-    if withheld := [f"{row['units']:,} {_WITHHELD[row['detail']]}" for row in rows if row["detail"] in _WITHHELD]:
+    rows = (row for row in findings.decisions if row["detail"] in _WITHHELD)
+    if withheld := [f"{row['units']:,} {_WITHHELD[row['detail']]}" for row in rows]:
         sentences.append(f"{listed(withheld)}.")
+    group = "in the audience" if findings.plan["audience"] else "in this test"
+    short = f"{picked:,} of the {total:,} units {group}." if picked < total else f"All {total:,} units {group}."
     return Answer(question, short, " ".join([*sentences, "The list is in uplift_decisions."]))
 
 
@@ -171,39 +125,48 @@ def _traits(findings: Findings, outcome: Outcome, arm: str) -> list[str]:
     return list(traits.values())[:2]
 
 
-def _next_step(findings: Findings, outcome: Outcome, worked: Answer, is_clear: bool) -> Answer:
-    best, control = findings.recommended, arm_words(findings.control, findings)
-    if confirmed := findings.first(
-        "uplift_confirmation", scope="overall", status="confirmed", policy_version=findings.plan["policy"]["frozen"]
-    ):
+def _next_step(findings: Findings, outcome: Outcome) -> Answer:
+    verdict = findings.verdict
+    if verdict["round"]:
+        return Answer(_NEXT, "Send it.", "Build again once its outcomes are in.")
+    if verdict["evidence"] == "confirmed":
         detail = "It is confirmed. Keep a small holdout, to see whether the gain lasts."
-        return Answer(_NEXT, f"Carry on with {named(confirmed['policy_version'])}.", detail)
+        return Answer(_NEXT, f"Carry on with {named(verdict['policy_version'])}.", detail)
     if is_observational(findings):
         return Answer(_NEXT, "Run a randomised pilot.", "Only that rules out hidden causes.")
-    if is_clear and findings.dose and not findings.plan["economics"]["cost"]:
+    if not verdict["treated_units"]:
+        return Answer(_NEXT, f"Keep {arm_words(findings.control, findings)}.", _to_find_a_gain(findings, outcome))
+    if findings.dose and not findings.plan["economics"]["cost"]:
         detail = "Without a cost, the pick is the dose that did best, though a smaller may do about as well."
         return Answer(_NEXT, "Put a price on the dose.", detail)
-    if is_clear and findings.dose and best["kind"] == "targeted":
+    if findings.dose and verdict["policy"] == "targeted":
         return Answer(_NEXT, "Prove it on new units.", "Test the picked doses against the best single dose.")
-    if is_clear and best["kind"] == "targeted":
+    if verdict["policy"] == "targeted":
+        frozen = findings.plan["policy"]["frozen"]
         detail = "The rule was chosen and valued on one experiment. "
         detail += "" if findings.plan["audience"] else "Declare an `audience`. "
-        detail += "Run `uplift freeze --name v1`, then `uplift assign --round r1 --policy v1 --confirm`."
+        detail += "Run " if frozen else "Run `uplift freeze --name v1`, then "
+        detail += f"`uplift assign --round r1 --policy {frozen or 'v1'} --confirm`."
         return Answer(_NEXT, "Prove it on new units.", detail)
-    if is_clear:
-        detail = "Keep a small random holdout, to see whether the gain lasts."
-        if not (findings.model and findings.tells_units_apart):
-            detail += " Add features to learn whether targeting would earn more."
-        elif test := targeting_test(findings):
-            detail += f" Look at targeting again at about {roughly(test.units)} units."
-        return Answer(_NEXT, "Roll it out.", detail)
-    if worked.tone == "bad":
-        more = "" if findings.model else " Features would show whether some units gain all the same."
-        return Answer(_NEXT, f"Keep {control}.", f"Change the treatment before testing it again.{more}")
-    if worked.tone == "unclear":
-        test = effect_test(findings, outcome)
+    if not findings.is_shown:
+        return Answer(_NEXT, "Send it, and keep testing.", "A random holdout will show whether the gain is real.")
+    detail = "Keep a small random holdout, to see whether the gain lasts."
+    if not (findings.model and findings.tells_units_apart):
+        detail += " Add features to learn whether targeting would earn more."
+    elif test := targeting_test(findings):
+        detail += f" Look at targeting again at about {roughly(test.units)} units."
+    return Answer(_NEXT, "Roll it out.", detail)
+
+
+def _to_find_a_gain(findings: Findings, outcome: Outcome) -> str:
+    reason = findings.verdict["reason"]
+    if reason == "cannot_tell":
+        test = None if outcome.is_priced else effect_test(findings, outcome)
         size = f"about {roughly(test.units)} units" if test else "more units"
-        return Answer(_NEXT, f"Keep {control}.", f"If an effect in that range would matter, test again with {size}.")
-    if _is_too_dear(findings, outcome):
-        return Answer(_NEXT, f"Keep {control}.", "Test a cheaper treatment, or check the value, costs and limits.")
-    return Answer(_NEXT, "Keep testing.", "More units will show whether the gain is real.")
+        return f"If a gain in that range would matter, test again with {size}."
+    if reason != "loses":
+        return "Check the audience, the limits and the policy in the declaration."
+    change = "Test a cheaper treatment, or check the value and costs." if outcome.is_priced else "Change the treatment."
+    if not findings.plan["economics"]["lower_is_better"] and all(row["effect"] < 0 for row in findings.effects):
+        change += " If a lower outcome is better, say so with `--lower-is-better` or `lower_is_better`."
+    return change + ("" if findings.model else " Features would show whether some units gain all the same.")

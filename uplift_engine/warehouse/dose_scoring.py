@@ -1,12 +1,12 @@
 """The Python model `<experiment>_dose_grid`: streams the frame and the audience through the newest dose models."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from uplift_engine.learners import storage
 from uplift_engine.learners.doses.grid import level_shares, nearest_level
 from uplift_engine.learners.doses.model import DoseModel
 from uplift_engine.learners.doses.scoring import NO_FOLD, grid_rows
@@ -15,9 +15,9 @@ from uplift_engine.warehouse.dose_training import STRATUM, has_strata
 from uplift_engine.warehouse.engines.base import Batches
 from uplift_engine.warehouse.python_step import python_step
 from uplift_engine.warehouse.rows import Columns, Rows
-from uplift_engine.warehouse.scoring import KEYS, VERSION, with_audience
+from uplift_engine.warehouse.scorers import KEYS, VERSION
+from uplift_engine.warehouse.scoring import named_scorers, with_audience
 from uplift_engine.warehouse.spec import read_spec
-from uplift_engine.warehouse.training import serving_models
 
 _NUMBERS = (
     *("dose", "effect", "marginal_effect", "probability"),
@@ -36,27 +36,22 @@ def score_grid(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = Non
     run = read_spec(spec)
     observed = dict.fromkeys(("fold", "dose", "outcome", STRATUM), "null")
     units = with_audience(frame, audience, run.plan["features"], observed)
-    models = [
-        ({"model": row["model"], "model_version": row["model_version"]}, storage.restore(row["artifact"]))
-        for row in serving_models(run, model, frame)
-    ]
-    if not models:
+    if not (scorers := named_scorers(run, model, frame)):
         return units.none_of(_GRID)
-    strata, shares = _stratum_shares(models[0][1], frame) if has_strata(run.plan) else (None, None)
+    strata, shares = _stratum_shares(scorers[0][1].model, frame) if has_strata(run.plan) else (None, None)
 
-    def grids(rows: pa.Table) -> Iterator[Columns]:
+    def grid(fitted: DoseModel, rows: pa.Table) -> dict[str, Any]:
         dose, outcome = (numbers(name, rows[name]) for name in ("dose", "outcome"))
         fold = numbers("fold", pc.if_else(pc.equal(rows["split"], "train"), rows["fold"], NO_FOLD))
         design = None if shares is None else shares[pc.index_in(rows[STRATUM], strata).fill_null(-1).to_numpy()]
-        for named, fitted in models:
-            columns = grid_rows(fitted, fitted.encode(rows), dose, outcome, fold, design)
-            keys = {name: pa.chunked_array(rows[name].chunks * len(fitted.doses), rows[name].type) for name in KEYS}
-            yield (
-                columns
-                | keys
-                | named
-                | {"arm": pa.array(fitted.labels).take(columns["level"]), "built_at": run.built_at}
-            )
+        columns = grid_rows(fitted, fitted.encode(rows), dose, outcome, fold, design)
+        keys = {name: pa.chunked_array(rows[name].chunks * len(fitted.doses), rows[name].type) for name in KEYS}
+        return columns | keys | {"arm": pa.array(fitted.labels).take(columns["level"])}
+
+    def grids(batch: pa.Table) -> Iterator[Columns]:
+        for named, scorer in scorers:
+            if len(rows := scorer.units(batch)):
+                yield named | grid(scorer.model, rows)
 
     return units.map(grids, _GRID)
 

@@ -1,20 +1,22 @@
 """The Python models that learn from a dose: `<experiment>_model` and `<experiment>_dose_residuals`."""
 
 import json
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from uplift_engine.declaration.learning import learner_of, model_name
+from uplift_engine.declaration.learning import learner_of
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.expressions.doses.checks import RESIDUALS
-from uplift_engine.warehouse.extract import Extract, affordable_rows, even_extract, weight_of
+from uplift_engine.learners.cross_fitting import FoldModels
+from uplift_engine.warehouse.extract import affordable_rows, even_extract, weight_of
 from uplift_engine.warehouse.model_facts import facts_of
 from uplift_engine.warehouse.python_step import python_step
 from uplift_engine.warehouse.rows import Rows, table_of
 from uplift_engine.warehouse.spec import read_spec
-from uplift_engine.warehouse.training import STORED_MODELS, has_enough, new_models
+from uplift_engine.warehouse.training import STORED_MODELS, Training, has_enough, new_models, stored_row
 
 STRATUM = "uplift_stratum"
 _UNITS_FOR_CHECKS = 200_000  # more could only show a misfit too small to matter
@@ -33,41 +35,27 @@ def has_strata(plan: Plan) -> bool:
     return not plan["observational"] and bool(plan["assignments"]["strata"] or plan["assignments"]["round"])
 
 
-def _stored_models(plan: Plan, training: Extract, _: Extract | None) -> list[dict[str, Any]]:
+def _stored_models(plan: Plan, training: Training) -> list[dict[str, Any]]:
     from uplift_engine.learners.doses.residuals import DoseRoles
     from uplift_engine.learners.doses.training import train_doses
 
     strata = STRATUM if has_strata(plan) else None
-    roles = DoseRoles("dose", "outcome", "fold", "cluster_id", strata=strata, weight=weight_of(training.rows))
+    roles = DoseRoles("dose", "outcome", "fold", "cluster_id", strata=strata, weight=weight_of(training.final.rows))
     learners = [learner_of(choice) for choice in plan["learners"]]
+
+    def learn(rows: pa.Table, **options: Any) -> list[Any]:
+        settings = {"observational": plan["observational"], "seed": plan["seed"]}
+        return list(train_doses(rows, plan["features"], roles, learners, **settings, **options))
+
     try:
-        models = list(
-            train_doses(
-                training.rows,
-                plan["features"],
-                roles,
-                learners,
-                observational=plan["observational"],
-                seed=plan["seed"],
-                judges_own_units=True,
-            )
-        )
+        models = learn(training.final.rows, judges_own_units=not training.is_cross_fitted)
+        folds = training.held_out(partial(learn, grid=models[0].doses))
     except UpliftError as error:
         raise UpliftError(f"The models of {plan['name']}: {error}") from error
-    for model in models:
-        model.summary["rows"] = training.units
     return [
-        {
-            "model": model_name(choice),
-            "position": position,
-            "learner": model.summary["learner"],
-            "is_binary": model.summary["outcome"] == "binary",
-            "control_mean": model.summary["control_mean"],
-            "facts": json.dumps(facts_of(model.as_arms(), is_deciding=position == 0)),
-            "summary": json.dumps(model.summary),
-            "artifact": model.to_bytes(),
-        }
-        for position, (choice, model) in enumerate(zip(plan["learners"], models, strict=True))
+        stored_row(choice, place, model, folds and FoldModels([each[place] for each in folds.models]), training)
+        | {"facts": json.dumps(facts_of(model.as_arms(), is_deciding=place == 0))}
+        for place, (choice, model) in enumerate(zip(plan["learners"], models, strict=True))
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import duckdb
 import numpy as np
@@ -24,7 +25,7 @@ class Extract:
     rows: pa.Table
     units: int  # that the rows stand for
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Changes when any row does, and not with their order."""
         with duckdb.connect() as local:

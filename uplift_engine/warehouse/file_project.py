@@ -1,6 +1,6 @@
 """The dbt project that `uplift analyze` keeps for its files. Each file is a source table of its own experiment."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
@@ -13,8 +13,7 @@ import yaml
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.warehouse.file_profile import duckdb_settings, is_ours, settings_for, write_profile
-from uplift_engine.warehouse.file_types import Role
-from uplift_engine.warehouse.flat_file import SCHEMA, load_file
+from uplift_engine.warehouse.flat_file import SCHEMA, Files, load_files
 from uplift_engine.warehouse.generated_files import require_untouched, write_signed
 from uplift_engine.warehouse.install import create_project, install_package
 from uplift_engine.warehouse.project import Project
@@ -27,13 +26,7 @@ _MEND = "Choose another folder with --dir, or run `uplift build` to build this o
 
 @contextmanager
 def file_project(
-    folder: Path,
-    name: str,
-    declared: dict[str, Any],
-    file: Path,
-    roles: Mapping[str, Role],
-    decimal_comma: bool,
-    memory: str | None,
+    folder: Path, name: str, declared: dict[str, Any], files: Files, memory: str | None
 ) -> Iterator[Project]:
     """Loads the file and declares it. Until the block ends, no other analysis can put its file in this one's place."""
     if (declarations := read_declarations({"experiments": {name: declared}})).problems:
@@ -43,12 +36,13 @@ def file_project(
     with _connect(folder / ".lock.duckdb"):  # DuckDB's lock names its holder, and ends with the process
         experiments = _earlier(folder) | {name: declared}
         with _connect(folder / "warehouse.duckdb") as connection:
-            for setting, value in duckdb_settings(memory, len(roles)).items():
+            for setting, value in duckdb_settings(memory, len(files.roles)).items():
                 connection.execute(f"set {setting} = {text(value)}")
-            _while_dbt_loads(connection, lambda: load_file(connection, file, name, roles, decimal_comma))
+            _while_dbt_loads(connection, lambda: load_files(connection, files, name))
             write_profile(folder / "profiles.yml", settings_for(connection, experiments, memory))
         create_project(folder, experiments, _MEND)
-        tables = {"sources": [{"name": SCHEMA, "tables": [{"name": each} for each in experiments]}]}
+        inputs = (each[key] for each in experiments.values() for key in ("assignments", "audience") if key in each)
+        tables = {"sources": [{"name": SCHEMA, "tables": [{"name": each["source"][-1]} for each in inputs]}]}
         write_signed({folder / _SOURCES: yaml.safe_dump(tables)}, _MEND)
         project = Project(folder)
         install_package(project)

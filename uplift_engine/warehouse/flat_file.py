@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 
@@ -15,6 +16,61 @@ from uplift_engine.warehouse.sql import quote
 SCHEMA = "uplift_files"
 ROW_NUMBER = "uplift_row"  # the unit's id where the file has none
 SPLIT_KEY = "uplift_split_key"  # the same for a row wherever in the file it stands
+
+
+class Audience(NamedTuple):
+    path: Path
+    columns: tuple[str, ...]  # that decisions read
+    unread: tuple[str, ...]  # that only the experiment's file needs
+
+
+class Files(NamedTuple):
+    path: Path
+    roles: Mapping[str, Role]
+    decimal_comma: bool
+    audience: Audience | None = None
+
+
+def audience_table(experiment: str) -> str:
+    return f"{experiment}__audience"
+
+
+def load_files(connection: duckdb.DuckDBPyConnection, files: Files, experiment: str) -> None:
+    """Replaces the experiment's table and its audience's, or leaves both as they were."""
+    if files.audience is None:
+        load_file(connection, files.path, experiment, files.roles, files.decimal_comma)
+        return
+    drafts = {table: f"{table} draft" for table in (experiment, audience_table(experiment))}
+    units, audience = (f"{SCHEMA}.{quote(draft)}" for draft in drafts.values())
+    try:
+        load_file(connection, files.path, drafts[experiment], files.roles, files.decimal_comma)
+        loaded = connection.sql(f"from {units}")
+        types = dict(zip(loaded.columns, map(str, loaded.types), strict=True))
+        # A column is read as it was in the experiment, even if the audience's own values suggest another type.
+        roles: dict[str, Role] = {name: role for name, role in files.roles.items() if role == "id"}
+        roles |= {name: "category" if types[name] == "VARCHAR" else "number" for name in files.audience.columns}
+        _load_audience(connection, files.audience.path, drafts[audience_table(experiment)], roles, files.decimal_comma)
+        for name in dict.fromkeys(files.audience.unread):
+            connection.execute(f"alter table {audience} add column {quote(name)} {types[name]}")
+        connection.begin()
+        for table, draft in drafts.items():
+            connection.execute(f"drop table if exists {SCHEMA}.{quote(table)}")
+            connection.execute(f"alter table {SCHEMA}.{quote(draft)} rename to {quote(table)}")
+        connection.commit()
+    except UpliftError:
+        connection.execute(f"drop table if exists {units}")
+        raise
+
+
+def _load_audience(
+    connection: duckdb.DuckDBPyConnection, path: Path, table: str, roles: Mapping[str, Role], decimal_comma: bool
+) -> None:
+    if not roles:
+        raise UpliftError("--audience needs a column that names or describes its units. Pass --unit or --features.")
+    try:
+        load_file(connection, path, table, roles, decimal_comma)
+    except UpliftError as error:
+        raise UpliftError(f"In the audience, {path}: {error}") from None
 
 
 def load_file(

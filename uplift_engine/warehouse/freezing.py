@@ -15,13 +15,13 @@ from uplift_engine.warehouse.connection import POLICY_STORE, Warehouse
 from uplift_engine.warehouse.engines.base import Batches
 from uplift_engine.warehouse.python_step import python_step
 from uplift_engine.warehouse.rows import Rows, listed
-from uplift_engine.warehouse.scoring import KEYS, predictions
+from uplift_engine.warehouse.scorers import KEYS, NUMBERS
+from uplift_engine.warehouse.scoring import predictions
 from uplift_engine.warehouse.sql import quote
 from uplift_engine.warehouse.withdrawal import has_finished
 
-FORMAT_VERSION = 1
-_NUMBERS = ("uplift", "outcome_control", "outcome_treated", "uplift_low", "uplift_high")
-_SCORES = pa.schema(KEYS | {"arm": pa.string()} | dict.fromkeys(_NUMBERS, pa.float64()))
+FORMAT_VERSION = 2  # in format 1, pieces have no line, which leaves the scores as they are
+_SCORES = pa.schema(KEYS | {"arm": pa.string()} | dict.fromkeys(NUMBERS, pa.float64()))
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class FrozenPolicy:
         require_columns(units.schema.names, model.features)
         keys = listed(KEYS) if "split" in units.schema.names else "unit_id, '' as round, 'audience' as split"
         units = units.select(", ".join([keys, *map(quote, model.features)]))
-        return units.map(lambda rows: predictions(model, rows, is_deciding=False), _SCORES)
+        return units.map(lambda rows: predictions(model, rows), _SCORES)
 
 
 @python_step(_SCORES)

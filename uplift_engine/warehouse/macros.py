@@ -20,7 +20,9 @@ _LISTED = (
     "bucket_effects",
     "gain_curve",
     "sorted_group_effects",
-    "score_pieces",
+    "ranked_within_folds",
+    "score_blocks",
+    "policy_values",
 )
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from uplift_engine.learners.model import REASONS, UpliftModel
+from uplift_engine.learners.model import REASONS
 from uplift_engine.warehouse.engines.base import Batches
 from uplift_engine.warehouse.python_step import python_step
 from uplift_engine.warehouse.rows import ID, Columns, Rows, listed
+from uplift_engine.warehouse.scorers import stored_scorers
 from uplift_engine.warehouse.spec import read_spec
 from uplift_engine.warehouse.training import serving_models
 
@@ -24,7 +25,7 @@ def reasons(spec: Rows, model: Rows, frame: Rows, audience: Rows | None = None) 
     if not (serving := serving_models(run, model, frame)):
         return units.none_of(_REASONS)
     named = {name: serving[0][name] for name in ("model", "model_version")}
-    fitted = UpliftModel.from_bytes((audience is None and serving[0]["held_out_artifact"]) or serving[0]["artifact"])
+    fitted = next(each.model for each in stored_scorers(serving[0]) if audience or each.scores_experiment)
 
     def explained(rows: pa.Table) -> Iterator[Columns]:
         found = fitted.reasons(rows, top=run.plan["reasons"])

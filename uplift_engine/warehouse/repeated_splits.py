@@ -58,5 +58,5 @@ def _models(plan: Plan, rows: pa.Table) -> dict[int, "UpliftModel"]:
         training = rows.filter(~_is_judged(plan, rows, repeat))
         sizes = training["arm"].value_counts().field("counts").to_pylist()
         if len(sizes) == arms and min(sizes) >= plan["min_training_units"]:
-            models[repeat] = train_learner(plan, learner_of(plan["learners"][0]), training, cross_fit=False)
+            models[repeat] = train_learner(plan, learner_of(plan["learners"][0]), training)
     return models

@@ -4,45 +4,42 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from uplift_engine.warehouse.engines.base import Batches
 from uplift_engine.warehouse.python_step import python_step
-from uplift_engine.warehouse.rows import ID, Columns, Rows
-from uplift_engine.warehouse.spec import read_spec
+from uplift_engine.warehouse.rows import Columns, Rows
+from uplift_engine.warehouse.scorers import KEYS, NUMBERS, VERSION, Scorer, stored_scorers
+from uplift_engine.warehouse.spec import Spec, read_spec
 from uplift_engine.warehouse.sql import quote
 from uplift_engine.warehouse.training import serving_models
 
 if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
 
-KEYS = {"unit_id": ID, "round": pa.string(), "split": pa.string()}
-NUMBERS = ("uplift", "outcome_control", "outcome_treated", "out_of_fold_uplift", "uplift_low", "uplift_high")
-VERSION = {"model_version": pa.int32(), "built_at": pa.timestamp("us")}
 _SCORES = pa.schema({"model": pa.string(), "arm": pa.string()} | KEYS | dict.fromkeys(NUMBERS, pa.float64()) | VERSION)
 
 
 @python_step(_SCORES)
 def score(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = None) -> pa.Table | Batches:
-    from uplift_engine.learners.model import UpliftModel
-
     run = read_spec(spec)
     units = with_audience(frame, audience, run.plan["features"], {"fold": "null"})
-    # Each model, and the rows that it scores. A refit has seen the holdout, so it scores only the audience.
-    scorers = []
-    for row in serving_models(run, model, frame):
-        is_audience, held_out = pc.field("split") == "audience", row["held_out_artifact"]
-        parts = [(row["artifact"], is_audience), (held_out, ~is_audience)] if held_out else [(row["artifact"], None)]
-        named = {"model": row["model"], "model_version": row["model_version"], "built_at": run.built_at}
-        scorers += [(named, UpliftModel.from_bytes(artifact), condition) for artifact, condition in parts]
+    scorers = named_scorers(run, model, frame)
 
     def scores(batch: pa.Table) -> Iterator[Columns]:
-        for named, fitted, condition in scorers:
-            rows = batch if condition is None else batch.filter(condition)
-            for columns in predictions(fitted, rows, is_deciding=fitted.fold_effects is not None):
-                yield named | columns
+        for named, scorer in scorers:
+            if len(rows := scorer.units(batch)):
+                yield from (named | columns for columns in predictions(scorer.model, rows))
 
     return units.map(scores, _SCORES) if scorers else units.none_of(_SCORES)
+
+
+def named_scorers(run: Spec, model: Rows, frame: Rows) -> list[tuple[dict[str, Any], Scorer]]:
+    """The serving models' scorers, each with the columns that name it."""
+    return [
+        ({"model": row["model"], "model_version": row["model_version"], "built_at": run.built_at}, scorer)
+        for row in serving_models(run, model, frame)
+        for scorer in stored_scorers(row)
+    ]
 
 
 def with_audience(frame: Rows, audience: Rows | None, features: Sequence[str], others: Mapping[str, str]) -> Rows:
@@ -57,10 +54,9 @@ def with_audience(frame: Rows, audience: Rows | None, features: Sequence[str], o
     return Rows(frame.warehouse, f"{units.sql} union all {further.sql}")
 
 
-def predictions(model: "UpliftModel", rows: pa.Table, is_deciding: bool) -> Iterator[dict[str, Any]]:
+def predictions(model: "UpliftModel", rows: pa.Table) -> Iterator[dict[str, Any]]:
     """Each treated arm's rows. They share one pass, since they share most of their work."""
-    folds = pc.if_else(pc.equal(rows["split"], "train"), rows["fold"], None).to_numpy() if is_deciding else None
-    scores = model.score(rows, folds=folds)
+    scores = model.score(rows)
     for index, arm in enumerate(model.arms):  # `from_pandas` makes NaN a NULL
         numbers = {name: pa.array(values[:, index], from_pandas=True) for name, values in scores.items()}
         yield {name: rows[name] for name in KEYS} | {"arm": arm} | numbers

@@ -2,13 +2,18 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from uplift_engine.declaration.learning import learner_of, model_name
+from uplift_engine.conventions import FOLDS
+from uplift_engine.declaration.learning import LearnerChoice, learner_of, model_name
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
+from uplift_engine.learners import storage
+from uplift_engine.learners.cross_fitting import without_each_fold
 from uplift_engine.warehouse.extract import Extract, extract, wanted_rows, weight_of
 from uplift_engine.warehouse.model_facts import facts_of, newest
 from uplift_engine.warehouse.python_step import python_step
@@ -39,8 +44,23 @@ STORED_MODELS = pa.schema(
 )
 ROLES = ("arm", "outcome", "probability", "fold", "transformed_outcome", "cluster_id")
 
-# The stored rows of the models that learn from the training units and, for a refit, from everyone.
-Learn = Callable[[Plan, Extract, Extract | None], list[dict[str, Any]]]
+
+@dataclass(frozen=True)
+class Training:
+    """The rows that the deciding model learns from, and how it is judged."""
+
+    final: Extract
+    without_holdout: Extract | None = None  # for a refit, the rows of the model that is judged
+    is_cross_fitted: bool = False
+
+    def held_out(self, learn: Callable[[pa.Table], Any]) -> Any:
+        """The model or the fold models that are judged in the final model's place, if any."""
+        if self.is_cross_fitted:
+            return without_each_fold(self.final.rows, learn)
+        return self.without_holdout and learn(self.without_holdout.rows)
+
+
+Learn = Callable[[Plan, Training], list[dict[str, Any]]]  # gives a stored row for each learner
 
 
 @python_step(STORED_MODELS)
@@ -52,24 +72,40 @@ def train_if_needed(spec: Rows, frame: Rows, stored: Rows | None) -> pa.Table:
 
 def new_models(run: Spec, stored: Rows | None, frame: Rows, columns: list[str], limit: int, learn: Learn) -> pa.Table:
     """The rows to add to the stored models: none while the newest version still serves."""
-    plan = run.plan
-    [latest, *_] = (stored and newest(stored, "model_version, declaration_hash, rows_hash")) or [{"model_version": 0}]
+    plan, known = run.plan, "model_version, declaration_hash, rows_hash, summary"
+    [latest, *_] = (stored and newest(stored, known)) or [{"model_version": 0}]
     is_unchanged = latest.get("declaration_hash") == plan["model_hash"] and not run.is_retrain_requested
+    if is_unchanged and json.loads(latest["summary"]).get("cross_fitted"):
+        is_unchanged = plan["max_cross_fitted"] > 0  # a declared holdout of 0.3 leaves the declaration's hash as it is
     if run.is_empty_run or (is_unchanged and plan["retrain"] == "manual") or not has_enough(plan, frame):
         return STORED_MODELS.empty_table()
-    training = extract(frame, columns, limit, "split = 'train'")
-    everyone = extract(frame, columns, limit) if plan["refit"] else None
-    rows_hash = (everyone or training).fingerprint
-    if is_unchanged and latest["rows_hash"] == rows_hash:
+    training = _training(plan, frame, columns, limit)
+    if is_unchanged and latest["rows_hash"] == training.final.fingerprint:
         return STORED_MODELS.empty_table()
     version = {
         "model_version": latest["model_version"] + 1,
         "trained_at": run.built_at,
-        "training_units": training.units,
+        "training_units": (training.without_holdout or training.final).units,
         "declaration_hash": plan["model_hash"],
-        "rows_hash": rows_hash,
+        "rows_hash": training.final.fingerprint,
     }
-    return pa.Table.from_pylist([version | each for each in learn(plan, training, everyone)], STORED_MODELS)
+    return pa.Table.from_pylist([version | each for each in learn(plan, training)], STORED_MODELS)
+
+
+def _training(plan: Plan, frame: Rows, columns: list[str], limit: int) -> Training:
+    if _can_cross_fit(plan, frame, limit):
+        return Training(extract(frame, columns, limit), is_cross_fitted=True)
+    without_holdout = extract(frame, columns, limit, "split = 'train'")
+    return Training(extract(frame, columns, limit), without_holdout) if plan["refit"] else Training(without_holdout)
+
+
+def _can_cross_fit(plan: Plan, frame: Rows, limit: int) -> bool:
+    """Only a whole experiment can: a sample keeps rare responses, so who is in it depends on the outcomes."""
+    arms = frame.query("""
+        select sum(units) as units, sum(units) - max(units) as fewest_left, count(*) as folds
+        from (select arm, fold, count(*) as units from frame group by arm, fold) as cells group by arm""").to_pylist()
+    is_spread = all(arm["fewest_left"] >= plan["min_training_units"] and arm["folds"] >= FOLDS - 1 for arm in arms)
+    return is_spread and sum(arm["units"] for arm in arms) <= min(limit, plan["max_cross_fitted"])
 
 
 def serving_models(run: Spec, model: Rows, frame: Rows) -> list[dict[str, Any]]:
@@ -86,43 +122,47 @@ def has_enough(plan: Plan, frame: Rows, counted: str = "split = 'train'") -> boo
     return len(sizes) > 1 and min(sizes.to_pylist()) >= plan["min_training_units"]
 
 
-def _stored_models(plan: Plan, training: Extract, everyone: Extract | None) -> list[dict[str, Any]]:
-    return [_stored_model(plan, position, training, everyone) for position in range(len(plan["learners"]))]
+def stored_row(choice: LearnerChoice, position: int, model: Any, held_out: Any, training: Training) -> dict[str, Any]:
+    """`artifact` decides. Where it has seen every unit, what is judged in its place is kept beside it."""
+    model.summary.update(rows=training.final.units, cross_fitted=training.is_cross_fitted)
+    if training.without_holdout:
+        held_out.summary["rows"] = training.without_holdout.units
+    return {
+        "model": model_name(choice),
+        "position": position,
+        "learner": model.summary["learner"],
+        "is_binary": model.summary["outcome"] == "binary",
+        "control_mean": model.summary["control_mean"],
+        "summary": json.dumps(model.summary),
+        "artifact": model.to_bytes(),
+        "held_out_artifact": held_out and storage.dump(held_out),
+    }
 
 
-def _stored_model(
-    plan: Plan, position: int, training: Extract, everyone: Extract | None, **limits: Any
-) -> dict[str, Any]:
-    """`artifact` scores the audience. Where that is a refit, the model that can be judged is kept beside it."""
+def _stored_models(plan: Plan, training: Training) -> list[dict[str, Any]]:
+    return [_stored_model(plan, position, training) for position in range(len(plan["learners"]))]
+
+
+def _stored_model(plan: Plan, position: int, training: Training, **limits: Any) -> dict[str, Any]:
     from uplift_engine.warehouse.model_sql import NotCompilable
     from uplift_engine.warehouse.scoring_sql import scores_sql
 
     choice = plan["learners"][position]
     learner = learner_of(choice) | limits
+    learn = partial(train_learner, plan, learner)
     try:
-        judged = train_learner(plan, learner, training.rows, cross_fit=position == 0)
-        model = train_learner(plan, learner, everyone.rows, cross_fit=False) if everyone else judged
-        held_out = judged if everyone else None
-        judged.summary["rows"], model.summary["rows"] = training.units, (everyone or training).units
-        return {
-            "model": model_name(choice),
-            "position": position,
-            "learner": model.summary["learner"],
-            "is_binary": model.summary["outcome"] == "binary",
-            "control_mean": judged.summary["control_mean"],
-            "summary": json.dumps(model.summary),
+        model, held_out = learn(training.final.rows), training.held_out(learn)
+        return stored_row(choice, position, model, held_out, training) | {
             "facts": json.dumps(facts_of(model, is_deciding=position == 0)),
-            "artifact": model.to_bytes(),
-            "held_out_artifact": held_out and held_out.to_bytes(),
             "scores_sql": scores_sql(model, held_out, dialect_of(plan)) if plan["scoring"] == "sql" else None,
         }
     except UpliftError as error:
         if isinstance(error, NotCompilable) and learner["name"] == "auto" and not limits:
-            return _stored_model(plan, position, training, everyone, trees=False)
+            return _stored_model(plan, position, training, trees=False)
         raise UpliftError(f"The model {model_name(choice)} of {plan['name']}: {error}") from error
 
 
-def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table, cross_fit: bool) -> "UpliftModel":
+def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table) -> "UpliftModel":
     from uplift_engine.learners.training import train
 
     return train(
@@ -139,5 +179,4 @@ def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table, cross_fit
         cluster="cluster_id",
         weight=weight_of(rows),
         transformed_outcome="transformed_outcome",
-        cross_fit=cross_fit,
     )

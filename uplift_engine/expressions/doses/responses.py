@@ -50,7 +50,12 @@ def unit_slopes(grid: ir.Table) -> ir.Table:
         ).fill_null(0.0),
         is_higher=(t.dose > t.mean_dose).fill_null(False),
     )
-    share = t.is_higher.cast("int32").mean(where=t.split != "audience").over().clip(LEAST_SIDE, 1 - LEAST_SIDE)
+    share = (
+        t.is_higher.cast("int32")
+        .mean(where=~t.split.isin(["audience", "final"]))
+        .over()
+        .clip(LEAST_SIDE, 1 - LEAST_SIDE)
+    )
     t = t.mutate(share=share)
     return t.select(
         *(*UNIT, "slope", "baseline", "outcome_lowest", "level", "received_probability", "level_outcome", "is_higher"),

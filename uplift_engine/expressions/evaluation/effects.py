@@ -7,6 +7,7 @@ from uplift_engine.conventions import BOUNDS, Z_95
 from uplift_engine.expressions.evaluation.blocks import TOTALS
 from uplift_engine.expressions.evaluation.inference import Estimate, joint_bessel, with_intervals, with_p_values
 from uplift_engine.expressions.evaluation.inputs import Output, at_least_zero, joined, null, ratio
+from uplift_engine.expressions.evaluation.moments import SIDES
 from uplift_engine.expressions.evaluation.ranges import BUCKET_COUNTS, ESTIMATES, KEYS
 from uplift_engine.expressions.query import query
 
@@ -26,6 +27,10 @@ EFFECT_COLUMNS = [
 def range_effects(estimates: ir.Table, totals: ir.Table) -> ir.Table:
     """Every estimate of a range with its interval. An estimate is NULL where the range lacks an arm."""
     t = joined(estimates, totals)
+    # Noise in the ranking moves a range's effect as far as the range leaves units out.
+    t = t.mutate(widening=1 + t.instability * (100 - t["last"] + t["first"]) / 100)
+    widened = {f"{x}_variance": t[f"{x}_variance"] * t.widening for x in ("lift", "adjusted", "fixed", *SIDES)}
+    t = t.mutate(**widened, toc_variance=t.toc_variance * (1 + t.instability))
     t = t.mutate(
         n_treated=t.treated_n,
         n_control=t.control_n,
@@ -35,7 +40,7 @@ def range_effects(estimates: ir.Table, totals: ir.Table) -> ir.Table:
         mean_score=ratio(t.all_s, t.all_n),
         weighted_treated=ratio(t.treated_w * t.total_treated_n, t.total_treated_w),
         draws=t.treated_draws.fill_null(0.0) + t.control_draws.fill_null(0.0),
-        is_counted=t.is_binary & t.is_evenly_weighted & ~t.is_clustered & ~t.is_observational,
+        is_counted=t.is_binary & t.is_evenly_weighted & ~t.is_clustered & ~t.is_observational & (t.widening == 1),
         pooled=_pooled(t.treated_y, t.control_y, t.treated_step, t.control_step),
         steps=t.treated_step + t.control_step,
         jump=t.treated_step**2 + t.control_step**2,
@@ -56,7 +61,7 @@ def range_effects(estimates: ir.Table, totals: ir.Table) -> ir.Table:
         "fixed": Estimate(t.fixed + t.skew * 0, t.fixed_variance, plain.jump * t.share**2, plain.skew * t.share),
     }
     keep = [*KEYS, *COUNT_COLUMNS, "n_units", "mean_score", "score_threshold", "weighted_treated", "independence"]
-    keep += ["is_binary", "draws", "jump", "correction"]
+    keep += ["is_binary", "draws", "jump", "correction", "instability"]
     t = _tested(with_intervals(t, found, keep + _TEST_INPUTS))
     has_predictions = totals.select(
         "ranking", is_adjusted=(totals.total_control_wwrr != totals.total_control_wwyy) | (totals.total_all_dd > 0)

@@ -1,5 +1,6 @@
 """From an estimate and its variance to a 95% interval and a p-value that hold on sparse and skewed data too."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import ibis
@@ -79,6 +80,35 @@ def welch_degrees(treated: ir.Value, control: ir.Value) -> ir.Value:
     """From each arm's number of independent draws; NULL where the normal law will do."""
     degrees = ratio((treated + control) ** 2, ratio(control**2, treated - 1) + ratio(treated**2, control - 1))
     return ibis.ifelse(degrees < NORMAL_FROM_DEGREES, ibis.greatest(degrees, 1.0), ibis.null())
+
+
+def cluster_sums(rows: ir.Table, keys: list[str], influences: Sequence[str], others: Sequence[str] = ()) -> ir.Table:
+    """`cluster_variances` from rows of which a cluster may have many."""
+    clusters = rows.group_by(*keys, "cluster").aggregate(
+        **{name: rows[name].sum() for name in (*influences, *others)},
+        **{f"{name}_squares": (rows[name] * rows[name]).sum() for name in influences},
+    )
+    return cluster_variances(clusters, keys, influences, others)
+
+
+def cluster_variances(
+    clusters: ir.Table, keys: list[str], influences: Sequence[str], others: Sequence[str] = ()
+) -> ir.Table:
+    """Totals over a row for each cluster. An influence also gets `<name>_squares`, its cluster-robust variance."""
+
+    def square(name: str) -> ir.Value:
+        total, within = clusters[name], f"{name}_squares"
+        return cluster_square(clusters, total, clusters[within]) if within in clusters.columns else total * total
+
+    return clusters.group_by(keys).aggregate(
+        **{name: clusters[name].sum() for name in (*influences, *others)},
+        **{f"{name}_squares": square(name).sum() for name in influences},
+    )
+
+
+def cluster_square(rows: ir.Table, total: ir.Value, sum_of_squares: ir.Value) -> ir.Value:
+    """Independent units may share the NULL cluster, where each counts alone."""
+    return ibis.ifelse(rows.cluster.isnull(), sum_of_squares, total * total)
 
 
 def bessel(draws: ir.Value) -> ir.Value:

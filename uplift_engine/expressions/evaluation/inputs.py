@@ -25,6 +25,8 @@ RANKINGS = {
     "ranking": "int32",
     "origin": "float64",  # subtracted from outcomes before they are squared
     "is_observational": "boolean",  # makes the doubly robust estimate the main one
+    # 0 for a fixed score. Cross-fitted scores share their noise, which multiplies a ranking's variances by up to 2.
+    "instability": "float64",
 }
 
 

@@ -30,10 +30,11 @@ def range_metrics(effects: ir.Table) -> ir.Table:
 
 @query(variances=VARIANCES, effects=EFFECTS, peers=Output(peer_areas), range_metrics=METRICS)
 def ranking_metrics(variances: ir.Table, effects: ir.Table, peers: ir.Table, range_metrics: ir.Table) -> ir.Table:
-    whole = whole_range(effects).select("ranking", "effect", "effect_se", most_degrees="degrees")
+    whole = whole_range(effects).select("ranking", "effect", "effect_se", "instability", most_degrees="degrees")
     t = ibis.union(variances.filter(variances.metric != "gain_area"), _peer_variances(peers, variances, whole))
     t = joined(t, whole)
-    t = t.mutate(degrees=ibis.least(t.degrees, t.most_degrees))
+    widening = ibis.ifelse(t.metric.isin(LOSSES), 1.0, 1 + t.instability)
+    t = t.mutate(degrees=ibis.least(t.degrees, t.most_degrees), variance=t.variance * widening)
     t = with_intervals(t, {"value": Estimate(t.value, t.variance, t.jump, t.skew)}, ["ranking", "metric"])
     t = with_p_values(t, p_value=ibis.ifelse(t.metric.isin([*LOSSES, "causalml_auuc"]), null(), t.value_z))
     return ibis.union(t.select("ranking", "metric", **_estimate(t, "value", "p_value")), range_metrics)

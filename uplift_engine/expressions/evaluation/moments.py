@@ -46,6 +46,14 @@ def unit_letters(units: ir.Table) -> dict[str, ir.Value]:
     }
 
 
+def doubly_robust_score(units: ir.Table, stretch: ir.Value, level: ir.Value, lift: ir.Value) -> ir.Value:
+    """From a unit's letters. `level` is its side's mean residual, and `lift` the treated side's less the control's.
+
+    `stretch` scales the side's weights to stand for all units, and is negative in the control.
+    """
+    return units.d + lift + units.w * stretch * (units.r - level)
+
+
 def multiply(table: ir.Table, letters: str) -> ir.Value:
     return reduce(operator.mul, (table[letter] for letter in letters))
 

@@ -7,7 +7,7 @@ import ibis
 import ibis.expr.types as ir
 
 from uplift_engine.expressions.evaluation.blocks import BLOCKS, TOTALS
-from uplift_engine.expressions.evaluation.inference import bessel, joint_bessel, welch_degrees
+from uplift_engine.expressions.evaluation.inference import bessel, cluster_variances, joint_bessel, welch_degrees
 from uplift_engine.expressions.evaluation.inputs import UNITS, Output, joined, ratio
 from uplift_engine.expressions.evaluation.moments import (
     LINEAR,
@@ -123,9 +123,11 @@ def clustered_range_estimates(
     influence = {name: applied(stored(t, name), t) for name in ("lift", "adjusted", "toc", "fixed")}
     influence |= {name: influence[name] + applied(stored(t, f"{name}_all"), t, "total_") for name in ("toc", "fixed")}
     influence |= {side: applied(on_side(stored(t, "lift"), side), t) for side in SIDES}
-    found = t.group_by(KEYS).aggregate(
-        **{f"{name}_squares": (value**2).sum() for name, value in influence.items()},
-        **{f"{side}_pools": ratio(t[f"{side}_w"].sum() ** 2, (t[f"{side}_w"] ** 2).sum()) for side in SIDES},
+    weights = [f"{side}_w" for side in SIDES]
+    found = cluster_variances(t.select(*KEYS, *weights, **influence), KEYS, [*influence, *weights])
+    found = found.select(
+        *(*KEYS, *(f"{name}_squares" for name in influence)),
+        **{f"{side}_pools": ratio(found[f"{side}_w"] ** 2, found[f"{side}_w_squares"]) for side in SIDES},
     )
     t = joined(estimates, found, on=KEYS)
     t = t.mutate(correction=joint_bessel(t.treated_pools, t.control_pools))

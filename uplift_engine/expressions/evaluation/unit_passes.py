@@ -12,11 +12,19 @@ from uplift_engine.expressions.evaluation.inference import (
     NORMAL_FROM_DEGREES,
     Estimate,
     bessel,
+    cluster_variances,
     with_intervals,
     with_p_values,
 )
 from uplift_engine.expressions.evaluation.inputs import CONTROL, OTHER, TREATED, UNITS, Output, joined, null, ratio
-from uplift_engine.expressions.evaluation.moments import SIDES, applied, stored, unit_letters, unit_moments
+from uplift_engine.expressions.evaluation.moments import (
+    SIDES,
+    applied,
+    doubly_robust_score,
+    stored,
+    unit_letters,
+    unit_moments,
+)
 from uplift_engine.expressions.evaluation.ranges import in_blocks
 from uplift_engine.expressions.query import query
 
@@ -72,11 +80,11 @@ def clustered_variances(areas: ir.Table, losses: ir.Table, clusters: ir.Table, e
     """A metric that leans on few of the clusters, as AUTOC does on those at the top, gets fewer degrees of freedom."""
     variances = independent_variances(areas, losses)
     names = AREAS + LOSSES
-    powers = clusters.group_by("ranking").aggregate(
-        **{f"power_{power}_{name}": (clusters[name] ** power).sum() for name in names for power in (2, 4)}
-    )
+    fourths = {f"fourth_{name}": clusters[name] ** 4 for name in names}
+    powers = cluster_variances(clusters.mutate(**fourths), ["ranking"], names, list(fourths))
     t = joined(variances, powers, whole_range(effects).select("ranking", "correction"))
-    t = t.mutate(squares=_of_metric(t, names, "power_2_"), fourths=_of_metric(t, names, "power_4_"))
+    squares = t.metric.cases(*((name, t[f"{name}_squares"]) for name in names))
+    t = t.mutate(squares=squares, fourths=_of_metric(t, names, "fourth_"))
     degrees = ratio(t.squares**2 * 3, t.fourths)  # Satterthwaite's: the number of clusters, if all were alike
     correction = ibis.ifelse(bessel(degrees) > t.correction, bessel(degrees), t.correction)
     return t.mutate(
@@ -100,16 +108,20 @@ def paired_differences(pairs: ir.Table, variances: ir.Table, clusters: ir.Table,
 
     whole = whole_range(effects)
     is_sparse = whole.is_binary & (whole.effect_se**2 < whole.jump * FEW_EVENTS)
-    sizes = whole.select("ranking", "n_units", "degrees", "correction", is_sparse=is_sparse)
+    sizes = whole.select("ranking", "n_units", "degrees", "correction", "instability", is_sparse=is_sparse)
     own = joined(variances.filter(variances.metric.isin(PAIRED)).drop("degrees"), sizes)
-    own = own.select("ranking", "metric", "value", "variance", "n_units", "degrees", "correction", "is_sparse")
-    rivals = own.select("metric", rival="ranking", rival_value="value", rival_variance="variance", rival_n="n_units")
+    kept = ("ranking", "metric", "value", "variance", "n_units", "degrees", "correction", "is_sparse")
+    own = own.select(*kept, unstable=own.variance * own.instability)
+    rivals = own.select(
+        "metric", rival="ranking", rival_n="n_units", **{f"rival_{x}": x for x in ("value", "variance", "unstable")}
+    )
     t = joined(joined(products, own), rivals, on=["rival", "metric"])
     # Squared errors include their units' noise, so they compare only on the same units.
     t = t.filter(~t.metric.isin(LOSSES) | (t.n_units == t.rival_n))
     apart = t.variance + t.rival_variance
     # The floor keeps rounding from making two equal rankings differ.
     variance = ibis.greatest(apart - _of_metric(t, PAIRED) * t.correction * 2, apart * 1e-12)
+    variance += ibis.least(variance, t.unstable + t.rival_unstable)
     gap = Estimate(t.value - t.rival_value, ibis.ifelse(t.is_sparse, null(), variance), null(), null())
     t = with_intervals(t, {"gap": gap}, ["ranking", "rival", "metric"])
     t = with_p_values(t, p_value=t.gap_z)
@@ -159,7 +171,7 @@ def _with_constants(units: ir.Table, totals: ir.Table) -> ir.Table:
 def _misses(rows: ir.Table) -> tuple[ir.Value, ir.Value]:
     return (
         rows.outcome * rows.w * rows.by_design - rows.score,
-        rows.d + rows.lift + rows.w * rows.stretch * (rows.r - rows.level) - rows.score,
+        doubly_robust_score(rows, rows.stretch, rows.level, rows.lift) - rows.score,
     )
 
 

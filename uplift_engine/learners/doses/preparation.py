@@ -42,7 +42,14 @@ class DoseSample(NamedTuple):
 
 
 def prepare_doses(
-    table: pa.Table, features: Sequence[str], roles: DoseRoles, *, observational: bool, seed: int, max_rows: int | None
+    table: pa.Table,
+    features: Sequence[str],
+    roles: DoseRoles,
+    *,
+    observational: bool,
+    seed: int,
+    max_rows: int | None,
+    grid: np.ndarray | None = None,
 ) -> DoseSample:
     """Units with no outcome, or in a thin tail, are left out. Past `max_rows`, rare responses stay whole."""
     require_columns(table.column_names, [*features, *roles.columns])
@@ -59,7 +66,7 @@ def prepare_doses(
     if len(dose) < LEAST_UNITS:
         raise UpliftError(f"{len(dose)} units have an outcome, and a response needs {LEAST_UNITS}. Gather more.")
     given = bounded(table, roles.weight, "a weight above 0", np.inf)
-    grid = dose_grid(dose, given)
+    grid = dose_grid(dose, given) if grid is None else grid
     inside = nearest_level(grid, dose) != OUTSIDE
     table, dose = table.filter(inside), dose[inside]
     level = nearest_level(grid, dose)

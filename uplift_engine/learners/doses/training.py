@@ -26,11 +26,13 @@ def train_doses(
     observational: bool = False,
     seed: int = 0,
     judges_own_units: bool = False,
+    grid: np.ndarray | None = None,
 ) -> Iterator[DoseModel]:
     """A model for each learner. They share one grid, and one fit of what the features say of dose and outcome.
 
     On its own training units a baseline has absorbed some of the dose's effect, which would shrink measured effects.
     With `judges_own_units` it is fitted again, to the outcome less the first learner's response.
+    A given `grid` replaces the table's own, so that models of parts of an experiment answer for the same doses.
     """
     require_count("seed", seed, 0, 2**31 - 1)
     chosen = [find_dose_learner(learner) for learner in learners]
@@ -41,6 +43,7 @@ def train_doses(
         observational=observational,
         seed=seed,
         max_rows=getattr(chosen[0], "max_rows", None),
+        grid=grid,
     )
     residuals = residualise(prepared)
     sample, grid, baseline = residuals.sample, residuals.grid, residuals.baseline

@@ -72,7 +72,7 @@ def _sample_units(findings: Findings, outcome: Outcome, lowest: float) -> Iterat
         drawn = figure(
             traces, axis(f"Dose ({findings.dose})"), effect_axis(outcome, "predicted effect"), hovermode="x unified"
         )
-        note = "Five held-out units, from a very high predicted effect to a very low one."
+        note = "Five units, from a very high predicted effect to a very low one."
         note += " The model finds no difference between them." * all(each["y"] == traces[0]["y"] for each in traces)
         yield Chart("dose_units", "Dose response of sample units", "uplift_dose_effects", drawn, note)
 

@@ -56,7 +56,7 @@ def _spend_curve(findings: Findings, outcome: Outcome, curve: list[Row]) -> Char
         hovermode="x unified",
     )
     title = f"{capital(outcome.gain_name)} against {'budget' if has_cost else 'the share treated'}"
-    note = f"The most promising of {curve[0]['audience_units']:,} units come first. A peak is partly luck."
+    note = f"The most promising of {curve[0]['audience_units']:,} units come first."
     return Chart("spend_curve", title, "uplift_spend_curve", drawn, note, stops, start)
 
 

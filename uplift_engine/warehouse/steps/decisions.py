@@ -7,9 +7,9 @@ from uplift_engine.warehouse.steps.step import STORE, VIEW, Step
 
 
 def steps(experiment: Experiment) -> Iterator[Step]:
-    yield Step("score_pieces", "One row per treated arm and range of the deciding score: its effect on training units.")
+    yield Step("score_pieces", "One row per treated arm and range of the deciding score: the effect to expect.")
     if experiment.trains and experiment.policy.tree_depth:
-        yield Step("tree_sample", "One row per treated arm and sampled training unit: what the tree learns from.", VIEW)
+        yield Step("tree_sample", "One row per treated arm and sampled unit: what the tree learns from.", VIEW)
         yield Step(
             "tree",
             "One row: the policy tree, as a SQL expression whose value is an arm's name.",
@@ -37,3 +37,4 @@ def steps(experiment: Experiment) -> Iterator[Step]:
     if experiment.audience and experiment.outcome.at:
         yield Step("confirmation", "This experiment's rows of `uplift_confirmation`.")
     yield Step("decisions", "This experiment's list to send. Empty unless its last run finished.", grain=("unit_id",))
+    yield Step("verdict", "One row: the totals of the list, and how sure they are. `uplift_verdict` reads it.")

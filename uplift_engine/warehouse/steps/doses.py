@@ -7,8 +7,7 @@ from uplift_engine.declaration.experiment import Experiment
 from uplift_engine.warehouse.steps import decisions, evaluation, learning
 from uplift_engine.warehouse.steps.step import STORE, VIEW, Step
 
-_RANKED = ("judged", "blocks", "effects", "metrics", "clan")
-_DECIDED = ("policy", "spend_curve", "decisions")
+_DECIDED = ("score_pieces", "policy", "spend_curve", "decisions", "verdict")
 
 
 @dataclass(frozen=True)
@@ -48,17 +47,10 @@ def steps(experiment: Experiment) -> Iterator[Step]:
     )
     yield DoseStep("scores", "This experiment's rows of `uplift_scores`.", VIEW, call="uplift.dose_scores({})")
     yield Step("dose_slopes", "One row per model, unit and round: the slope of its response, and its residual.")
-    yield DoseStep("comparisons", "One row per dose: its average effect.", call="uplift.dose_comparisons({})")
+    yield from evaluation.steps(experiment)
     yield Step("dose_response", "This experiment's rows of `uplift_dose_response`.", grain=("model", "dose"))
-    yield from _borrowed(evaluation.steps(experiment), _RANKED, "marginal_plan")
-    yield DoseStep("score_pieces", "One row per dose and range of its effect.", call="uplift.dose_pieces({})")
-    yield from _borrowed(decisions.steps(experiment), _DECIDED, "grid_plan")
-    yield Step("dose_saturation", "This experiment's rows of `uplift_dose_saturation`.", grain=("unit_id",))
-
-
-def _borrowed(steps: Iterator[Step], names: tuple[str, ...], view: str) -> Iterator[Step]:
-    """Steps written for arms, which see the experiment as the macro `view` shows it."""
-    for step in steps:
-        if step.name in names:
+    for step in decisions.steps(experiment):
+        if step.name in _DECIDED:  # these see each dose of the grid as an arm
             own = {each.name: getattr(step, each.name) for each in fields(step)}
-            yield DoseStep(**own, call=f"uplift.{step.name}(uplift.{view}({{}}))")
+            yield DoseStep(**own, call=f"uplift.{step.name}(uplift.grid_plan({{}}))")
+    yield Step("dose_saturation", "This experiment's rows of `uplift_dose_saturation`.", grain=("unit_id",))

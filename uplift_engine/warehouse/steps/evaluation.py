@@ -7,10 +7,10 @@ from uplift_engine.warehouse.steps.step import Step
 
 
 def steps(experiment: Experiment) -> Iterator[Step]:
+    yield Step("evidence", "One row per model, treated arm and unit: its outcome, predictions and score.")
     yield Step("comparisons", "This experiment's average effects, segment effects and comparisons of arms.")
     if not (experiment.trains or experiment.score_names):
         return
-    yield Step("judged", "One row per model, treated arm and unit that the model is judged on.")
     yield Step("blocks", "One row per model, treated arm and run of neighbouring scores: the sums of its units.")
     yield Step("effects", "One row per model, treated arm and range of the ranking. Curves and buckets read it.")
     yield Step("metrics", "This experiment's rows of `uplift_metrics` and `uplift_model_comparisons`.")

@@ -10,7 +10,7 @@ _UNIT = {"unit_id": "The unit's id.", "round": "The round of a recurring campaig
 _DESIGN = {
     "arm": "The arm received.",
     "assigned_at": "The time of the first assignment, in UTC.",
-    "split": "`train` or `holdout`.",
+    "split": "`train` or `holdout`. Unused where models are cross-fitted.",
     "fold": "0 to 4, for cross-fitting.",
     "probability": "The design probability of the arm received.",
     "cluster_id": "What standard errors are clustered by; NULL where rows are independent.",

@@ -28,7 +28,7 @@ models:
   - name: assigned_at
     description: The time of the first assignment, in UTC.
   - name: split
-    description: '`train` or `holdout`.'
+    description: '`train` or `holdout`. Unused where models are cross-fitted.'
   - name: fold
     description: 0 to 4, for cross-fitting.
   - name: probability
@@ -74,7 +74,7 @@ models:
   - name: assigned_at
     description: The time of the first assignment, in UTC.
   - name: split
-    description: '`train` or `holdout`.'
+    description: '`train` or `holdout`. Unused where models are cross-fitted.'
   - name: fold
     description: 0 to 4, for cross-fitting.
   - name: probability
@@ -120,12 +120,12 @@ models:
   description: One row per model, treated arm, unit and round, for the experiment's units and the audience.
   columns: []
   data_tests: []
-- name: cart_reminder_comparisons
-  description: This experiment's average effects, segment effects and comparisons of arms.
+- name: cart_reminder_evidence
+  description: 'One row per model, treated arm and unit: its outcome, predictions and score.'
   columns: []
   data_tests: []
-- name: cart_reminder_judged
-  description: One row per model, treated arm and unit that the model is judged on.
+- name: cart_reminder_comparisons
+  description: This experiment's average effects, segment effects and comparisons of arms.
   columns: []
   data_tests: []
 - name: cart_reminder_blocks
@@ -145,11 +145,11 @@ models:
   columns: []
   data_tests: []
 - name: cart_reminder_score_pieces
-  description: 'One row per treated arm and range of the deciding score: its effect on training units.'
+  description: 'One row per treated arm and range of the deciding score: the effect to expect.'
   columns: []
   data_tests: []
 - name: cart_reminder_tree_sample
-  description: 'One row per treated arm and sampled training unit: what the tree learns from.'
+  description: 'One row per treated arm and sampled unit: what the tree learns from.'
   columns: []
   data_tests: []
 - name: cart_reminder_tree
@@ -193,4 +193,8 @@ models:
       arguments:
         columns:
         - unit_id
-# Written by uplift, checksum 2a9b716bb758.
+- name: cart_reminder_verdict
+  description: 'One row: the totals of the list, and how sure they are. `uplift_verdict` reads it.'
+  columns: []
+  data_tests: []
+# Written by uplift, checksum 1b746fe9cac5.

@@ -147,6 +147,9 @@
         {{ return(uplift.result('training_units', 'warn', 'No model is trained: "' ~ smallest.arm ~ '" has ' ~ uplift.counted(smallest.training, 'training unit')
             ~ ' and each arm needs ' ~ plan.min_training_units ~ '. Collect more units.', training)) }}
     {% endif %}
+    {% if training + holdout <= plan.max_cross_fitted %}
+        {{ return(uplift.result('training_units', 'pass', uplift.counted(training + holdout) ~ ' can teach a model and judge it.', training + holdout)) }}
+    {% endif %}
     {{ return(uplift.result('training_units', 'pass' if holdout else 'warn', uplift.counted(training) ~ ' train and ' ~ '{:,}'.format(holdout | int)
         ~ ' are held out' ~ ('.' if holdout else ', so no model can be judged yet. Check `split`.'), training)) }}
 {% endmacro %}

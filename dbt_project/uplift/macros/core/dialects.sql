@@ -52,6 +52,16 @@
 {%- endmacro %}
 
 
+{# A whole number that spreads values evenly. Unlike `unit_hash` it differs by warehouse. #}
+{% macro quick_hash(value) -%}
+    {%- if target.type == 'postgres' -%}
+        hashtext(cast({{ value }} as text))
+    {%- else -%}
+        hash({{ value }})
+    {%- endif -%}
+{%- endmacro %}
+
+
 {# A time with a zone, as a UTC timestamp without one. #}
 {% macro zoned_to_utc(time) -%}
     {%- if target.type == 'spark' -%}

@@ -43,11 +43,8 @@
 {% endmacro %}
 
 
-{# A select of all rows of one of the experiment's models, or of the select that stands in for it. #}
+{# A select of all rows of one of the experiment's models. #}
 {% macro step(plan, name) %}
-    {% if name in plan.get('stand_ins', {}) %}
-        {{ return('select * from (' ~ plan.stand_ins[name] ~ ') as stand_in') }}
-    {% endif %}
     {{ return('select * from ' ~ uplift.step_relation(plan, name)) }}
 {% endmacro %}
 

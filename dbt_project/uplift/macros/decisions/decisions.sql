@@ -78,9 +78,9 @@
         {%- else %}
         {{ uplift.as_double(1) }} as probability,
         {%- endif %}
-        coalesce(uplift, 0) as expected_uplift,
+        coalesce(uplift + {{ uplift.literal(rule.effect_shift or 0, 'double') }}, 0) as expected_uplift,
         coalesce(cost, 0) as cost,
-        coalesce(gain, 0) as expected_profit,
+        coalesce(gain + {{ uplift.literal(rule.profit_shift or 0, 'double') }}, 0) as expected_profit,
         {{ uplift.text(rule.policy) }} as policy,
         {{ uplift.text(rule.version) }} as policy_version,
         {{ uplift.literal(rule.model_version or none, 'integer') }} as model_version,
@@ -96,18 +96,24 @@
 {% endmacro %}
 
 
-{# The row of uplift_policy that the decisions follow, and its basis. #}
+{# The rule that the decisions follow, and its basis. #}
 {% macro followed(plan) %}
+    {% set rule, basis = uplift.followed_rule(plan), uplift.current_basis(plan) %}
+    {{ return((rule, basis if rule.version else dict(basis, pieces=basis.pieces ~ ' where false'))) }}
+{% endmacro %}
+
+
+{# Its row of uplift_policy. Where there is none, it has no version. #}
+{% macro followed_rule(plan) %}
     {% set policy, follow = uplift.step(plan, 'policy'), plan.policy.follow %}
     {% set rows = uplift.fetch(policy ~ ' order by policy') if uplift.is_building() else [] %}
     {% set chosen = (rows | selectattr('is_recommended') if follow == 'recommended' else rows | selectattr('policy', 'eq', follow)) | list %}
     {% if rows and not chosen %}
         {{ uplift.stop('policy.follow: ' ~ plan.name ~ ' has no policy "' ~ follow ~ '". Choose from ' ~ uplift.listed(rows | map(attribute='policy') | list) ~ '.') }}
     {% endif %}
-    {% set basis = uplift.current_basis(plan) %}
     {% if not chosen %}
-        {{ return(({'policy': 'none', 'kind': 'none', 'version': ''}, dict(basis, pieces=basis.pieces ~ ' where false'))) }}
+        {{ return({'policy': 'none', 'kind': 'none', 'version': ''}) }}
     {% endif %}
     {% set version = chosen[0].policy ~ ('@' ~ chosen[0].model_version if chosen[0].model_version else '') %}
-    {{ return((dict(chosen[0], version=version), basis)) }}
+    {{ return(dict(chosen[0], version=version)) }}
 {% endmacro %}

@@ -34,7 +34,7 @@
         {{ uplift.stop('The model of the frozen policy is not in ' ~ plan.name ~ '_model. Declare the learners again, or freeze a new policy.') }}
     {%- endif %}
     with uplift_units as {{ uplift.not_materialized() }} (
-        select unit_id, {{ "'' as round, 'audience'" if plan.audience else "round, 'holdout'" }} as split, 0 as fold{{ uplift.model_inputs(plan, units) }}
+        select unit_id, {{ "'' as round" if plan.audience else 'round' }}, 'audience' as split, 0 as fold{{ uplift.model_inputs(plan, units) }}
         from {{ units }}
     )
     {%- if stored %}
@@ -115,7 +115,7 @@
 
 {% macro piece_rows(pieces) %}
     {% set columns = {'experiment': 'integer', 'arm': 'text', 'option': 'bigint', 'piece': 'bigint', 'keeps_score': 'boolean'} %}
-    {% for name in ('score_from', 'score_to', 'score_min', 'score_max', 'direction', 'nudge', 'uplift', 'uplift_low', 'uplift_high',
+    {% for name in ('intercept', 'slope', 'average', 'score_from', 'score_to', 'score_min', 'score_max', 'direction', 'nudge', 'uplift', 'uplift_low', 'uplift_high',
         'outcome_control', 'outcome_treated', 'conversions_per_outcome') %}
         {% do columns.update({name: 'double'}) %}
     {% endfor %}

@@ -4,7 +4,7 @@
 
 {% macro current_basis(plan) %}
     {% set pieces = uplift.step(plan, 'score_pieces') %}
-    {% set basis = {'economics': uplift.past_economics(plan), 'pieces': pieces, 'has_one_arm': uplift.has_one_arm(pieces)} %}
+    {% set basis = {'economics': plan.economics, 'pieces': pieces, 'has_one_arm': uplift.has_one_arm(pieces)} %}
     {{ return(dict(basis, **uplift.deciding_score(plan))) }}
 {% endmacro %}
 
@@ -15,33 +15,59 @@
         {{ return({'model': plan.scores[0], 'score_column': plan.scores[0]} if plan.scores else {}) }}
     {% endif %}
     {% set model = uplift.learner_names(plan)[0] %}
+    {#- A dose that such units never got has no score. #}
+    {% set scores = uplift.dose_scores(plan, 'case when grid.is_supported then grid.effect end') if plan.assignments.dose else uplift.step(plan, 'scores') %}
     {{ return({
         'model': model,
-        'scores': uplift.step(plan, 'scores') ~ ' where model = ' ~ uplift.text(model),
-        'scores_id_kind': uplift.column(uplift.columns_of(uplift.step_relation(plan, 'scores')), 'unit_id').kind,
+        'scores': 'select * from (' ~ scores ~ ') as scores where model = ' ~ uplift.text(model) ~ ' and split ' ~ uplift.decided_split(plan),
+        'scores_id_kind': uplift.id_kind(plan, uplift.scored_step(plan)),
     }) }}
 {% endmacro %}
 
 
-{# The experiment's units in one split, or all of them. `uplift_unit` tells one unit's rounds apart. #}
-{% macro observed_units(plan, split=none, where='true') %}
-    {% set is_clustered = plan.assignments.cluster or plan.assignments.round %}
-    {% set select %}
-        select
-            *,
-            {{ uplift.as_text('unit_id') ~ " || '|' || round" if plan.assignments.round else 'unit_id' }} as uplift_unit,
-            {{ uplift.as_double('count(*) over (partition by cluster_id)' if is_clustered else 1) }} as uplift_cluster_size,
-            false as uplift_is_held_out
-        from ({{ uplift.step(plan, 'frame') }}) as frame
-        where {{ where }}{{ ' and split = ' ~ uplift.text(split) if split }}
-    {% endset %}
-    {{ return({'sql': select, 'split': split, 'is_observed': true, 'id_kind': uplift.id_kind(plan, 'frame')}) }}
+{# The condition on `split` that gives the final model's scores of the units to decide for. #}
+{% macro decided_split(plan) %}
+    {{ return("= 'audience'" if plan.audience else "= 'final'" if uplift.is_cross_fitted(plan) else "<> 'audience'") }}
 {% endmacro %}
 
 
-{# A rule that was chosen on the training units is valued on the holdout. Fixed rules alone need no holdout. #}
-{% macro valued_units(plan) %}
-    {{ return(uplift.observed_units(plan, 'holdout' if plan.trains or plan.scores else none)) }}
+{# The basis for the experiment's own units, whose scores are the evidence's.
+   Where hardly any of them was eligible in its day, all of them speak for those who are now. #}
+{% macro measured_basis(plan, basis) %}
+    {% set economics = dict(plan.economics, significant_only=false) %}
+    {% if economics.eligible and uplift.is_building() %}
+        {% set eligible = uplift.step(plan, 'frame') ~ ' where (' ~ economics.eligible ~ '\n)' %}
+        {% do economics.update({} if uplift.count_rows(eligible) >= 10 * plan.min_training_units else {'eligible': none}) %}
+    {% endif %}
+    {{ return(dict(
+        basis, economics=economics, is_measured=true, scores_id_kind=uplift.id_kind(plan, 'frame'),
+        cluster='evidence.cluster' if uplift.is_clustered(plan) else uplift.literal(none, 'bigint'),
+    )) }}
+{% endmacro %}
+
+
+{% macro measured_scores(plan, cluster) %}
+    select
+        unit_id, round, arm, score as uplift, outcome_treated, side, weight, effect, outcome, is_out_of_sample,
+        {{ uplift.literal(none, 'double') }} as uplift_low,
+        {{ uplift.literal(none, 'double') }} as uplift_high,
+        {{ cluster }} as cluster
+    from ({{ uplift.doubly_robust_scores_query(uplift.deciding_evidence(plan)) }}) as evidence
+{% endmacro %}
+
+
+{# The experiment's units. `uplift_unit` tells one unit's rounds apart. #}
+{% macro measured_units(plan, where='true') %}
+    {% set select %}
+        select
+            *,
+            assigned_at as as_of,
+            {{ uplift.as_text('unit_id') ~ " || '|' || round" if plan.assignments.round else 'unit_id' }} as uplift_unit,
+            false as uplift_is_held_out
+        from ({{ uplift.step(plan, 'frame') }}) as frame
+        where {{ where }}
+    {% endset %}
+    {{ return({'sql': select, 'id_kind': uplift.id_kind(plan, 'frame'), 'is_timeless': not plan.assignments.round}) }}
 {% endmacro %}
 
 
@@ -67,7 +93,7 @@
     {% set table = 'audience' if plan.audience else 'frame' %}
     {{ return({
         'sql': select,
-        'split': 'audience' if plan.audience else none,
+        'is_audience': plan.audience is not none,
         'id_kind': uplift.id_kind(plan, table),
         'is_timeless': not (plan.audience or plan.assignments.at or plan.assignments.round),
     }) }}
@@ -85,18 +111,17 @@
 {% endmacro %}
 
 
-{# One row per unit and treated arm. Training units carry their out-of-fold score. #}
+{# One row per unit and treated arm. #}
 {% macro candidates(plan, basis, units, arms) %}
     {%- set economics, nothing = basis.economics, uplift.literal(none, 'double') %}
-    {%- set is_adjusted = plan.observational and units.is_observed %}
+    {%- set scores = uplift.measured_scores(plan, basis.cluster) if basis.is_measured else basis.scores %}
     {%- set is_count = plan.outcome.aggregate and plan.outcome.aggregate.function == 'count' %}
-    {%- set score = 'coalesce(scores.out_of_fold_uplift, scores.uplift)' if units.split == 'train' else 'scores.uplift' %}
     {#- Where the scores say all that matters of the units, they are read alone. #}
-    {%- set is_alone = units.is_timeless and basis.scores and not basis.rule_sql and not uplift.reads_columns(economics) %}
+    {%- set is_alone = units.is_timeless and scores and not basis.rule_sql and not uplift.reads_columns(economics) %}
     {%- set own = 'scores' if is_alone else 'units' %}
     {%- set rows %}
         {%- if is_alone %}
-        select *, {{ uplift.literal(none, 'timestamp') }} as as_of, unit_id as uplift_unit, false as uplift_is_held_out from ({{ basis.scores }}) as scores
+        select *, {{ uplift.literal(none, 'timestamp') }} as as_of, unit_id as uplift_unit, false as uplift_is_held_out from ({{ scores }}) as scores
         {%- else %}
         {{ units.sql }}
         {%- endif %}
@@ -105,57 +130,47 @@
         0 as experiment,
         {{ own }}.uplift_unit as unit,
         scores.arm,
-        {{ uplift.unit_draw('order:', own ~ '.uplift_unit') if uplift.has_limits(economics) else uplift.as_double(0) }} as draw,
+        {{ uplift.unit_draw('order:', own ~ '.uplift_unit') if uplift.has_limits(economics) and not basis.is_measured else uplift.as_double(0) }} as draw,
         {{ own }}.uplift_is_eligible as is_eligible,
         {{ own }}.uplift_is_held_out as is_held_out,
         {{ uplift.names_arm(own ~ '.uplift_rule_value', 'scores.arm') }} as is_named,
-        {{ own }}.{{ 'assigned_at' if units.is_observed else 'as_of' }} as as_of,
-        {%- if basis.scores %}
-        {{ uplift.as_double(score) }} as score,
-        {{ uplift.as_double('scores.uplift_low') }} as score_low,
-        {{ uplift.as_double('scores.uplift_high') }} as score_high,
-        {{ uplift.as_double('scores.outcome_control') }} as predicted_control,
-        {{ uplift.as_double('scores.outcome_treated') }} as predicted_treated,
-        {%- else %}
-        {{ uplift.amount(basis.score_column or 0) }} as score,
-        {{ nothing }} as score_low,
-        {{ nothing }} as score_high,
-        {%- for name in ('control', 'treated') %}
-        {{ name ~ '.prediction' if is_adjusted else nothing }} as predicted_{{ name }},
+        {{ own }}.as_of,
+        {{ uplift.as_double('scores.uplift') if scores else uplift.amount(basis.score_column or 0) }} as score,
+        {%- for name, column in {'score_low': 'uplift_low', 'score_high': 'uplift_high', 'predicted_treated': 'outcome_treated'}.items() %}
+        {{ uplift.as_double('scores.' ~ column) if scores else nothing }} as {{ name }},
         {%- endfor %}
-        {%- endif %}
         {{ uplift.amount(economics.value or 1) }} as value,
         {{ uplift.amount(economics.revenue or 0) }} as revenue,
         {{ uplift.cost_by_arm(economics.cost, 'each') }} as fixed_cost,
         {{ uplift.cost_by_arm(economics.cost, 'on_conversion') }} as conversion_cost,
         {{ uplift.cost_by_arm(economics.cost, 'revenue_share') }} as revenue_share,
-        {%- if units.is_observed %}
-        case units.arm when scores.arm then 1 when {{ uplift.text(plan.assignments.control) }} then -1 else 0 end as side,
-        units.outcome,
-        {{ uplift.conversions_formula('units.outcome', 'true' if is_count else 'false') }} as conversions,
-        units.probability,
-        units.fold,
-        units.uplift_cluster_size as cluster_size,
-        units.cluster_id as cluster
+        {%- if basis.is_measured %}
+        scores.side,
+        scores.weight,
+        scores.effect,
+        case when scores.side = 1 then scores.weight else 0 end as treated_weight,
+        scores.outcome,
+        {{ uplift.conversions_formula('scores.outcome', 'true' if is_count else 'false') }} as conversions,
+        scores.is_out_of_sample,
+        scores.cluster
         {%- else %}
-        {%- for name in ('side', 'outcome', 'conversions', 'probability', 'cluster_size') %}
+        {%- for name in ('effect', 'treated_weight', 'outcome', 'conversions') %}
         {{ nothing }} as {{ name }},
         {%- endfor %}
-        {{ uplift.literal(none, 'text') }} as cluster
+        true as is_out_of_sample,
+        {{ uplift.literal(none, 'bigint') }} as cluster
         {%- endif %}
     from (
         select *, {{ uplift.rule_value(basis.rule_sql or 'null') }} as uplift_rule_value, ({{ economics.eligible or 'true' }}
         ) as uplift_is_eligible
         from ({{ rows }}) as units
     ) as {{ own }}
-    {%- if basis.scores and not is_alone %}
-    inner join ({{ basis.scores }}) as scores
+    {%- if scores and not is_alone %}
+    inner join ({{ scores }}) as scores
         on {{ uplift.same_unit('units.unit_id', units.id_kind, 'scores.unit_id', basis.scores_id_kind) }}
-        and scores.split {{ '= ' ~ uplift.text(units.split) if units.split else "<> 'audience'" }}
-        {{- ' and scores.round = units.round' if plan.assignments.round and units.split != 'audience' }}
-    {%- elif not basis.scores %}
+        {{- ' and scores.round = units.round' if plan.assignments.round and not units.is_audience }}
+    {%- elif not scores %}
     cross join ({{ arms }}) as scores
-    {{- uplift.join_predictions(plan, 'units', 'scores.arm') if is_adjusted }}
     {%- endif %}
 {% endmacro %}
 

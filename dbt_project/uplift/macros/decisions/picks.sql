@@ -5,14 +5,6 @@
 {% endmacro %}
 
 
-{# The limits of one round, scaled to `units`. #}
-{% macro unit_limits(plan, economics, units) %}
-    {%- set by_count = economics.max_count is not none or economics.max_share is not none %}
-    {%- set sizes = 'select 0 as experiment, ' ~ uplift.unit_count(units) ~ ' as units, ' ~ (by_count | lower) ~ ' as by_count' %}
-    {{ uplift.scaled_limits_query(uplift.terms(plan, economics), sizes) }}
-{% endmacro %}
-
-
 {# Where a limit on the count stands beside one on money, the allocator's weights have to be searched for. #}
 {% macro weighed_limits(economics, options, limits) %}
     {%- set by_count = economics.max_count is not none or economics.max_share is not none %}

@@ -1,76 +1,51 @@
-{# Choosing on the training units, and valuing on the holdout. #}
-
-{% macro score_pieces(plan) %}
-    {% set basis = dict(uplift.deciding_score(plan), economics=plan.economics) %}
-    {% set frame = uplift.step(plan, 'frame') %}
-    {% set arms = 'select distinct arm from (' ~ frame ~ ') as frame where arm <> ' ~ uplift.text(plan.assignments.control) %}
-    {#- Twenty pieces need no more than about a million units: past that, fewer folds are read. #}
-    {% set enough = 'fold * (select count(*) from (' ~ frame ~ ') as frame) < 7500000' %}
-    {% set units = uplift.observed_units(plan, 'train', enough) if basis.model else uplift.observed_units(plan) %}
-    {% if uplift.is_building() %}
-        {% do uplift.guard_arm_names(plan, uplift.fetch(arms ~ ' order by arm') | map(attribute='arm') | list) %}
-    {% endif %}
-    {% set training %}
-        select *, side < 0 as is_control, {{ plan.trains | lower }} as is_effect
-        from ({{ uplift.candidates(plan, basis, units, arms) }}) as candidates
-        where side <> 0
-    {% endset %}
-    {{ uplift.score_pieces_query(training) }}
-{% endmacro %}
-
-
-{# A misspelt arm would be free, and a rule that names one would treat nobody. #}
-{% macro guard_arm_names(plan, arms) %}
-    {% set known, problems = arms | map('lower') | list, [] %}
-    {% for arm in plan.economics.cost if arms and arm != '*' and arm | lower not in known %}
-        {% do problems.append('economics.cost names "' ~ arm ~ '"') %}
-    {% endfor %}
-    {% set allowed = known + [plan.assignments.control | lower] + (['true', 'false'] if arms | length == 1 else []) %}
-    {% for name, rule_sql in plan.policy.rules.items() if arms %}
-        {% set values = 'select ' ~ uplift.rule_value(rule_sql) ~ ' as rule_value from (' ~ uplift.step(plan, 'frame') ~ ') as frame' %}
-        {% set distinct = 'select distinct rule_value from (' ~ values ~ ') as named where rule_value is not null order by 1 limit 60' %}
-        {% for row in (uplift.fetch(distinct) | rejectattr('rule_value', 'in', allowed) | list)[:1] %}
-            {% do problems.append('policy.rules.' ~ name ~ ' gives "' ~ row.rule_value ~ "\"; write it as case when ... then '<arm>' end") %}
-        {% endfor %}
-    {% endfor %}
-    {% if problems %}
-        {{ uplift.stop('The treated arms of ' ~ plan.name ~ ' are ' ~ uplift.listed(arms) ~ '. Name one of them where:', problems) }}
-    {% endif %}
-{% endmacro %}
-
+{# What each policy earns on the audience, and how sure the evidence makes that. #}
 
 {% macro tree_sample(plan) %}
-    {% set frame = uplift.step(plan, 'frame') ~ " where split = 'train'" %}
+    {% set basis, listed = uplift.bound_to_eligible(plan, uplift.current_basis(plan)) %}
+    {% set frame = uplift.step(plan, 'frame') %}
     {% set size = '(select count(*) from (' ~ frame ~ ') as frame)' %}
     {#- One fold is picked first, so that a large frame is not hashed whole. #}
-    {% set is_sampled = '(fold = 0 or ' ~ size ~ ' < 150000) and ' ~ uplift.unit_draw('tree:', 'unit_id') ~ ' * ' ~ size
-        ~ ' < case when ' ~ size ~ ' < 150000 then 30000 else 150000 end' %}
-    with sampled as ({{ uplift.observed_units(plan, 'train', is_sampled).sql }})
-    {% set units = dict(uplift.observed_units(plan, 'train'), sql='select * from sampled') %}
+    {% set is_small = size ~ ' <= ' ~ [plan.max_cross_fitted, 150000] | max %}
+    {% set is_sampled = '(fold = 0 or ' ~ is_small ~ ') and ' ~ uplift.unit_draw('tree:', 'unit_id') ~ ' * ' ~ size
+        ~ ' < case when ' ~ is_small ~ ' then 30000 else 150000 end' %}
+    {% set has_limits = uplift.has_limits(plan.economics) %}
+    {{ uplift.options_and_limits(plan, basis, listed) ~ ',' if has_limits else 'with' }}
+
+    sampled as ({{ uplift.measured_units(plan, is_sampled).sql }})
+    {% set units = dict(uplift.measured_units(plan), sql='select * from sampled', is_timeless=false) %}
     select
-        options.unit as uplift_unit,
-        options.arm as uplift_arm,
-        options.gain as uplift_gain,
-        options.cost as uplift_cost,
-        limits.budget as uplift_budget,
-        limits.max_count as uplift_max_count
+        measured.unit as uplift_unit,
+        measured.arm as uplift_arm,
+        measured.gain as uplift_gain,
+        measured.cost as uplift_cost,
+        {{ 'sampled.fold' if uplift.is_cross_fitted(plan) else uplift.literal(none, 'integer') }} as uplift_fold
+        {%- for name in ('budget', 'max_count') %},
+        {%- if has_limits %}
+        (select max({{ name }}) from declared_limits)
+            / (select nullif({{ uplift.as_double('count(*)') }}, 0) / count(distinct option) from options where is_eligible)
+        {%- else %}
+        {{ uplift.literal(none, 'double') }}
+        {%- endif %} as uplift_{{ name }}
+        {%- endfor %}
         {%- for name in plan.features %},
         sampled.{{ uplift.quote(name) }}
         {%- endfor %}
-    from ({{ uplift.priced_options(plan, uplift.current_basis(plan), units) }}) as options
-    inner join sampled on sampled.uplift_unit = options.unit
-    cross join ({{ uplift.unit_limits(plan, plan.economics, units) }}) as limits
-    where options.is_eligible
+    from ({{ uplift.priced_options(plan, uplift.measured_basis(plan, basis), units) }}) as measured
+    inner join sampled on sampled.uplift_unit = measured.unit
+    where measured.is_eligible
 {% endmacro %}
 
 
 {% macro policy(plan) %}
-    {% set basis, units = uplift.current_basis(plan), uplift.valued_units(plan) %}
+    {% set basis, units = uplift.bound_to_eligible(plan, uplift.current_basis(plan)) %}
+    {% set measured_basis = dict(uplift.measured_basis(plan, basis), cluster=uplift.paired_cluster(plan)) %}
     {% set policies = uplift.named_policies(plan, basis) %}
     {% set columns = {'experiment': 'integer', 'source': 'bigint', 'policy': 'text', 'kind': 'text', 'rule_sql': 'text'} %}
-    {% set rules = policies | selectattr('rule_sql') | map(attribute='rule_sql') | list %}
-    {% set values = uplift.single_policy_values_query if basis.has_one_arm else uplift.policy_values_query %}
-    {{ uplift.options_and_limits(plan, dict(basis, rule_sql=rules | first), units) }},
+    {{ uplift.options_and_limits(plan, basis, units) }},
+
+    measured as {{ uplift.not_materialized() if not uplift.is_cross_fitted(plan) }} (
+        {{ uplift.priced_options(plan, measured_basis, uplift.measured_units(plan)) }}
+    ),
 
     policies as ({{ uplift.literal_rows(policies, columns) }}),
 
@@ -80,25 +55,47 @@
         union all
         select *, {{ one.source }} as source
         from (
-            {%- if not one.rule_sql %}
-            {{ uplift.picked_options(one, basis, 'select * from options', 'select * from limits') }}
+            {%- if one.rule_sql %}
+            select * from ({{ uplift.priced_options(plan, dict(basis, rule_sql=one.rule_sql), units) }}) as options where is_named
             {%- else %}
-            select *
-            from ({{ 'select * from options' if one.rule_sql == rules[0] else uplift.priced_options(plan, dict(basis, rule_sql=one.rule_sql), units) }}) as options
-            where is_named
+            {{ uplift.picked_options(one, basis, 'select * from options', 'select * from limits') }}
             {%- endif %}
         ) as picks
         {%- endfor %}
     ),
 
+    wanted as (
+        select *, 0 as source from measured where false
+        {%- for one in policies %}
+        union all
+        select *, {{ one.source }} as source
+        from (
+            {%- if one.rule_sql %}
+            {%- set named = dict(measured_basis, rule_sql=one.held_out_sql or one.rule_sql) %}
+            select * from ({{ uplift.priced_options(plan, named, uplift.measured_units(plan)) }}) as options where is_named
+            {%- elif uplift.has_limits(plan.economics) %}
+            {#- Under a limit, a unit may get any arm that gains. #}
+            select * from measured where gain > 0
+            {%- else %}
+            {{ uplift.picked_options(one, measured_basis, 'select * from measured', none) }}
+            {%- endif %}
+        ) as wanted
+        {{ 'where is_out_of_sample' if one.kind != 'rule' }}
+        {%- endfor %}
+    ),
+
     valued as (
-        {{ values('select * from options', 'select * from picks', 'select * from policies', 'select * from limits') }}
+        {{ uplift.policy_values_query(
+            'select * from options', 'select * from picks', 'select * from measured', 'select * from wanted',
+            'select * from policies', 'select * from limits', uplift.standards(plan),
+        ) }}
     )
 
     select
-        valued.*,
+        {{ uplift.all_but('robustness_value', uplift.policy_values_columns(), 'valued') }},
+        {{ 'valued.robustness_value' if plan.observational else uplift.literal(none, 'double') }} as robustness_value,
         policies.rule_sql,
-        max(case when is_recommended then {{ uplift.recommendation(basis) }} end) over () as recommendation,
+        max(case when is_recommended then {{ uplift.recommendation() }} end) over () as recommendation,
         {{ uplift.valuation_columns(plan, basis) }}
     from valued
     left join policies on policies.policy = valued.policy
@@ -106,18 +103,23 @@
 
 
 {% macro spend_curve(plan) %}
-    {% set basis = uplift.current_basis(plan) %}
+    {% set basis, units = uplift.bound_to_eligible(plan, uplift.current_basis(plan)) %}
     {% set steps = uplift.single_steps_query if basis.has_one_arm else uplift.upgrade_steps_query %}
-    {{ uplift.options_and_limits(plan, basis, uplift.valued_units(plan)) }},
+    {{ uplift.options_and_limits(plan, basis, units) }},
+
+    measured as (
+        select * from ({{ uplift.priced_options(plan, uplift.measured_basis(plan, basis), uplift.measured_units(plan)) }}) as measured
+        where is_out_of_sample
+    ),
 
     steps as ({{ steps('select * from options', 'select * from limits') }}),
 
-    curve as (
-        select *, {{ uplift.valuation_columns(plan, basis) }}
-        from ({{ uplift.spend_curve_query('select * from steps', 'select * from options') }}) as curve
-    )
+    measured_steps as ({{ steps('select * from measured', 'select * from limits') }})
 
-    {{ uplift.round_totals_query('select * from curve') }}
+    select *, {{ uplift.valuation_columns(plan, basis) }}
+    from ({{ uplift.spend_curve_query(
+        'select * from steps', 'select * from measured_steps', 'select * from measured', 'select * from limits', uplift.standards(plan),
+    ) }}) as curve
 {% endmacro %}
 
 
@@ -125,10 +127,29 @@
 {% macro options_and_limits(plan, basis, units) %}
     with options as ({{ uplift.priced_options(plan, basis, units) }}),
 
-    scaled_limits as ({{ uplift.unit_limits(plan, basis.economics, units) }}),
+    declared_limits as ({{ uplift.round_limits_query(uplift.terms(plan, basis.economics)) }}),
 
-    limits as ({{ uplift.weighed_limits(basis.economics, 'select * from options', 'select * from scaled_limits') }})
+    limits as ({{ uplift.weighed_limits(basis.economics, 'select * from options', 'select * from declared_limits') }})
 {%- endmacro %}
+
+
+{# Two policies are compared unit by unit. Millions of units are pooled, which moves a standard error by about 0.5%. #}
+{% macro paired_cluster(plan) %}
+    {% set is_large = uplift.is_building() and uplift.count_rows(uplift.step(plan, 'frame')) > 1000000 %}
+    {{ return('abs(' ~ uplift.quick_hash('evidence.cluster') ~ ' % 20000)' if is_large else 'evidence.cluster') }}
+{% endmacro %}
+
+
+{# A score in pieces is cut where its own outcomes look best. Neighbouring cuts are much alike, so few count. #}
+{% macro standards(plan) %}
+    select
+        0 as experiment,
+        {{ (plan.economics.value is not none) | lower }} as has_value,
+        {{ plan.policy.require_proof | lower }} as require_proof,
+        (select avg(instability) from ({{ uplift.deciding_evidence(plan) }}) as evidence) as instability,
+        {{ uplift.as_double('least(max(case when keeps_score then 1 else piece + 1 end), 8)') }} as cuts
+    from ({{ uplift.step(plan, 'score_pieces') }}) as pieces
+{% endmacro %}
 
 
 {# The policies to value beside the blanket ones. #}
@@ -137,7 +158,7 @@
     {% set tree = uplift.step(plan, 'tree') if 'tree' in plan.steps %}
     {#- Where dbt runs no Python, the stored tree may have been grown for other economics. #}
     {% for row in (uplift.fetch(tree) if tree and uplift.is_building() else []) if row.declaration_hash == plan.declaration_hash %}
-        {% do policies.append({'policy': 'tree', 'kind': 'tree', 'rule_sql': row.rule_sql}) %}
+        {% do policies.append({'policy': 'tree', 'kind': 'tree', 'rule_sql': row.rule_sql, 'held_out_sql': row.held_out_sql}) %}
     {% endfor %}
     {% for name, rule_sql in plan.policy.rules.items() %}
         {% do policies.append({'policy': 'rule:' ~ name, 'kind': 'rule', 'rule_sql': rule_sql}) %}
@@ -150,7 +171,6 @@
 
 
 {% macro valuation_columns(plan, basis) -%}
-    {{ uplift.unit_count(uplift.decided_units(plan)) }} as audience_units,
     {{ uplift.literal(basis.model or none, 'text') }} as model,
     {{ '(select max(model_version) from (' ~ basis.scores ~ ') as scores)' if basis.scores else uplift.literal(none, 'integer') }} as model_version,
     {{ uplift.built_at() }} as built_at
@@ -158,14 +178,12 @@
 
 
 {# Said of the recommended row. #}
-{% macro recommendation(basis) -%}
+{% macro recommendation() -%}
     case valued.kind
-        when 'targeted' then 'Target: it beats the best blanket rule, ' || best_blanket || '.'
-        else {{ "'Targeting does not clearly beat the best blanket rule. '" if basis.model else "''" }} || case valued.kind
-            when 'none' then 'Treat nobody.'
-            when 'all' then 'Treat everybody with ' || arm || '.'
-            else 'Treat a random share with ' || arm || ', as far as the limits allow.'
-        end
+        when 'targeted' then 'Target: it is expected to earn more than the best blanket rule, ' || best_blanket || '.'
+        when 'none' then 'Treat nobody.'
+        when 'all' then 'Treat everybody with ' || arm || '.'
+        else 'Treat a random share with ' || arm || ', as far as the limits allow.'
     end
     || case when valued.kind <> 'none' and not profit_per_unit_low > 0 then ' The data cannot tell this from treating nobody.' else '' end
     || ' The recommendation rests on the same outcomes that value it, so only a confirmation experiment proves it.'

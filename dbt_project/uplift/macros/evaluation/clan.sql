@@ -43,10 +43,9 @@
             judged.cluster as uplift_cluster,
             bands.side as uplift_side,
             bands.probability as uplift_probability
-        from ({{ uplift.step(plan, 'judged') }}) as judged
+        from ({{ uplift.ranked_evidence(plan) }}) as judged
         inner join bands on bands.ranking = judged.ranking and judged.score between bands.low and bands.high
         inner join ({{ uplift.step(plan, 'frame') }}) as frame on {{ uplift.same_row(plan, 'frame', 'judged') }}
-        {{- " and frame.split = 'holdout'" if not plan.scores }}
     ),
     {%- for feature in features %}
     {%- if feature.kind == 'text' %}
@@ -75,7 +74,8 @@
             judged_rankings.ranking as family,
             0 as split,
             {{ uplift.as_double(0) }} as origin,
-            false as is_observational
+            false as is_observational,
+            {{ uplift.as_double(0) }} as instability
         from judged_rankings
         cross join compared
     ),

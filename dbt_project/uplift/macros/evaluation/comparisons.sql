@@ -1,76 +1,61 @@
 {# Effects that need no ranking: of each arm, of one treated arm against another, and within segments. #}
 {% macro comparisons(plan) %}
-    {%- set control, frame = uplift.text(plan.assignments.control), uplift.step(plan, 'frame') %}
-    {%- set segments = uplift.frame_columns(plan, plan.segments) %}
-    {%- set no_text = uplift.literal(none, 'text') %}
-    {%- set is_adjusted = plan.covariate or plan.trains %}
-    {%- set is_on_treated = plan.effect_on == 'treated' %}
-    {%- set holdout = uplift.deciding_holdout(plan) if plan.trains %}
-    {#- With one treated arm, one row of its scores predicts both sides. #}
-    {%- set is_paired = plan.trains and not plan.observational and uplift.has_one_arm(uplift.treated_arms(plan)) %}
+    {%- set evidence, frame = uplift.deciding_evidence(plan), uplift.step(plan, 'frame') %}
+    {%- set segments = uplift.frame_columns(plan, plan.segments) if not plan.assignments.dose else [] %}
+    {%- set has_pairs = not (plan.assignments.dose or uplift.has_one_arm(evidence)) %}
+    {%- set no_text, is_on_treated = uplift.literal(none, 'text'), plan.effect_on == 'treated' %}
     {%- set units %}
-        {%- for segment in [none] + segments %}
-        {%- set number = loop.index0 %}
-        {#- A model's predictions for its own training units would understate the noise. #}
-        {%- for split in (['train', 'holdout'] if plan.trains and not plan.observational else [none]) %}
-        {%- set is_predicted = split == 'holdout' or plan.observational %}
-        {{ 'union all' if number or not loop.first }}
+        {%- for family in ['average'] + ['arms'] * has_pairs + ['segment'] * segments | length %}
+        {%- set number = loop.index - 1 - has_pairs %}
+        {%- set control = 'rival.outcome_treated' if family == 'arms' else 'evidence.outcome_control' %}
+        {{ 'union all' if not loop.first }}
         select
             rankings.ranking,
-            {{ uplift.side('frame.arm', 'rankings.arm', 'rankings.against') }} as side,
+            {%- if family == 'arms' %}
+            cast(case when evidence.side = 1 then 1 when rival.side = 1 then 0 else 2 end as smallint) as side,
+            {%- else %}
+            evidence.side,
+            {%- endif %}
             {{ uplift.as_double(0) }} as score,
-            frame.outcome,
-            {{ 'overlap.target_probability' if is_on_treated else 'frame.probability' }} as probability,
-            {%- for name in ('control', 'treated') %}
-            {%- set predicted = uplift.on_line(plan, 'rankings.' ~ name ~ '_') if is_adjusted else uplift.literal(none, 'double') %}
-            {{ 'coalesce(' ~ ('holdout.outcome_' ~ name if is_paired else name ~ '.prediction') ~ ', ' ~ predicted ~ ')' if is_predicted else predicted }} as outcome_{{ name }},
-            {%- endfor %}
-            frame.uplift_cluster as cluster
-        from ({{ uplift.numbered_frame(plan) }}) as frame
-        {%- if segment %}
-        inner join levels_{{ number }} as levels on levels.value = {{ uplift.level_text(segment) }}
-        inner join rankings on rankings.segment = {{ uplift.text(segment.name) }} and rankings.level = levels.level
-        {%- else %}
-        cross join (select * from rankings where segment is null) as rankings
+            evidence.outcome,
+            {{ 'overlap.target_probability' if is_on_treated else 'evidence.probability' }} as probability,
+            {{ control }} as outcome_control,
+            {#- On the treated, both arms are measured against what they would do untreated. #}
+            {{ control if is_on_treated else 'evidence.outcome_treated' }} as outcome_treated,
+            evidence.cluster
+        from ({{ evidence }}) as evidence
+        {%- if family == 'segment' %}
+        inner join ({{ frame }}) as frame on {{ uplift.same_row(plan, 'frame', 'evidence') }}
+        inner join levels_{{ number }} as levels on levels.value = {{ uplift.level_text(segments[number - 1]) }}
+        {%- endif %}
+        inner join rankings on rankings.family = '{{ family }}' and rankings.arm = evidence.arm
+        {%- if family == 'segment' %}
+            and rankings.segment = {{ uplift.text(segments[number - 1].name) }} and rankings.level = levels.level
+        {%- elif family == 'arms' %}
+        inner join ({{ evidence }}) as rival on {{ uplift.same_row(plan, 'rival', 'evidence') }} and rival.arm = rankings.against
         {%- endif %}
         {%- if is_on_treated %}
-        {#- On the treated, both arms are measured against what they would do untreated. #}
-        inner join ({{ uplift.step(plan, 'overlap') }}) as overlap on {{ uplift.same_row(plan, 'overlap', 'frame') }}
+        inner join ({{ uplift.step(plan, 'overlap') }}) as overlap on {{ uplift.same_row(plan, 'overlap', 'evidence') }}
         {%- endif %}
-        {%- if is_predicted and is_paired %}
-        left join ({{ holdout }}) as holdout on {{ uplift.same_row(plan, 'holdout', 'frame') }}
-        {%- endif %}
-        {%- for name, arm in (('control', 'against'), ('treated', 'against' if is_on_treated else 'arm')) if is_predicted and not is_paired %}
-        left join predictions as {{ name }}
-            on {{ uplift.same_row(plan, name, 'frame') }} and {{ name }}.arm = rankings.{{ arm }}
-        {%- endfor %}
-        {{ 'where frame.split = ' ~ uplift.text(split) if split }}
-        {%- endfor %}
         {%- endfor %}
     {%- endset %}
 
-    with arms as ({{ uplift.treated_arms(plan) }}),
-    lines as ({{ uplift.covariate_lines(plan) }}),
+    with arms as (
+        select arm, min(ranking) as number, max(model_version) as model_version from ({{ evidence }}) as evidence group by arm
+    ),
     {%- for segment in segments %}
     levels_{{ loop.index }} as ({{ uplift.common_levels(plan, segment, frame) }}),
     {%- endfor %}
-    {%- if plan.observational %}
-    predictions as ({{ uplift.step(plan, 'nuisance') }}),
-    {%- elif plan.trains and not is_paired %}
-    predictions as (
-        select unit_id, round, arm, outcome_treated as prediction from ({{ holdout }}) as holdout
-        union all
-        select unit_id, round, {{ control }}, outcome_control from ({{ holdout }}) as holdout where arm = (select min(arm) from arms)
-    ),
-    {%- endif %}
 
     contrasts as (
-        select 'average' as family, arm, {{ control }} as against, {{ no_text }} as segment, {{ no_text }} as level from arms
+        select 'average' as family, arm, {{ no_text }} as against, {{ no_text }} as segment, {{ no_text }} as level from arms
+        {%- if has_pairs %}
         union all
         select 'arms', one.arm, other.arm as against, null, null from arms as one inner join arms as other on other.number > one.number
+        {%- endif %}
         {%- for segment in segments %}
         union all
-        select distinct 'segment', arms.arm, {{ control }}, {{ uplift.text(segment.name) }}, levels.level
+        select distinct 'segment', arms.arm, {{ no_text }}, {{ uplift.text(segment.name) }}, levels.level
         from arms
         cross join levels_{{ loop.index }} as levels
         {%- endfor %}
@@ -81,18 +66,9 @@
             contrasts.*,
             cast(row_number() over (order by family, contrasts.arm, against, segment, contrasts.level) as integer) as ranking,
             dense_rank() over (order by family, contrasts.arm, against, segment) as split,
-            {%- for name in ('control', 'treated') if is_adjusted %}
-            {%- for part in ('centre', 'level', 'slope') %}
-            {{ name }}.{{ part }} as {{ name }}_{{ part }},
-            {%- endfor %}
-            {%- endfor %}
             settings.*
         from contrasts
         cross join (select {{ uplift.ranking_settings(plan) }} from ({{ frame }}) as frame) as settings
-        {%- if is_adjusted %}
-        left join lines as control on control.arm = contrasts.against
-        left join lines as treated on treated.arm = contrasts.arm
-        {%- endif %}
     ),
     {{ uplift.groups_stage(plan, units) }}
 
@@ -104,9 +80,10 @@
         rankings.level,
         grouped.*,
         contrasted.verdict,
-        {{ '(select max(model_version) from (' ~ uplift.step(plan, 'scores') ~ ') as scores)' if plan.trains else uplift.literal(none, 'integer') }} as model_version,
+        arms.model_version,
         {{ uplift.built_at() }} as built_at
     from grouped
     inner join rankings on rankings.ranking = grouped.ranking
+    inner join arms on arms.arm = rankings.arm
     inner join ({{ uplift.arm_contrasts_query('select * from grouped') }}) as contrasted on contrasted.ranking = grouped.ranking
 {% endmacro %}

@@ -1,67 +1,4 @@
-{# A ranking is one model's scores for one treated arm: trained models on the holdout, brought scores on all units. #}
-
-{% macro judged(plan) %}
-    {%- set control, learners = uplift.text(plan.assignments.control), uplift.learner_names(plan) %}
-    {%- set models = [] %}
-    {%- for name in learners + plan.scores %}
-        {%- do models.append({'model': name, 'first_ranking': loop.index0 * plan.max_arms}) %}
-    {%- endfor %}
-    {%- set shared %}
-        arms.arm,
-        frame.unit_id,
-        frame.round,
-        {{ uplift.side('frame.arm', 'arms.arm', control) }} as side,
-        frame.outcome,
-        frame.probability,
-        frame.uplift_cluster as cluster,
-    {%- endset %}
-    with arms as ({{ uplift.treated_arms(plan) }})
-    {%- if plan.covariate %}, lines as ({{ uplift.covariate_lines(plan) }}){% endif %}
-
-    {#- The first model's rows hold the predicted outcomes already, which spares them a join. #}
-    {%- for scores in ['deciding', 'scores'][:learners | length] %}
-    {{ 'union all' if not loop.first }}
-    select
-        models.first_ranking + arms.number as ranking,
-        {{ scores }}.model,
-        {{ shared }}
-        {{ uplift.finite(uplift.as_double(scores ~ '.uplift')) }} as score,
-        {{ uplift.as_double('deciding.outcome_control') }} as outcome_control,
-        {{ uplift.as_double('deciding.outcome_treated') }} as outcome_treated,
-        {{ scores }}.model_version
-    from ({{ uplift.deciding_holdout(plan) }}) as deciding
-    inner join ({{ uplift.numbered_frame(plan) }}) as frame on {{ uplift.same_row(plan, 'frame', 'deciding') }} and frame.split = 'holdout'
-    {%- if not loop.first %}
-    inner join ({{ uplift.step(plan, 'scores') }} where split = 'holdout' and model <> {{ uplift.text(learners[0]) }}) as scores
-        on {{ uplift.same_row(plan, 'scores', 'deciding') }} and scores.arm = deciding.arm
-    {%- endif %}
-    inner join arms on arms.arm = deciding.arm
-    inner join ({{ uplift.literal_rows(models, {'model': 'text', 'first_ranking': 'integer'}) }}) as models
-        on models.model = {{ scores }}.model
-    {%- endfor %}
-
-    {%- for model in models[learners | length:] %}
-    {{ 'union all' if learners or not loop.first }}
-    select
-        {{ model.first_ranking }} + arms.number as ranking,
-        {{ uplift.text(model.model) }} as model,
-        {{ shared }}
-        {{ uplift.finite(uplift.number({'sql': 'frame.' ~ uplift.quote(model.model)})) }} as score,
-        {%- for name in ('control', 'treated') %}
-        {%- set on_line = uplift.on_line(plan, name ~ '_line.') if plan.covariate else uplift.literal(none, 'double') %}
-        {{ name ~ '.prediction' if plan.observational else on_line }} as outcome_{{ name }},
-        {%- endfor %}
-        {{ uplift.literal(none, 'integer') }} as model_version
-    from ({{ uplift.numbered_frame(plan) }}) as frame
-    cross join arms
-    {{- uplift.join_predictions(plan, 'frame', 'arms.arm') if plan.observational }}
-    {%- if plan.covariate %}
-    left join lines as treated_line on treated_line.arm = arms.arm
-    left join lines as control_line on control_line.arm = {{ control }}
-    {%- endif %}
-    {%- endfor %}
-{% endmacro %}
-
+{# A ranking is one model's scores for one treated arm, on the units whose scores were made without them. #}
 
 {% macro blocks(plan) %}
     with rankings as (
@@ -71,11 +8,12 @@
             min(arm) as arm,
             min(model_version) as model_version,
             count(*) - count(score) as n_unscored,
-            {{ uplift.ranking_settings(plan) }}
-        from ({{ uplift.step(plan, 'judged') }}) as judged
+            {{ uplift.ranking_settings(plan, 'max(instability)') }}
+        from ({{ uplift.step(plan, 'evidence') }}) as evidence
+        where is_ranked
         group by ranking
     ),
-    {{ uplift.blocks_stage(uplift.scored_units(plan)) }}
+    {{ uplift.blocks_stage(uplift.ranked_evidence(plan)) }}
 
     select * from rankings inner join blocks using (ranking)
 {% endmacro %}
@@ -83,7 +21,7 @@
 
 {% macro effects(plan) %}
     with {{ uplift.stored_blocks(plan) }},
-    {{ uplift.effects_stage(plan, uplift.scored_units(plan)) }}
+    {{ uplift.effects_stage(plan, uplift.ranked_evidence(plan)) }}
 
     select rankings.model, rankings.arm, rankings.model_version, {{ uplift.built_at() }} as built_at, effects.*
     from effects
@@ -96,7 +34,7 @@
     {%- set is_paired = (uplift.learner_names(plan) + plan.scores) | length > 1 %}
     with {{ uplift.stored_blocks(plan) }},
     effects as ({{ uplift.step(plan, 'effects') }}),
-    {{ uplift.metrics_stage(plan, uplift.scored_units(plan), is_paired) }},
+    {{ uplift.metrics_stage(plan, uplift.ranked_evidence(plan), is_paired) }},
 
     results as (
         select
@@ -134,14 +72,9 @@
 {% endmacro %}
 
 
-{% macro scored_units(plan) %}
-    {{ return(uplift.step(plan, 'judged') ~ ' where score is not null') }}
-{% endmacro %}
-
-
 {# Gives `blocks`, `rankings` and `totals`. #}
 {% macro stored_blocks(plan) %}
     blocks as ({{ uplift.step(plan, 'blocks') }}),
-    rankings as (select distinct ranking, model, arm, model_version, n_unscored, origin, is_observational from blocks),
+    rankings as (select distinct ranking, model, arm, model_version, n_unscored, origin, is_observational, instability from blocks),
     {{ uplift.totals_stage() }}
 {% endmacro %}

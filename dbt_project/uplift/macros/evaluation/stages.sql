@@ -63,7 +63,8 @@
 
 
 {# The columns of `rankings` that the generated queries read, as aggregates over outcomes. #}
-{% macro ranking_settings(plan, outcome='outcome') %}
-    {{ uplift.outcome_origin_formula('min(' ~ outcome ~ ')', 'max(' ~ outcome ~ ')') }} as origin,
-    {{ 'true' if plan.observational else 'false' }} as is_observational
+{% macro ranking_settings(plan, instability=0) %}
+    {{ uplift.outcome_origin_formula('min(outcome)', 'max(outcome)') }} as origin,
+    {{ 'true' if plan.observational or plan.assignments.dose else 'false' }} as is_observational,
+    {{ uplift.as_double(instability) }} as instability
 {% endmacro %}

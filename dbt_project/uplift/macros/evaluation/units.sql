@@ -73,12 +73,6 @@
 {%- endmacro %}
 
 
-{# The first model's rows for the holdout. Its predicted outcomes serve every model, so that all face the same test. #}
-{% macro deciding_holdout(plan) %}
-    {{ uplift.step(plan, 'scores') }} where split = 'holdout' and model = {{ uplift.text(uplift.learner_names(plan)[0]) }}
-{% endmacro %}
-
-
 {% macro learner_names(plan) %}
     {% set names = [] %}
     {% for learner in plan.learners if plan.trains %}

@@ -5,6 +5,7 @@
     {%- set is_readable = execute and not flags.EMPTY and (uplift.is_building() or load_relation(store)) %}
     {%- set models = uplift.fetch(uplift.newest_models(plan, 'model, model_version, declaration_hash, scores_sql')) if is_readable else [] %}
     {%- set models = models if models and uplift.is_serving(plan, models[0]) else [] %}
+    {%- set numbers = ('uplift', 'outcome_control', 'outcome_treated', 'uplift_low', 'uplift_high') %}
     {%- set id_type = uplift.column(uplift.columns_of(frame), 'unit_id').type %}
     {%- set unit_id = uplift.as_text('unit_id') if audience and uplift.column(uplift.columns_of(audience), 'unit_id').type != id_type else 'unit_id' %}
 
@@ -17,7 +18,7 @@
     )
     select
         {{ uplift.literal(none, 'text') }} as model, {{ uplift.literal(none, 'text') }} as arm, unit_id, round, split,
-        {%- for name in ('uplift', 'outcome_control', 'outcome_treated', 'out_of_fold_uplift', 'uplift_low', 'uplift_high') %}
+        {%- for name in numbers %}
         {{ uplift.literal(none, 'double') }} as {{ name }},
         {%- endfor %}
         {{ uplift.literal(none, 'integer') }} as model_version, {{ uplift.built_at() }} as built_at
@@ -28,7 +29,7 @@
         {{ uplift.stop('The stored models of ' ~ plan.name ~ ' were trained without `scoring: sql`. Run ' ~ plan.name ~ '_model too.') if uplift.is_building() }}
     {%- else %}
     union all
-    select {{ uplift.text(stored.model) }}, scored.*, {{ stored.model_version | int }}, {{ uplift.built_at() }}
+    select {{ uplift.text(stored.model) }}, arm, unit_id, round, split, {{ numbers | join(', ') }}, {{ stored.model_version | int }}, {{ uplift.built_at() }}
     from ({{ stored.scores_sql }}) as scored
     {%- endif %}
     {%- endfor %}

@@ -62,16 +62,3 @@
 {% macro is_consent_table(plan, input) %}
     {{ return(input.is_attribute and input in uplift.inputs_named_in(plan, plan.economics.eligible)) }}
 {% endmacro %}
-
-
-{# For valuing policies. Where consent was not recorded until after the experiment, its units count as eligible. #}
-{% macro past_economics(plan) %}
-    {% set features = uplift.step(plan, 'features') %}
-    {% for input in plan.inputs %}
-        {% if uplift.is_building() and input.unit and not input.at and uplift.is_consent_table(plan, input)
-            and not uplift.count_rows(features ~ ' where uplift_has_input_' ~ loop.index ~ ' limit 1') %}
-            {{ return(dict(plan.economics, eligible='coalesce((' ~ plan.economics.eligible ~ '\n), true)')) }}
-        {% endif %}
-    {% endfor %}
-    {{ return(plan.economics) }}
-{% endmacro %}

@@ -1,15 +1,37 @@
 version: 2
 
 models:
+  - name: uplift_verdict
+    description: One row per experiment. Amounts are totals for its list in `uplift_decisions`, against treating nobody.
+    columns:
+      - {name: experiment, description: The experiment's name.}
+      - {name: state, description: "`ready`, `pending`, `too_small`, `failed` or `unfinished`. Only the first has a list."}
+      - {name: headline, description: The verdict in words.}
+      - {name: policy, description: The policy that the list follows.}
+      - {name: policy_version, description: As in `uplift_decisions`.}
+      - {name: round, description: The round that is the list while it is under way.}
+      - {name: evidence, description: "`confirmed`, `supported`, `best_guess`, or `none` for an empty list."}
+      - {name: reason, description: "Why the list is empty: `cannot_tell`, `loses`, `limits`, `nobody_eligible` or `as_declared`."}
+      - {name: is_lower_better, description: Whether a lower outcome counted as good.}
+      - {name: decided_units, description: "The units in `uplift_decisions`, treated or not."}
+      - {name: treated_units, description: The units that are picked.}
+      - {name: cost, description: The list's expected cost.}
+      - {name: effect, description: The change that it is expected to make in the total outcome.}
+      - {name: profit, description: "The value of that change less the cost. Without a value, the change in the wanted direction."}
+      - {name: profit_low, description: The lower end of its 95% interval.}
+      - {name: profit_high, description: The upper end.}
+      - {name: robustness_value, description: "On observational data, the share of both treatment and outcome that a hidden cause must explain to erase the profit."}
+      - {name: built_at, description: "When the run began, in UTC."}
+
   - name: uplift_policy
-    description: "One row per experiment and policy. Amounts are per unit of the whole population, against treating nobody, on holdout units (all units where there is no score)."
+    description: "One row per experiment and policy. Amounts are expected ones, per unit of the audience, against treating nobody."
     columns:
       - {name: experiment, description: The experiment's name.}
       - {name: policy, description: "`none`, `all:<arm>`, `random:<arm>`, `targeted`, `tree` or `rule:<name>`."}
       - {name: kind, description: The policy's name before its colon.}
       - {name: arm, description: The arm of a blanket rule.}
       - {name: share_treated, description: The share of units treated.}
-      - {name: cost_per_unit, description: The measured cost.}
+      - {name: cost_per_unit, description: The expected cost.}
       - {name: effect_per_unit, description: The change in the outcome.}
       - {name: effect_per_unit_low, description: The lower end of its 95% interval.}
       - {name: effect_per_unit_high, description: The upper end.}
@@ -25,7 +47,10 @@ models:
       - {name: is_recommended, description: True for one policy of each experiment.}
       - {name: recommendation, description: The recommendation in words; the same on all rows.}
       - {name: rule_sql, description: The SQL of the tree or of a declared rule.}
-      - {name: n_units, description: The units that the policy was valued on.}
+      - {name: robustness_value, description: "On observational data, the share of both treatment and outcome that a hidden cause must explain to erase the profit."}
+      - {name: effect_shift, description: "For a declared rule, its measured effect less the model's, per treated unit. Its list adds it."}
+      - {name: profit_shift, description: The same for the profit.}
+      - {name: n_units, description: The units of the experiment.}
       - {name: audience_units, description: "The units that one round decides for, less the permanent holdout."}
       - {name: model, description: The learner or brought score that decides.}
       - {name: model_version, description: The stored model's version.}
@@ -51,7 +76,7 @@ models:
       - {name: round, description: "The round of `uplift_history` that the list is, while one is under way; otherwise NULL."}
 
   - name: uplift_spend_curve
-    description: "One row per experiment and point of its curve of gain against spend, measured on the holdout and scaled to one round on the audience. The curve is straight between rows, and ignores the budget."
+    description: "One row per experiment and point of its curve of gain against spend, expected of one round on the audience. The curve is straight between rows, and ignores the budget."
     columns:
       - {name: experiment, description: The experiment's name.}
       - {name: point, description: The order along the curve; 0 treats nobody.}

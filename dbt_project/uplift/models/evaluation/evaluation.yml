@@ -29,7 +29,7 @@ models:
       - &built_at {name: built_at, description: "When the run began, in UTC."}
 
   - name: uplift_bucket_effects
-    description: "One row per experiment, model, treated arm, number of buckets and bucket. Trained models are judged on the holdout."
+    description: "One row per experiment, model, treated arm, number of buckets and bucket. Trained models are judged by scores made without the unit."
     data_tests:
       - uplift.has_grain: {arguments: {columns: [experiment, model, arm, buckets, bucket]}}
     columns:

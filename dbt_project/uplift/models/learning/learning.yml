@@ -2,7 +2,7 @@ version: 2
 
 models:
   - name: uplift_scores
-    description: One row per experiment, model, treated arm, unit, round and split. Scores of training units are in-sample.
+    description: One row per experiment, model, treated arm, unit, round and split. Those with the split `holdout` were made without the unit, and those with `train` were not.
     columns:
       - {name: experiment, description: The experiment's name.}
       - {name: model, description: "The learner's name, or that of a brought score's column."}
@@ -27,9 +27,9 @@ models:
       - {name: learner, description: The learner that made it.}
       - {name: is_newest, description: Whether this version makes today's scores.}
       - {name: is_deciding, description: Whether it was the first learner declared.}
-      - {name: is_refitted, description: Whether the audience is scored by a second fit on all units.}
+      - {name: is_refitted, description: Whether it learned from all units, while other fits are judged in its place.}
       - {name: trained_at, description: "When the run that trained it began, in UTC."}
-      - {name: training_units, description: The units in the training split.}
+      - {name: training_units, description: "The units in the training split, or all where it is cross-fitted."}
       - {name: summary, description: "What the learner found and chose, as JSON."}
 
   - name: uplift_model_details

@@ -16,6 +16,7 @@
             from ({{ uplift.step(plan, 'model') }}) as versions
             where is_binary and learner <> 'response'
         ) as stored on stored.model = scores.model and stored.model_version = scores.model_version
+        where scores.split <> 'final'
     {% endset %}
     {% do selects.update({plan.name: select}) %}
 {% endfor %}

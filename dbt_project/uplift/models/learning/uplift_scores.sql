@@ -10,7 +10,7 @@
     {% set select %}
         {%- for part in parts %}
         {{ 'union all' if not loop.first }}
-        select {{ columns | join(', ') }} from ({{ part }}) as scores
+        select {{ columns | join(', ') }} from ({{ part }}) as scores where split <> 'final'
         {%- endfor %}
     {% endset %}
     {% do selects.update({plan.name: select}) %}

@@ -1,0 +1,166 @@
+{#
+    The evidence table. An adapter for each design gives the *contrasts*: a row for each unit and treated arm, with its
+    side, outcome, probability and predictions, and the first learner's score. Nothing downstream knows the design.
+#}
+
+{% macro evidence(plan) %}
+    {%- set learners, models = uplift.learner_names(plan), [] %}
+    {%- for name in learners + plan.scores or [none] %}
+        {%- do models.append({'model': name, 'first_ranking': loop.index0 * plan.max_arms}) %}
+    {%- endfor %}
+    {%- set scores = uplift.contrast_scores(plan) if learners %}
+    with contrasts as {{ uplift.not_materialized() }} (
+        {{ uplift.dose_contrasts(plan) if plan.assignments.dose else uplift.arm_contrasts(plan) }}
+    )
+    {%- if learners %},
+
+    learned as (
+        {%- for model in models[:learners | length] %}
+        {{ 'union all' if not loop.first }}
+        {{ uplift.evidence_rows(model, loop.first, 'contrasts' if loop.first else 'scores') }}
+        {%- if not loop.first %}
+        inner join ({{ scores }} and split = 'holdout' and model = {{ uplift.text(model.model) }}) as scores
+            on {{ uplift.same_scored_row(plan, 'contrasts', 'scores') }} and scores.arm = contrasts.arm
+        where contrasts.is_ranked
+        {%- endif %}
+        {%- endfor %}
+    )
+    {%- endif %}
+
+    {%- if learners and uplift.is_cross_fitted(plan) %}
+    {%- set both %}
+        select learned.*, {{ uplift.as_double('scores.uplift') }} as final_score
+        from learned
+        inner join ({{ scores }} and split = 'final') as scores
+            on {{ uplift.same_scored_row(plan, 'learned', 'scores') }} and scores.arm = learned.arm and scores.model = learned.model
+    {%- endset %}
+    select * from ({{ uplift.ranked_within_folds_query(both) }}) as ranked
+    {%- elif learners %}
+    select * from learned
+    {%- endif %}
+
+    {%- for model in models[learners | length:] %}
+    {{ 'union all' if learners or not loop.first }}
+    {{ uplift.evidence_rows(model, loop.first and not learners) }}
+    {{ 'where contrasts.is_ranked' if learners or not loop.first }}
+    {%- endfor %}
+{% endmacro %}
+
+
+{# One model's rows. `scores` names the table with a learner's score; without it, the score is a column of the frame. #}
+{% macro evidence_rows(model, is_deciding, scores=none) %}
+    {%- set is_out_of_sample = "coalesce(" ~ scores ~ ".split = 'holdout', false)" if scores else 'true' %}
+    {%- set columns = {
+        'ranking': 'cast(' ~ model.first_ranking ~ ' + contrasts.number as integer)',
+        'model': uplift.literal(model.model, 'text'),
+        'model_version': scores ~ '.model_version' if scores else uplift.literal(none, 'integer'),
+        'score': uplift.finite(uplift.as_double(scores ~ '.uplift')) if scores
+            else 'contrasts.given_' ~ model.first_ranking if model.model else uplift.as_double(0),
+        'outcome_control': uplift.as_double('contrasts.' ~ ('outcome' if scores else 'plain') ~ '_control'),
+        'outcome_treated': uplift.as_double('contrasts.' ~ ('outcome' if scores else 'plain') ~ '_treated'),
+        'is_deciding': 'contrasts.is_deciding' if is_deciding else 'false',
+        'is_ranked': 'contrasts.is_ranked and ' ~ is_out_of_sample if model.model else 'false',
+        'is_out_of_sample': is_out_of_sample,
+        'instability': uplift.as_double(0),
+    } %}
+    select
+        {%- for name in uplift.ranked_within_folds_columns() %}
+        {{ columns.get(name, 'contrasts.' ~ name) }} as {{ name }}{{ ',' if not loop.last }}
+        {%- endfor %}
+    from contrasts
+{% endmacro %}
+
+
+{# Randomised and observational arms. `plain` predictions need no learner: the covariate's line, or the adjustment's. #}
+{% macro arm_contrasts(plan) %}
+    {%- set control = uplift.text(plan.assignments.control) %}
+    {%- set has_lines = (plan.covariate or plan.trains) and not plan.observational %}
+    {%- if has_lines %}
+    with lines as ({{ uplift.covariate_lines(plan) }})
+    {%- endif %}
+    select
+        {{ uplift.unit_columns(plan) }},
+        arms.arm,
+        arms.number,
+        true as is_deciding,
+        true as is_ranked,
+        {{ uplift.side('frame.arm', 'arms.arm', control) }} as side,
+        frame.outcome,
+        frame.probability
+        {%- for name in ('control', 'treated') %}
+        {%- set plain = name ~ '.prediction' if plan.observational else uplift.on_line(plan, name ~ '.') if has_lines else 'null' %},
+        {{ uplift.as_double(plain if plan.observational or plan.covariate else 'null') }} as plain_{{ name }}
+        {%- if plan.trains %},
+        {#- A model's predictions for its own training units would understate the noise. #}
+        {{ plain if plan.observational else "case when scores.split = 'holdout' then scores.outcome_" ~ name ~ ' else ' ~ plain ~ ' end' }}
+            as outcome_{{ name }}
+        {%- endif %}
+        {%- endfor %}
+        {{- ', scores.uplift, scores.split, scores.model_version' if plan.trains }}
+    from ({{ uplift.numbered_frame(plan) }}) as frame
+    cross join ({{ uplift.treated_arms(plan) }}) as arms
+    {%- if plan.observational %}
+    {{ uplift.join_predictions(plan, 'frame', 'arms.arm') }}
+    {%- elif has_lines %}
+    left join lines as treated on treated.arm = arms.arm
+    left join lines as control on control.arm = {{ control }}
+    {%- endif %}
+    {%- if plan.trains %}
+    left join ({{ uplift.deciding_rows(plan, 'scores') }}) as scores
+        on {{ uplift.same_scored_row(plan, 'frame', 'scores') }} and scores.arm = arms.arm
+    {%- endif %}
+{% endmacro %}
+
+
+{# What every adapter takes from the numbered `frame`, user-supplied scores included. #}
+{% macro unit_columns(plan) -%}
+    frame.unit_id, frame.round, frame.fold, frame.uplift_cluster as cluster
+    {%- for name in plan.scores %},
+    {{ uplift.finite(uplift.number({'sql': 'frame.' ~ uplift.quote(name)})) }}
+        as given_{{ (uplift.learner_names(plan) | length + loop.index0) * plan.max_arms }}
+    {%- endfor %}
+{%- endmacro %}
+
+
+{# Every learner's score for each contrast. The select ends in a condition. #}
+{% macro contrast_scores(plan) %}
+    select * from ({{ uplift.dose_contrast_scores(plan) if plan.assignments.dose else uplift.step(plan, 'scores') }}) as scores where true
+{% endmacro %}
+
+
+{# The first learner's rows of a step, one for each of the experiment's units. #}
+{% macro deciding_rows(plan, step) %}
+    {{ uplift.step(plan, step) }} where split in ('train', 'holdout') and model = {{ uplift.text(uplift.learner_names(plan)[0]) }}
+{% endmacro %}
+
+
+{# Whether each unit was scored both by its fold's model and by the final one. #}
+{% macro is_cross_fitted(plan) %}
+    {{ return(plan.trains and uplift.is_building() and uplift.count_rows(
+        uplift.step(plan, uplift.scored_step(plan)) ~ " where split = 'final' limit 1"
+    ) > 0) }}
+{% endmacro %}
+
+
+{% macro scored_step(plan) %}
+    {{ return('dose_grid' if plan.assignments.dose else 'scores') }}
+{% endmacro %}
+
+
+{# The scores' ids are text where those of the frame and of the audience differ in type. #}
+{% macro same_scored_row(plan, units, scores, step='frame') -%}
+    {{ uplift.same_unit(units ~ '.unit_id', uplift.id_kind(plan, step), scores ~ '.unit_id', uplift.id_kind(plan, uplift.scored_step(plan))) }}
+        {{- ' and ' ~ units ~ '.round = ' ~ scores ~ '.round' if plan.assignments.round }}
+{%- endmacro %}
+
+
+{# The rows that effects and policies read. #}
+{% macro deciding_evidence(plan) %}
+    {{ return(uplift.step(plan, 'evidence') ~ ' where is_deciding') }}
+{% endmacro %}
+
+
+{# The rows that curves and metrics read. #}
+{% macro ranked_evidence(plan) %}
+    {{ return(uplift.step(plan, 'evidence') ~ ' where is_ranked and score is not null') }}
+{% endmacro %}
