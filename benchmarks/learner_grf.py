@@ -59,7 +59,7 @@ def intervals(worlds: list[str], draws: list[int], kept: Path) -> pd.DataFrame:
         train, test = campaign(world, 1, number)
         truth, ends = test.true_effect.to_numpy(), {}
         if number == draws[0]:
-            effect, variance = peer(world, 1, number, 2_000 if len(train) <= 20_000 else 500, kept)
+            effect, variance = peer(world, 1, number, 2_000 if len(train) <= 5_000 else 500, kept)
             ends["grf"] = [effect + sign * Z_95 * np.sqrt(variance) for sign in (-1, 1)]
         for learner in ("auto", "causal_forest"):
             ends[learner] = [each.to_numpy() for each in fit(learner, world, train).predict_interval(test).columns]

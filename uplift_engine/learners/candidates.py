@@ -29,6 +29,7 @@ class Candidate:
     values: np.ndarray  # at every unit: a row for the function, then one for a fit without each fold
     log_evidence: float = -np.inf  # against one effect for all, where the candidate has a marginal likelihood
     terms: list[str] = field(default_factory=list)
+    folds_share_terms: bool = False  # chosen on all units, so that its held-out fit is flattered
 
 
 def search_effect(residuals: Residuals, without: int | None = None) -> Search:
@@ -127,7 +128,7 @@ def ridge_candidate(residuals: Residuals) -> Candidate:
 def arms_candidate(residuals: Residuals, arms: ArmOutcomes) -> Candidate:
     """The difference of the arms' own models, which is simple where each arm's outcome is."""
     function = combine([(1 / residuals.scale, arms.treated), (-1 / residuals.scale, arms.control)])
-    return Candidate("arms", function, arms.effects / residuals.scale)
+    return Candidate("arms", function, arms.effects / residuals.scale, folds_share_terms=True)
 
 
 def boosted_candidate(residuals: Residuals, start: Candidate) -> Candidate | None:

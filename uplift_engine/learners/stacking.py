@@ -16,6 +16,7 @@ from uplift_engine.learners.sparse.curves import TINY
 TEMPERATURE, TEMPERATURE_GROWTH = 1.5, 0.015
 WEIGHT_SPREAD, TOTAL_SPREAD = 0.12, 0.1
 HELD_OUT_LOG_ODDS = -6.0  # since the best of several held-out gains is partly luck
+FLATTERY = 0.7  # as a share of what a candidate fits better in sample than held out. Measured by simulation
 LEAST_WEIGHT = 0.01  # a candidate with less is not worth its SQL
 LOG_ODDS_TO_VARY = 6.0  # before seeing the data, in an experiment that is too small to show its average effect
 CLEAR_Z = 10.0  # a clearer average effect than this says no more about the differences
@@ -46,6 +47,12 @@ class HeldOut:
         scores = self.scores * self.shape(candidate)
         return float(scores.sum() / np.sqrt(self.variance(scores)))
 
+    def flattery(self, candidate: Candidate) -> float:
+        """How much of the held-out fit is owed to terms that were chosen with the fold in view."""
+        if not candidate.folds_share_terms:
+            return 0.0
+        return FLATTERY * max(0.0, self.scores @ (self._centred(candidate.values[0]) - self.shape(candidate)))
+
     def variance(self, scores: np.ndarray) -> float:
         """Of their sum."""
         totals = scores if self.sample.cluster is None else np.bincount(self.sample.cluster, scores)
@@ -60,7 +67,8 @@ class HeldOut:
 def stack(residuals: Residuals, candidates: Sequence[Candidate]) -> Stack:
     sample, problem, held_out = residuals.sample, residuals.problem, HeldOut(residuals)
     shapes, information = np.array([held_out.shape(each) for each in candidates]), held_out.information
-    gram, score = (shapes * information) @ shapes.T, shapes @ held_out.scores
+    gram = (shapes * information) @ shapes.T
+    score = shapes @ held_out.scores - [held_out.flattery(each) for each in candidates]
     left = held_out.scores - information * shapes[np.argmax(score - gram.diagonal() / 2)]
     dispersion = held_out.variance(left) / information.sum()
     unseen = _unseen_errors(residuals, candidates) / dispersion

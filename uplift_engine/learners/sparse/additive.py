@@ -96,6 +96,11 @@ class _Backfit:
             log_evidence += log_odds
             lookups.append((1.0, Lookup(feature.bin, curves[1, 0])))
             probable += [feature] if chance > 0.5 else []
+        # Each term's evidence was taken given the others, so terms that cancel each other would count twice.
+        # Evidence seldom passes the gain in held-out log likelihood, which bounds it here.
+        held_out = values[np.arange(len(values)), 1 + self.fold]
+        gain = held_out @ (self.scores[1] + self.information[1] * (values[:, 0] - held_out / 2))
+        log_evidence = min(log_evidence, float(gain) + 1)
         terms: list[tuple[float, Function]] = [*lookups, *([(self.slope, predicted)] if predicted else [])]
         function = combine(terms, self.level - self.slope * self.centre)
         return AdditiveFit(function, np.ascontiguousarray(values.T) + self.level, log_evidence, probable)
