@@ -64,7 +64,11 @@ class Findings:
     def verdict(self) -> Row:
         """The experiment's row of `uplift_verdict`. dbt creates that view only once a run has passed its checks."""
         state, cause = ("failed", "a check failed") if self.checks("fail") else ("unfinished", "it is not built")
-        return self.first("uplift_verdict") or {"state": state, "headline": f"No decision: {cause}."}
+        row = self.first("uplift_verdict")
+        is_outdated = (
+            row and row["decided_units"] and not self.decisions
+        )  # a copy of the view, whose list was withdrawn
+        return row if row and not is_outdated else {"state": state, "headline": f"No decision: {cause}."}
 
     @property
     def state(self) -> str:

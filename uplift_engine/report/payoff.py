@@ -20,6 +20,8 @@ def earnings(findings: Findings, outcome: Outcome) -> Answer:
     question, verdict = "What does that earn?", findings.verdict
     if not verdict["treated_units"]:
         return Answer(question, "Nothing changes.", _best_rival(findings, outcome))
+    if verdict["profit"] is None:
+        return Answer(question, "The round will tell.", f"It is expected to cost {number(verdict['cost'])}.")
     gain = estimate(verdict, "profit")[0].lstrip("+")
     short = f"{'About' if findings.is_shown else 'Perhaps'} {gain} {'in ' * outcome.is_priced}{outcome.gain_name}."
     detail = f"That is for this list, in one round, against {policy_words('none', findings)}."

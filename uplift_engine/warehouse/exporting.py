@@ -42,7 +42,8 @@ def withdraw_exported_list(project: Project) -> None:
         owned = index["owned_files"] if (index["written_by"], index["target"]) == ("uplift", target_of(project)) else []
     except (FileNotFoundError, KeyError, TypeError, ValueError):  # no export of ours is there
         return
-    for path in (path for path in folder.glob("uplift_decisions.*") if path.name in owned):
+    files = [*folder.glob("uplift_decisions.*"), *folder.glob("uplift_verdict.*")]
+    for path in (path for path in files if path.name in owned):
         draft = path.with_name(f".{path.name}.draft")
         if path.suffix == ".csv":
             with path.open("rb") as rows:

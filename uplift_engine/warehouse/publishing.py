@@ -7,7 +7,7 @@ from uplift_engine.warehouse.exporting import declared_export, export_after_dbt,
 from uplift_engine.warehouse.project import Project
 
 _LIVE = ("view", "uplift_view", "ephemeral")
-_SHOWING_A_ROUND = ("uplift_decisions", "uplift_history")
+_SHOWING_A_ROUND = ("uplift_decisions", "uplift_history", "uplift_verdict")
 
 
 def publish_policy(project: Project) -> None:

@@ -10,7 +10,7 @@ from uplift_engine.report.words import outcome_of
 
 def sections_of(findings: Findings) -> list[Section]:
     """The sections that apply. Results of an earlier run are not shown beside a later run's checks."""
-    topics = (doses, rankings, money, effects, models) if findings.state == "ready" else ()
+    topics = (doses, rankings, money, effects, models) if findings.state == "ready" and findings.effects else ()
     outcome = outcome_of(findings)
     found = [section for topic in (*topics, checks) for section in topic.sections(findings, outcome)]
     filled = [

@@ -19,8 +19,10 @@
             count(case when detail = 'picked' then 1 end) as treated_units,
             count(case when detail not in ('holdout', 'ineligible', 'missing_cost_or_value') then 1 end) as open_units,
             coalesce(sum(cost), 0) as cost,
-            coalesce(sum(expected_uplift), 0) as effect,
-            coalesce(sum(expected_profit), 0) as profit,
+            {#- A pilot can be drawn before anything is expected of it. #}
+            {%- for name, column in {'effect': 'expected_uplift', 'profit': 'expected_profit'}.items() %}
+            case when count({{ column }}) = count(*) then coalesce(sum({{ column }}), 0) end as {{ name }},
+            {%- endfor %}
             max(policy_version) as policy_version,
             max(round) as round
         from ({{ decisions }}) as decisions
@@ -123,9 +125,9 @@
         from ({{ checks }}) as checks
     )
     select
-        case when verdict.built_at is null then states.state else 'ready' end as state,
+        case when verdict.built_at is null or (verdict.policy = 'pilot' and states.state <> 'unfinished') then states.state else 'ready' end as state,
         {%- for name in uplift.verdict_columns() %}
-        {{ 'coalesce(verdict.' ~ name ~ ', 0)' if name in ('treated_units', 'cost', 'effect', 'profit')
+        {{ 'case when verdict.built_at is null then 0 else verdict.' ~ name ~ ' end' if name in ('treated_units', 'cost', 'effect', 'profit')
             else "coalesce(verdict.evidence, 'none')" if name == 'evidence' else 'verdict.' ~ name }} as {{ name }},
         {%- endfor %}
         coalesce(verdict.headline, case states.state

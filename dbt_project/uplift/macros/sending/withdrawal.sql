@@ -1,12 +1,6 @@
 {# A list is emptied before a run touches what it rests on, and filled by the run's last step. So however a run
    ends, a list that has rows is that of a finished one. #}
 
-{# A SQL condition, which a view can hold. An experiment that has nothing to decide yet has no list either. #}
-{% macro has_current_list(plan) -%}
-    exists ({{ uplift.step(plan, 'decisions') }})
-{%- endmacro %}
-
-
 {# Makes a model wait for the experiment's earlier steps, but for those that plain dbt cannot run everywhere. #}
 {% macro wait_for_steps_before(plan, name) %}
     {% for earlier in plan.steps[:plan.steps.index(name)] if earlier not in ('reasons', 'halves', 'split_medians') %}
@@ -41,6 +35,7 @@
     {% endfor %}
     {% if withdrawn %}
         {% do uplift.refresh_copied_lists() %}
+        {% do uplift.withdraw_copied_verdicts() %}
         {% do uplift.withdraw_from_export(withdrawn) %}
     {% endif %}
 {% endmacro %}
@@ -56,10 +51,17 @@
         {% endfor %}
         {% if failures %}
             {% do uplift.empty_table(uplift.location_of(list)) %}
+            {% do uplift.withdraw_copied_verdicts() %}
             {% do log('[uplift] ' ~ name ~ ' has no list to send until a run builds ' ~ list.name ~ ' without a failure.', info=true) %}
         {% endif %}
     {% endfor %}
     {% do uplift.refresh_copied_lists() %}
+{% endmacro %}
+
+
+{# Where the project's own `+materialized` has made `uplift_verdict` a table, it would outlive its lists. #}
+{% macro withdraw_copied_verdicts() %}
+    {% do uplift.empty_table(uplift.location_of(uplift.node('uplift_verdict', 'uplift'))) %}
 {% endmacro %}
 
 

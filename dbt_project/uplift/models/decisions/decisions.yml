@@ -5,7 +5,7 @@ models:
     description: One row per experiment. Amounts are totals for its list in `uplift_decisions`, against treating nobody.
     columns:
       - {name: experiment, description: The experiment's name.}
-      - {name: state, description: "`ready`, `pending`, `too_small`, `failed` or `unfinished`. Only the first has a list."}
+      - {name: state, description: "`ready`, `pending`, `too_small`, `failed` or `unfinished`. Only the first has a list, but for a pilot."}
       - {name: headline, description: The verdict in words.}
       - {name: policy, description: The policy that the list follows.}
       - {name: policy_version, description: As in `uplift_decisions`.}
