@@ -41,7 +41,10 @@ def night(campaign, *selected):
     """A plain dbt run of what the list and the record need."""
     try:
         campaign.project.run(
-            "--full-refresh", "--select", *selected or ("+uplift_decisions",), "uplift_frozen_policies"
+            "--full-refresh",
+            "--select",
+            *selected or ("+uplift_decisions", "+uplift_verdict"),
+            "uplift_frozen_policies",
         )
     finally:
         export_after_dbt(campaign.project)
@@ -109,6 +112,8 @@ def test_a_round_spares_whoever_opted_out_since_the_run_and_is_the_only_list(cam
     assert campaign.exported() == campaign.picked() == campaign.drawn("now") < CONSENTING - LATE
     assert 100 < len(campaign.picked()) < 300
     assert set(campaign.rows("mail_decisions")["round"]) == {"now"}
+    [verdict] = campaign.rows("uplift_verdict", "experiment = 'mail'").itertuples()
+    assert (verdict.round, verdict.treated_units, verdict.evidence) == ("now", len(campaign.picked()), "confirmed")
 
 
 def test_a_round_within_another_ones_window_is_refused(campaign):
@@ -122,6 +127,7 @@ def test_a_failed_run_withdraws_that_list_alone(campaign):
         night(campaign, "+mail_decisions")
     campaign.load(users=first_tables()["users"])
     assert campaign.picked() == campaign.exported() == set()
+    assert campaign.rows("uplift_verdict", "experiment = 'mail' and state = 'ready'").empty
     assert campaign.picked("other") == campaign.exported("other") == EVERYONE
     for command in (["assign", "--round", "next"], ["freeze", "--name", "v2"]):
         with pytest.raises(UpliftError, match="failed or did not finish"):

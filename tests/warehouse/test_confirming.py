@@ -49,6 +49,7 @@ def loop(tmp_path_factory):
     ).run(*DECIDING)
     seen = SimpleNamespace(shop=shop, customers=customers, pending=shop.query("from uplift_decisions"))
     uplift("assign", shop.folder, "--round", "pilot", "--pilot", "--at", "2026-01-01")
+    seen.piloting = shop.query("from mail_verdict")
     let_time_pass(shop, customers, "2026-01-10")
     shop.run(*DECIDING)
     seen.first_decisions = shop.query("from mail_decisions order by unit_id")
@@ -69,6 +70,7 @@ def test_a_pending_experiment_decides_nothing_but_can_draw_its_pilot(loop):
     assert loop.pending.empty
     pilot = loop.history[loop.history["round"] == "pilot"]
     assert len(pilot) == UNITS
+    assert loop.piloting.treated_units.item() == (pilot.action == MAIL).sum() and loop.piloting.profit.isna().all()
     assert set(pilot.probability[pilot.cohort == "exploration"]) == {0.5}
     assert (pilot.action[pilot.cohort == "exploration"] == MAIL).mean() == pytest.approx(0.5, abs=0.02)
 

@@ -3,11 +3,12 @@
 import json
 
 from uplift_engine.declaration.plan import digest
+from uplift_engine.warehouse.connection import open_warehouse
 from uplift_engine.warehouse.exporting import declared_export, export_after_dbt, export_relations
 from uplift_engine.warehouse.project import Project
 
 _LIVE = ("view", "uplift_view", "ephemeral")
-_SHOWING_A_ROUND = ("uplift_decisions", "uplift_history", "uplift_verdict")
+_SHOWING_A_ROUND = ("uplift_decisions", "uplift_history")
 
 
 def publish_policy(project: Project) -> None:
@@ -22,6 +23,9 @@ def publish_round(project: Project, experiment: str, round_name: str) -> None:
     """Makes the round the experiment's list. The user's own models are left to the user's next run."""
     own = f"{experiment}_decisions+,tag:uplift,tag:{experiment}"
     copies = _copies(project, *_SHOWING_A_ROUND)
+    if _copies(project, "uplift_verdict"):
+        with open_warehouse(project, read_only=True) as warehouse:  # a run can build all lists, and no verdict
+            copies += ["uplift_verdict"] * warehouse.is_built("uplift_verdict")
     drawn = json.dumps({"uplift_drawn_round_hash": digest(round_name)})  # dbt would render the name as Jinja
     project.run("--select", own, *copies, "--vars", drawn)
     export_after_dbt(project)

@@ -127,7 +127,7 @@
     select
         case when verdict.built_at is null or (verdict.policy = 'pilot' and states.state <> 'unfinished') then states.state else 'ready' end as state,
         {%- for name in uplift.verdict_columns() %}
-        {{ 'case when verdict.built_at is null then 0 else verdict.' ~ name ~ ' end' if name in ('treated_units', 'cost', 'effect', 'profit')
+        {{ 'case when listed.built_at is null and verdict.built_at is null then 0 else verdict.' ~ name ~ ' end' if name in ('treated_units', 'cost', 'effect', 'profit')
             else "coalesce(verdict.evidence, 'none')" if name == 'evidence' else 'verdict.' ~ name }} as {{ name }},
         {%- endfor %}
         coalesce(verdict.headline, case states.state
@@ -138,8 +138,8 @@
         end) as headline,
         coalesce(verdict.built_at, states.checked_at) as built_at
     from states
-    left join (
-        select * from ({{ uplift.step(plan, 'verdict') }}) as verdict
-        where decided_units = 0 or built_at >= (select built_at from ({{ uplift.step(plan, 'decisions') }}) as decisions limit 1)
-    ) as verdict on states.state <> 'failed' and verdict.built_at >= states.checked_at
+    left join (select built_at from ({{ uplift.step(plan, 'decisions') }}) as decisions limit 1) as listed on true
+    left join ({{ uplift.step(plan, 'verdict') }}) as verdict
+        on states.state <> 'failed' and verdict.built_at >= states.checked_at
+        and (verdict.decided_units = 0 or verdict.built_at >= listed.built_at)
 {% endmacro %}
