@@ -11,7 +11,7 @@ from sqlglot import exp
 
 Mend = Callable[[Any], Any]
 
-_FRAMELESS = (exp.RowNumber, exp.DenseRank, exp.Lag, exp.Lead)
+_FRAMELESS = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.Lag, exp.Lead)
 
 
 def translate(tree: exp.Expression, dialect: str) -> str:
