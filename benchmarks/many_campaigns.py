@@ -85,6 +85,7 @@ class Campaigns:
             self._keep(name, f"select *, 0e0 as origin from found_{name} join arms using (ranking)")
 
     def _calibrate(self, is_effect: bool) -> None:
+        self._make("sides", evidence.side_levels)
         self._make("scored", evidence.doubly_robust_scores)
         self._keep(
             "candidates",
@@ -116,7 +117,10 @@ class Campaigns:
         )
         self._make("limits", economics.round_limits)
         self._make("taken", allocation.allocate, options=economics.open_options.sql(options="from options"))
-        self._keep("picks", "select *, -1 as source from options semi join taken using (experiment, unit, option)")
+        self._keep(
+            "picks",
+            "select *, -1 as source, 1 as stands_for from options semi join taken using (experiment, unit, option)",
+        )
         self._keep("paired", "select * replace (coalesce(cluster, unit) as cluster) from measured")
         wanted = "from paired where gain > 0" if has_limits else allocation.best_options.sql(options="from paired")
         self._keep(
@@ -132,7 +136,9 @@ class Campaigns:
             "policy",
             values.policy_values,
             measured="from paired",
-            wanted=f"""select *, -1 as source from paired semi join ({wanted}) using (experiment, unit, option)
+            arms="from pieces",
+            wanted=f"""select *, -1 as source, 1 as stands_for
+                from paired semi join ({wanted}) using (experiment, unit, option)
                 where is_out_of_sample""",
             policies="select experiment, -1 as source, 'targeted' as policy, 'targeted' as kind from terms",
         )

@@ -4,7 +4,7 @@ import ibis
 import ibis.expr.types as ir
 
 from uplift_engine.conventions import FOLDS
-from uplift_engine.expressions.evaluation.inputs import CONTROL, OTHER, TREATED, UNITS, joined, ratio
+from uplift_engine.expressions.evaluation.inputs import CONTROL, OTHER, TREATED, UNITS, Output, joined, ratio
 from uplift_engine.expressions.evaluation.moments import SIDES, doubly_robust_score, unit_letters
 from uplift_engine.expressions.query import query
 
@@ -46,21 +46,25 @@ def ranked_within_folds(rows: ir.Table) -> ir.Table:
 
 
 @query(evidence=EVIDENCE)
-def doubly_robust_scores(evidence: ir.Table) -> ir.Table:
-    """Adds each unit's `effect`, whose mean is the adjusted effect, and its `weight` within its side."""
-    rows = evidence.mutate(origin=0.0)
-    rows = rows.mutate(**{name: value for name, value in unit_letters(rows).items() if name in "wrd"})
-    sides = rows.group_by("ranking").aggregate(
+def side_levels(evidence: ir.Table) -> ir.Table:
+    """Each side's mean residual, and what stretches its weights to stand for all units."""
+    rows = _with_letters(evidence)
+    t = rows.group_by("ranking").aggregate(
         units=rows.count(),
         **{f"{side}_w": rows.w.sum(where=rows.side == code) for side, code in SIDES.items()},
         **{f"{side}_wr": (rows.w * rows.r).sum(where=rows.side == code) for side, code in SIDES.items()},
     )
-    sides = sides.select(
+    return t.select(
         "ranking",
-        **{f"{side}_stretch": ratio(sides.units, sides[f"{side}_w"]) for side in SIDES},
-        **{f"{side}_level": ratio(sides[f"{side}_wr"], sides[f"{side}_w"]) for side in SIDES},
+        **{f"{side}_stretch": ratio(t.units, t[f"{side}_w"]) for side in SIDES},
+        **{f"{side}_level": ratio(t[f"{side}_wr"], t[f"{side}_w"]) for side in SIDES},
     )
-    t = joined(rows, sides)
+
+
+@query(evidence=EVIDENCE, sides=Output(side_levels))
+def doubly_robust_scores(evidence: ir.Table, sides: ir.Table) -> ir.Table:
+    """Adds each unit's `effect`, whose mean is the adjusted effect, and its `weight` within its side."""
+    t = joined(_with_letters(evidence), sides)
     stretch = t.side.cases((TREATED, t.treated_stretch), (CONTROL, -t.control_stretch), else_=0.0)
     level = ibis.ifelse(t.side == TREATED, t.treated_level, t.control_level)
     return t.select(
@@ -68,6 +72,11 @@ def doubly_robust_scores(evidence: ir.Table) -> ir.Table:
         weight=ibis.ifelse(t.side == OTHER, 0.0, t.w * stretch.abs()),
         effect=doubly_robust_score(t, stretch, level, t.treated_level - t.control_level),
     )
+
+
+def _with_letters(evidence: ir.Table) -> ir.Table:
+    rows = evidence.mutate(origin=0.0)
+    return rows.mutate(**{name: value for name, value in unit_letters(rows).items() if name in "wrd"})
 
 
 def _place(rows: ir.Table, score: str, *group: str) -> ir.Value:

@@ -25,7 +25,8 @@ from uplift_engine.policy.steps import weight
 
 # The policies beside the blanket ones. `source` is below zero; `kind` is targeted, tree or rule.
 POLICIES = {"experiment": "int64", "source": "int64", "policy": "string", "kind": "string"}
-PICKS = {**PRICED, "source": "int64"}
+PICKS = {**PRICED, "source": "int64", "stands_for": "float64"}  # more than one unit, in a sample
+ARMS = {"experiment": "int64", "option": "int64", "arm": "string"}
 # One row an experiment.
 STANDARDS = {
     "experiment": "int64",
@@ -44,13 +45,21 @@ _MISSES = [f"{name}_miss" for name in AMOUNTS]
 
 
 @query(
-    options=PRICED, picks=PICKS, measured=PRICED, wanted=PICKS, policies=POLICIES, limits=LIMITS, standards=STANDARDS
+    options=PRICED,
+    picks=PICKS,
+    measured=PRICED,
+    wanted=PICKS,
+    arms=ARMS,
+    policies=POLICIES,
+    limits=LIMITS,
+    standards=STANDARDS,
 )
 def policy_values(
     options: ir.Table,
     picks: ir.Table,
     measured: ir.Table,
     wanted: ir.Table,
+    arms: ir.Table,
     policies: ir.Table,
     limits: ir.Table,
     standards: ir.Table,
@@ -62,9 +71,9 @@ def policy_values(
     """
     listed = _rows(options, picks, limits)
     bins = listed.group_by(*OPTION, "bin").aggregate(
-        units=listed.count().cast("float64"),
+        units=listed.stands_for.sum(),
         doubtful=listed.count(where=~listed.is_significant),
-        **{name: listed[name].sum() for name in ("stake", "uplift", "gain", "cost")},
+        **{name: (listed[name] * listed.stands_for).sum() for name in ("stake", "uplift", "gain", "cost")},
     )
     misses = _misses(_rows(measured, wanted, limits), bins)
     clusters = misses.group_by(*SOURCE, "cluster").aggregate(
@@ -75,7 +84,7 @@ def policy_values(
         **{name: misses[name].sum() for name in _MISSES},
     )
     sums = cluster_variances(clusters, SOURCE, _MISSES, ["weights", "weight_squares", "stakes", "stake_squares"])
-    t = _within_limits(_listed(measured, policies), bins, limits)
+    t = _within_limits(_listed(arms, policies), bins, limits)
     t = joined(t, sums, on=SOURCE, how="left")
     t = _expected(joined(joined(t, population(measured), on=["experiment"]), standards, on=["experiment"]))
     best = _best_blanket(t)
@@ -85,10 +94,10 @@ def policy_values(
 
 def _rows(options: ir.Table, picks: ir.Table, limits: ir.Table) -> ir.Table:
     """What each policy takes, blanket rules included."""
-    rows = ibis.union(options.mutate(source=options.option).select(*PICKS), picks)
+    rows = ibis.union(options.mutate(source=options.option, stands_for=ibis.literal(1.0)).select(*PICKS), picks)
     t = beside(rows.filter(rows.is_eligible), limits, "cost_weight", "count_weight")
     return t.select(
-        *(*OPTION, "cluster", "is_out_of_sample", "is_significant", "cost", *AMOUNTS, *EXPECTED.values()),
+        *(*OPTION, "cluster", "is_out_of_sample", "is_significant", "stands_for", "cost", *AMOUNTS, *EXPECTED.values()),
         bin=priority_bin(t.gain / weight(t)),
         stake=t.worth.abs(),
     )
@@ -124,8 +133,8 @@ def _misses(rows: ir.Table, listed: ir.Table) -> ir.Table:
     )
 
 
-def _listed(options: ir.Table, policies: ir.Table) -> ir.Table:
-    arms = options.select("experiment", "option", "arm").distinct()
+def _listed(arms: ir.Table, policies: ir.Table) -> ir.Table:
+    arms = arms.select(*ARMS).distinct()
     no_arm, none = ibis.null().cast("string"), ibis.literal("none")
     nobody = arms.filter(arms.option == 0)
     return ibis.union(

@@ -47,12 +47,13 @@
 
 
 {% macro measured_scores(plan, cluster) %}
+    {%- set evidence = uplift.deciding_evidence(plan) %}
     select
         unit_id, round, arm, score as uplift, outcome_treated, side, weight, effect, outcome, is_out_of_sample,
         {{ uplift.literal(none, 'double') }} as uplift_low,
         {{ uplift.literal(none, 'double') }} as uplift_high,
         {{ cluster }} as cluster
-    from ({{ uplift.doubly_robust_scores_query(uplift.deciding_evidence(plan)) }}) as evidence
+    from ({{ uplift.doubly_robust_scores_query(evidence, uplift.side_levels_query(evidence)) }}) as evidence
 {% endmacro %}
 
 
@@ -116,8 +117,7 @@
     {%- set economics, nothing = basis.economics, uplift.literal(none, 'double') %}
     {%- set scores = uplift.measured_scores(plan, basis.cluster) if basis.is_measured else basis.scores %}
     {%- set is_count = plan.outcome.aggregate and plan.outcome.aggregate.function == 'count' %}
-    {#- Where the scores say all that matters of the units, they are read alone. #}
-    {%- set is_alone = units.is_timeless and scores and not basis.rule_sql and not uplift.reads_columns(economics) %}
+    {%- set is_alone = uplift.is_read_alone(basis, units) %}
     {%- set own = 'scores' if is_alone else 'units' %}
     {%- set rows %}
         {%- if is_alone %}
@@ -164,6 +164,7 @@
         select *, {{ uplift.rule_value(basis.rule_sql or 'null') }} as uplift_rule_value, ({{ economics.eligible or 'true' }}
         ) as uplift_is_eligible
         from ({{ rows }}) as units
+        {{- ' where ' ~ uplift.quick_hash('unit_id') ~ ' % ' ~ basis.one_in ~ ' = 0' if (basis.one_in or 1) > 1 }}
     ) as {{ own }}
     {%- if scores and not is_alone %}
     inner join ({{ scores }}) as scores
@@ -172,6 +173,12 @@
     {%- elif not scores %}
     cross join ({{ arms }}) as scores
     {%- endif %}
+{% endmacro %}
+
+
+{# Whether the scores say all that matters of the units. #}
+{% macro is_read_alone(basis, units) %}
+    {{ return(units.is_timeless and (basis.scores or basis.is_measured) and not basis.rule_sql and not uplift.reads_columns(basis.economics)) }}
 {% endmacro %}
 
 

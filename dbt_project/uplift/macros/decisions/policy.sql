@@ -32,7 +32,7 @@
         {%- endfor %}
     from ({{ uplift.priced_options(plan, uplift.measured_basis(plan, basis), units) }}) as measured
     inner join sampled on sampled.uplift_unit = measured.unit
-    where measured.is_eligible
+    where measured.is_eligible and measured.is_scored
 {% endmacro %}
 
 
@@ -50,13 +50,14 @@
     policies as ({{ uplift.literal_rows(policies, columns) }}),
 
     picks as (
-        select *, 0 as source from options where false
+        select *, 0 as source, 1 as stands_for from options where false
         {%- for one in policies %}
         union all
-        select *, {{ one.source }} as source
+        select *, {{ one.source }} as source, {{ one.one_in or 1 }} as stands_for
         from (
             {%- if one.rule_sql %}
-            select * from ({{ uplift.priced_options(plan, dict(basis, rule_sql=one.rule_sql), units) }}) as options where is_named
+            {%- set named = dict(basis, rule_sql=one.rule_sql, one_in=one.one_in) %}
+            select * from ({{ uplift.priced_options(plan, named, units) }}) as options where is_named
             {%- else %}
             {{ uplift.picked_options(one, basis, 'select * from options', 'select * from limits') }}
             {%- endif %}
@@ -65,13 +66,13 @@
     ),
 
     wanted as (
-        select *, 0 as source from measured where false
+        select *, 0 as source, 1 as stands_for from measured where false
         {%- for one in policies %}
         union all
-        select *, {{ one.source }} as source
+        select *, {{ one.source }} as source, 1 as stands_for
         from (
             {%- if one.rule_sql %}
-            {%- set named = dict(measured_basis, rule_sql=one.held_out_sql or one.rule_sql) %}
+            {%- set named = dict(measured_basis, rule_sql=one.held_out_sql or one.rule_sql, one_in=one.one_in) %}
             select * from ({{ uplift.priced_options(plan, named, uplift.measured_units(plan)) }}) as options where is_named
             {%- elif uplift.has_limits(plan.economics) %}
             {#- Under a limit, a unit may get any arm that gains. #}
@@ -87,7 +88,7 @@
     valued as (
         {{ uplift.policy_values_query(
             'select * from options', 'select * from picks', 'select * from measured', 'select * from wanted',
-            'select * from policies', 'select * from limits', uplift.standards(plan),
+            basis.pieces, 'select * from policies', 'select * from limits', uplift.standards(plan),
         ) }}
     )
 
@@ -125,7 +126,10 @@
 
 {# Opens a query with the CTEs `options` and `limits`. #}
 {% macro options_and_limits(plan, basis, units) %}
-    with options as ({{ uplift.priced_options(plan, basis, units) }}),
+    {#- Scores that are read alone are cheaper to read again than to keep. #}
+    with options as {{ uplift.not_materialized() if uplift.is_read_alone(basis, units) and not uplift.has_limits(basis.economics) }} (
+        {{ uplift.priced_options(plan, basis, units) }}
+    ),
 
     declared_limits as ({{ uplift.round_limits_query(uplift.terms(plan, basis.economics)) }}),
 
@@ -156,9 +160,12 @@
 {% macro named_policies(plan, basis) %}
     {% set policies = [{'policy': 'targeted', 'kind': 'targeted'}] if basis.model else [] %}
     {% set tree = uplift.step(plan, 'tree') if 'tree' in plan.steps %}
+    {#- A tree that is only shown is valued on about a million units, which spares a join of all. #}
+    {% set sizes = [uplift.count_rows(uplift.step(plan, 'frame')), uplift.count_rows(uplift.decided_units(plan).sql)] if tree and uplift.is_building() else [0] %}
+    {% set one_in = 1 if plan.policy.follow == 'tree' else [(sizes | min) // 1000000, 1] | max %}
     {#- Where dbt runs no Python, the stored tree may have been grown for other economics. #}
     {% for row in (uplift.fetch(tree) if tree and uplift.is_building() else []) if row.declaration_hash == plan.declaration_hash %}
-        {% do policies.append({'policy': 'tree', 'kind': 'tree', 'rule_sql': row.rule_sql, 'held_out_sql': row.held_out_sql}) %}
+        {% do policies.append({'policy': 'tree', 'kind': 'tree', 'rule_sql': row.rule_sql, 'held_out_sql': row.held_out_sql, 'one_in': one_in}) %}
     {% endfor %}
     {% for name, rule_sql in plan.policy.rules.items() %}
         {% do policies.append({'policy': 'rule:' ~ name, 'kind': 'rule', 'rule_sql': rule_sql}) %}

@@ -46,6 +46,7 @@
         from ({{ uplift.ranked_evidence(plan) }}) as judged
         inner join bands on bands.ranking = judged.ranking and judged.score between bands.low and bands.high
         inner join ({{ uplift.step(plan, 'frame') }}) as frame on {{ uplift.same_row(plan, 'frame', 'judged') }}
+        {{- " and frame.split = 'holdout'" if not (plan.scores or uplift.is_cross_fitted(plan)) }}
     ),
     {%- for feature in features %}
     {%- if feature.kind == 'text' %}

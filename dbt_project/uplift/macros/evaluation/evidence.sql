@@ -91,9 +91,7 @@
         {%- set plain = name ~ '.prediction' if plan.observational else uplift.on_line(plan, name ~ '.') if has_lines else 'null' %},
         {{ uplift.as_double(plain if plan.observational or plan.covariate else 'null') }} as plain_{{ name }}
         {%- if plan.trains %},
-        {#- A model's predictions for its own training units would understate the noise. #}
-        {{ plain if plan.observational else "case when scores.split = 'holdout' then scores.outcome_" ~ name ~ ' else ' ~ plain ~ ' end' }}
-            as outcome_{{ name }}
+        {{ plain if plan.observational else 'coalesce(scores.outcome_' ~ name ~ ', ' ~ plain ~ ')' }} as outcome_{{ name }}
         {%- endif %}
         {%- endfor %}
         {{- ', scores.uplift, scores.split, scores.model_version' if plan.trains }}
@@ -106,7 +104,8 @@
     left join lines as control on control.arm = {{ control }}
     {%- endif %}
     {%- if plan.trains %}
-    left join ({{ uplift.deciding_rows(plan, 'scores') }}) as scores
+    {#- What a model says of its own training units is no evidence. #}
+    left join ({{ uplift.deciding_rows(plan, 'scores') }} and split = 'holdout') as scores
         on {{ uplift.same_scored_row(plan, 'frame', 'scores') }} and scores.arm = arms.arm
     {%- endif %}
 {% endmacro %}
