@@ -67,7 +67,7 @@ def sound(tmp_path_factory):
 
 
 def scores(shop, name):
-    return shop.query(f"select x, uplift from {name}_scores join raw.units on id = unit_id")
+    return shop.query(f"select x, uplift from {name}_scores join raw.units on id = unit_id where split = 'final'")
 
 
 def test_past_a_limit_nothing_is_read_or_written(tmp_path):
@@ -99,7 +99,13 @@ def test_the_effect_is_the_difference_of_means_within_a_finite_interval(sound, n
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
-    ["ten: No decision", "no_conversions: No clear", "huge: No clear", 'useless: Give "b" to everyone', "Left out 30"],
+    [
+        "ten: No decision",
+        "no_conversions: Treat nobody for now",
+        "huge: Treat nobody for now",
+        'useless: Give "b" to everyone',
+        "Left out 30",
+    ],
 )
 def test_no_more_is_claimed_than_the_data_shows(sound, words):
     assert words in sound.printed
