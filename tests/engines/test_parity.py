@@ -132,14 +132,6 @@ def test_the_summary_and_the_report_are_the_same(shop, reference):
     assert re.findall("<h[23].*", pages[0]) == re.findall("<h[23].*", pages[1]) != []
 
 
-def test_plain_dbt_scores_from_the_stored_model_and_the_shared_views_stay(shop):
-    before = shop.rows("uplift_scores")
-    shop.project.run("--full-refresh", "--select", "cart_reminder_model", "cart_reminder_scores")
-    after = shop.rows("uplift_scores")
-    assert after.built_at.min() > before.built_at.max()
-    assert_same(after, before, KEYS["uplift_scores"])
-
-
 def test_a_frozen_policy_assigns_the_same_round(shop, reference, tmp_path):
     twin = declared(tmp_path, DUCKDB)
     shutil.copy(reference.folder / "warehouse.duckdb", tmp_path)
@@ -156,3 +148,12 @@ def test_a_frozen_policy_assigns_the_same_round(shop, reference, tmp_path):
 def test_export_writes_the_relations(shop, tmp_path):
     uplift("export", shop.folder, "--to", tmp_path, "--relation", "uplift_decisions")
     assert_same(pd.read_parquet(tmp_path / "uplift_decisions.parquet"), shop.rows("uplift_decisions"), ["unit_id"])
+
+
+def test_plain_dbt_scores_from_the_stored_model_and_the_shared_views_stay(shop):
+    """Last, since a run that stops at the scores withdraws the list."""
+    before = shop.rows("uplift_scores")
+    shop.project.run("--full-refresh", "--select", "cart_reminder_model", "cart_reminder_scores")
+    after = shop.rows("uplift_scores")
+    assert after.built_at.min() > before.built_at.max()
+    assert_same(after, before, KEYS["uplift_scores"])

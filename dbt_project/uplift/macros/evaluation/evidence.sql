@@ -135,9 +135,8 @@
 
 {# Whether each unit was scored both by its fold's model and by the final one. #}
 {% macro is_cross_fitted(plan) %}
-    {{ return(plan.trains and uplift.is_building() and uplift.count_rows(
-        uplift.step(plan, uplift.scored_step(plan)) ~ " where split = 'final' limit 1"
-    ) > 0) }}
+    {% set scores = uplift.step(plan, uplift.scored_step(plan)) if plan.trains %}
+    {{ return(plan.trains and uplift.is_building() and uplift.count_rows(scores ~ " where split = 'final' limit 1") > 0) }}
 {% endmacro %}
 
 
