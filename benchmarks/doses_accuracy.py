@@ -57,7 +57,7 @@ def peer(name: str) -> tuple[Contestant, str]:
 
 def ours(name: str) -> tuple[Contestant, str]:
     on_first_use = ["lightgbm", "scipy.interpolate", "sklearn.linear_model"]
-    for library in on_first_use + ([] if name == "dose_polynomial" else ["jax", "optax"]):
+    for library in on_first_use + (["jax", "optax"] if name == "dose_network" else []):
         import_module(library)
 
     import uplift_engine

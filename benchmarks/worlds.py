@@ -136,6 +136,11 @@ FURTHER_WORLDS = {
         lambda x: 1.0 * (x.recency > 45) + 0.4 * x.n3,
         outcome="heavy",
     ),
+    "crossed_slopes": World(
+        25_000,
+        lambda x: 0.3 + 0.3 * sigmoid(engagement(x)),
+        lambda x: 0.2 * np.tanh(x.n1) * np.tanh(x.n3),
+    ),
 }
 
 # Run only to report a result. A world that has guided a change to a learner moves to the group above.
@@ -162,11 +167,6 @@ RESERVED_WORLDS = {
         lambda x: 0.6 * (x.age < 35) + 0.3 * np.tanh(x.n2),
         outcome="normal",
         treated_share=lambda x: 0.05,
-    ),
-    "crossed_slopes": World(
-        25_000,
-        lambda x: 0.3 + 0.3 * sigmoid(engagement(x)),
-        lambda x: 0.2 * np.tanh(x.n1) * np.tanh(x.n3),
     ),
     "big_spenders": World(
         30_000,
