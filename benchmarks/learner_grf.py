@@ -53,7 +53,7 @@ def profit(worlds: list[str], draws: list[int], kept: Path) -> pd.DataFrame:
 
 
 def intervals(worlds: list[str], draws: list[int], kept: Path) -> pd.DataFrame:
-    """grf is slow, so it gets the first draw only, and a quarter of its usual trees on the larger worlds."""
+    """Forests are slow, so they get the first draw only, and grf a quarter of its usual trees on larger worlds."""
     rows = []
     for world, number in ((w, n) for w in worlds for n in draws):
         train, test = campaign(world, 1, number)
@@ -61,7 +61,7 @@ def intervals(worlds: list[str], draws: list[int], kept: Path) -> pd.DataFrame:
         if number == draws[0]:
             effect, variance = peer(world, 1, number, 2_000 if len(train) <= 5_000 else 500, kept)
             ends["grf"] = [effect + sign * Z_95 * np.sqrt(variance) for sign in (-1, 1)]
-        for learner in ("auto", "causal_forest"):
+        for learner in ("auto", "causal_forest") if number == draws[0] else ("auto",):
             ends[learner] = [each.to_numpy() for each in fit(learner, world, train).predict_interval(test).columns]
         for name, (low, high) in ends.items():
             covered = np.mean((low <= truth) & (truth <= high))
