@@ -53,7 +53,9 @@ def assert_agreement(folder, printed):
         assert (verdict["evidence"] == "none") == picked.empty
         assert verdict["profit_low"] - 1e-9 <= verdict["profit"] <= verdict["profit_high"] + 1e-9
 
-        row = query(folder, "from uplift_policy where experiment = ? and policy = ?", name, verdict["policy"]).iloc[0]
+        policies = query(folder, "from uplift_policy where experiment = ?", name)
+        row = policies.set_index("policy").loc[verdict["policy"]]
+        assert policies.policy.is_unique
         columns = ["share_treated", "cost_per_unit", *(f"profit_per_unit{end}" for end in ("", "_low", "_high"))]
         slack = 1e-6 if row.kept_share == 1 else 0.1 * max(verdict["profit_high"] - verdict["profit_low"], totals[0])
         expected = [*totals, verdict["profit_low"], verdict["profit_high"]]

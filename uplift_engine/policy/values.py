@@ -134,7 +134,7 @@ def _misses(rows: ir.Table, listed: ir.Table) -> ir.Table:
 
 
 def _listed(arms: ir.Table, policies: ir.Table) -> ir.Table:
-    arms = arms.select(*ARMS).distinct()
+    arms = arms.group_by("experiment", "option").aggregate(arm=arms.arm.max())
     no_arm, none = ibis.null().cast("string"), ibis.literal("none")
     nobody = arms.filter(arms.option == 0)
     return ibis.union(
