@@ -89,10 +89,11 @@ def test_the_oldest_libraries_score_in_sql_and_confirm_a_policy(oldest):
     in_python, settings = decisions(folder), yaml.safe_load(settings_file.read_text())
     settings["vars"]["uplift"]["experiments"]["cart_reminder"]["scoring"] = "sql"
     settings_file.write_text(yaml.safe_dump(settings))
-    for command in ("build", "freeze --name v1", "assign --round first --policy v1 --confirm", "export"):
-        run("env/bin/uplift", *command.split(), "demo", cwd=folder)
+    run("env/bin/uplift", "build", "demo", cwd=folder)
     assert set(in_python.action) == {"holdout", "reminder"}
     pd.testing.assert_frame_equal(decisions(folder), in_python, atol=1e-9)
+    for command in ("freeze --name v1", "assign --round first --policy v1 --confirm", "export"):
+        run("env/bin/uplift", *command.split(), "demo", cwd=folder)
     assert len(pd.read_parquet(folder / "demo" / "export" / "uplift_history.parquet")) == len(in_python)
 
 
