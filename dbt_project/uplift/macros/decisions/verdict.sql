@@ -138,7 +138,7 @@
         end) as headline,
         coalesce(verdict.built_at, states.checked_at) as built_at
     from states
-    left join (select built_at from ({{ uplift.step(plan, 'decisions') }}) as decisions limit 1) as listed on true
+    cross join (select max(built_at) as built_at from ({{ uplift.step(plan, 'decisions') }}) as decisions) as listed
     left join ({{ uplift.step(plan, 'verdict') }}) as verdict
         on states.state <> 'failed' and verdict.built_at >= states.checked_at
         and (verdict.decided_units = 0 or verdict.built_at >= listed.built_at)
