@@ -86,10 +86,13 @@ class Project:
                 _release_duckdb()
         if isinstance(outcome.exception, KeyboardInterrupt):
             raise outcome.exception
-        if outcome.exception:
-            raise UpliftError(explain(str(outcome.exception)))
         if not outcome.success:
-            failures = dict.fromkeys(explain(each.message) for each in outcome.result if each.status == "error")
+            causes = (
+                [outcome.exception]
+                if outcome.exception
+                else [each.message for each in outcome.result if each.status == "error"]
+            )
+            failures = dict.fromkeys(explain(str(cause)) for cause in causes)
             raise (OutOfMemory if _NO_MEMORY in failures else UpliftError)("\n\n".join(failures))
         return outcome.result
 
