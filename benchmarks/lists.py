@@ -1,7 +1,7 @@
 """What the list of `uplift analyze` truly earns: `python benchmarks/lists.py [DRAWS]`. Needs grf, as grf.py says.
 
 Each randomised world is run at a tenth and three tenths of its rows, with a value of 1 and a cost of 80% of its average
-effect. Each is run again with no effect and the same cost.
+effect. The first draws are run again with no effect and the same cost.
 """
 
 import sys
@@ -25,6 +25,7 @@ SIZES = (0.1, 0.3)
 COST_SHARE = 0.8
 AUDIENCE = 4_000
 GRF_TREES = 500
+NULL_DRAWS = 3
 ALL_WORLDS.update(
     {f"{name} without effect": replace(WORLDS[name], effect=lambda x: 0 * x.tenure) for name in RANDOMISED}
 )
@@ -92,7 +93,7 @@ if __name__ == "__main__":
     draws = range(int(sys.argv[1]) if sys.argv[1:] else 10)
     rules = (the_list, following_auto, following_grf)
     found = pd.DataFrame(
-        {"world": world, "lost with no effect": lost(world, size, number, the_list)}
+        {"world": world, "lost with no effect": lost(world, size, number, the_list) if number < NULL_DRAWS else None}
         | {rule.__name__: earned(world, size, number, rule) for rule in rules}
         for world in RANDOMISED
         for size in SIZES

@@ -211,7 +211,7 @@ def test_the_promised_value_covers_the_true_value(scenario):
     truth = profit.groupby(chosen.experiment).sum().reindex(promised.index, fill_value=0) / promised.audience_units
     coverage = truth.between(promised.profit_per_unit_low, promised.profit_per_unit_high).mean()
     print(f"{scenario}: {coverage:.2%} covered")
-    assert 0.925 <= coverage <= 0.985
+    assert 0.925 <= coverage <= 0.99  # a lower end that holds for several choices at once covers more
 
 
 @pytest.mark.slow
