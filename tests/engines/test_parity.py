@@ -151,9 +151,8 @@ def test_export_writes_the_relations(shop, tmp_path):
 
 
 def test_plain_dbt_scores_from_the_stored_model_and_the_shared_views_stay(shop):
-    """Last, since a run that stops at the scores withdraws the list."""
     before = shop.rows("uplift_scores")
-    shop.project.run("--full-refresh", "--select", "cart_reminder_model", "cart_reminder_scores")
+    shop.project.run("--full-refresh", "--select", *(f"cart_reminder_{s}" for s in ("model", "scores", "decisions")))
     after = shop.rows("uplift_scores")
     assert after.built_at.min() > before.built_at.max()
     assert_same(after, before, KEYS["uplift_scores"])

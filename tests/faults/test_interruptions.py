@@ -77,8 +77,10 @@ def assert_nothing_is_mixed_unannounced(shop):
 
     with read_experiments(shop.project) as [findings]:
         state = findings.state
-    is_of_one_run = len(stamps("mail_spec", "mail_verdict", "uplift_confirmation", *RESULTS)) == 1
-    assert state == ("ready" if is_of_one_run and stamps("uplift_decisions") else "unfinished")
+    listed = stamps("uplift_decisions")
+    assert listed <= stamps("mail_spec")
+    is_whole = listed and len(stamps("mail_spec", "mail_verdict", "uplift_confirmation", *RESULTS)) == 1
+    assert state == ("ready" if is_whole else "unfinished")
     # A view over two tables has rows only where both are of the same model.
     for view, table in [
         ("uplift_gates where sorted_group = 'top_less_bottom'", "mail_metrics"),

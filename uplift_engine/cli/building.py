@@ -75,7 +75,7 @@ def _publish_the_rest(project: Project, declarations: Declarations) -> None:
         return
     with open_warehouse(project, read_only=True) as warehouse:
         built = (name for name in declarations.plans if warehouse.is_built(f"{name}_decisions"))
-        has_results = any(has_finished(warehouse, name) for name in built)
+        has_results = len(declarations.plans) > 1 and any(has_finished(warehouse, name) for name in built)
         is_list_missing = not warehouse.is_built("uplift_decisions")
     if has_results or is_list_missing:
         _build_shared_views(project)

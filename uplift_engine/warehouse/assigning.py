@@ -119,8 +119,8 @@ def _checked_time(warehouse: Warehouse, plan: Plan, wanted: Round) -> datetime:
         raise UpliftError(
             f"{name} is randomised by cluster, but this draws units. Declare one whose unit is the cluster."
         )
-    require_current(warehouse, plan)
     _require_new(warehouse, plan, wanted)
+    require_current(warehouse, plan)
     as_of = _one(warehouse, f"select max(as_of) from {warehouse.relation(f'{name}_audience')}")
     now = datetime.now(UTC).replace(tzinfo=None)
     if as_of is None:

@@ -19,6 +19,7 @@
         {{ 'drop ' ~ old.type ~ ' ' ~ old ~ ';' if old and old.type != type }}
         create or replace {{ type }} {{ new }} as {{ sql }}
     {% endcall %}
+    {% do adapter.cache_dropped(old) if old and old.type != type %}
     {{ run_hooks(post_hooks, inside_transaction=true) }}
     {% do persist_docs(new, model) %}
     {% do adapter.commit() %}
