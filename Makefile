@@ -30,7 +30,7 @@ lint: $(VENV)/installed-test
 
 # Writes all that is generated: the Ibis expressions as macros, the demo's stubs and the JSON Schema.
 macros: $(VENV)/installed
-	$(BIN)/python -m uplift_engine.warehouse.macros
+	$(BIN)/python -m tools.write_macros
 	$(BIN)/uplift sync dbt_project
 	$(BIN)/python -m uplift_engine.declaration.schema > docs/declaration.schema.json
 

@@ -10,7 +10,7 @@ from racing import record
 from scipy import sparse
 from scipy.optimize import linprog
 
-from uplift_engine.policy.allocation import allocate
+from uplift_engine.expressions.policy.allocation import allocate
 
 ARMS = 5
 BUDGET_PER_UNIT = 0.6

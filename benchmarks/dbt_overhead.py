@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from racing import DBT, UPLIFT, record, whole_process
 
-from uplift_engine.warehouse.install import create_project
+from uplift_engine.project.install import create_project
 
 ROLES = ["--arm", "segment", "--control", "No E-Mail", "--outcome", "visit"]
 FEATURES = "recency,history,mens,womens,zip_code,newbie,channel"

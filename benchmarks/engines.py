@@ -13,9 +13,9 @@ from typing import Any
 
 from tests.engines.servers import server
 from tests.engines.shops import DUCKDB, Shop, demo_experiment
-from uplift_engine.warehouse.connection import open_warehouse
-from uplift_engine.warehouse.engines.staging import run_outside
-from uplift_engine.warehouse.sync import read_declarations, write_stubs
+from uplift_engine.project.connection import open_warehouse
+from uplift_engine.project.staging import run_outside
+from uplift_engine.project.sync import read_declarations, write_stubs
 
 STEPS = ("audience", "scores", "decisions")
 COST = 0.05

@@ -54,7 +54,7 @@ def peer(folder: Path) -> None:
 
 
 def main(units: int) -> None:
-    from uplift_engine.warehouse.install import create_project
+    from uplift_engine.project.install import create_project
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

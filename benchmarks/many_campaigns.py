@@ -7,8 +7,8 @@ import pandas as pd
 
 from uplift_engine.api.evaluation_stages import CLUSTERED, Stages
 from uplift_engine.expressions import evidence
+from uplift_engine.expressions.policy import allocation, calibration, curve, economics, values
 from uplift_engine.expressions.query import Query
-from uplift_engine.policy import allocation, calibration, curve, economics, values
 
 TERMS = {"lower_is_better": False, "has_value": True, "significant_only": False, "require_proof": False}
 LIMITS = ("budget", "max_count", "max_share", "min_return")

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from uplift_engine import evaluate
-from uplift_engine.warehouse.nuisance import cross_fitted
+from uplift_engine.steps.nuisance import cross_fitted
 
 
 def confounded(seed: int, units: int = 4000) -> pd.DataFrame:

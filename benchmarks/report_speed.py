@@ -14,9 +14,9 @@ import duckdb
 from campaigns import write_parquet
 from racing import UPLIFT, whole_process
 
+from uplift_engine.project.dbt import Project
 from uplift_engine.report.findings import read_experiments
 from uplift_engine.report.page import REPORT, render
-from uplift_engine.warehouse.project import Project
 
 UNITS = """
     select *, random() < 0.1 + 0.1 * z + if(arm = 'mail', 0.2 * x - 0.05, 0) as y

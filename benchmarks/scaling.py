@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from campaigns import analysis, write_campaign
 from racing import UPLIFT, whole_process
 
-from uplift_engine.warehouse.install import create_project
-from uplift_engine.warehouse.project import Project
+from uplift_engine.project.dbt import Project
+from uplift_engine.project.install import create_project
 
 SHAPES = {
     "12 features, 2 arms": {},

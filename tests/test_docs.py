@@ -12,7 +12,7 @@ import yaml
 import uplift_engine
 from tests.support.projects import query, uplift
 from uplift_engine.cli.main import app
-from uplift_engine.warehouse.sync import read_declarations
+from uplift_engine.project.sync import read_declarations
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]

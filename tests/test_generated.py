@@ -4,9 +4,9 @@ import json
 from itertools import product
 
 from tests.support.projects import uplift
+from tools.write_macros import DIALECTS, GENERATED, macro_file, macro_text, published_modules
 from uplift_engine.declaration.schema import project_schema
-from uplift_engine.warehouse.macros import DIALECTS, GENERATED, macro_file, macro_text, published_modules
-from uplift_engine.warehouse.paths import DEMO_PROJECT
+from uplift_engine.paths import DEMO_PROJECT
 
 
 def test_the_macros_are_those_of_the_ibis_expressions():

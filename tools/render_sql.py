@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from uplift_engine.warehouse.install import create_demo, install_package
-from uplift_engine.warehouse.project import Project, read_yaml
-from uplift_engine.warehouse.sync import read_declarations, write_stubs
+from uplift_engine.project.dbt import Project, read_yaml
+from uplift_engine.project.install import create_demo, install_package
+from uplift_engine.project.sync import read_declarations, write_stubs
 
 RENDERED = Path(__file__).parent.parent / "target" / "sql"
 _MACRO = re.compile(r"{% macro (\w+_(?:query|formula))\((.*?)\) -%}.*?{%- endmacro %}", re.DOTALL)

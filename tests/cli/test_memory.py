@@ -6,8 +6,8 @@ import yaml
 
 from tests.support.projects import query, uplift
 from uplift_engine import UpliftError
-from uplift_engine.warehouse import file_project
-from uplift_engine.warehouse.file_profile import settings_for
+from uplift_engine.files import project as file_project
+from uplift_engine.files.profile import settings_for
 
 ROLES = ["--arm", "arm", "--control", "0", "--outcome", "y"]
 

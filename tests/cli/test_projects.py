@@ -6,9 +6,9 @@ import yaml
 
 from tests.support.projects import uplift
 from uplift_engine import UpliftError, __version__
-from uplift_engine.warehouse.install import install_package
-from uplift_engine.warehouse.paths import PACKAGE
-from uplift_engine.warehouse.project import Project
+from uplift_engine.paths import PACKAGE
+from uplift_engine.project.dbt import Project
+from uplift_engine.project.install import install_package
 
 PROJECT = """\
 # Our warehouse.
@@ -97,7 +97,7 @@ def test_another_version_of_the_package_stops_until_init_replaces_it(project):
 
 
 def test_an_upgrade_replaces_the_package_only_if_it_is_unedited(project, monkeypatch):
-    monkeypatch.setattr("uplift_engine.warehouse.install.__version__", "99")
+    monkeypatch.setattr("uplift_engine.project.install.__version__", "99")
     install_package(Project(project))
     own = project / "uplift/macros/mine.sql"
     own.write_text("{% macro mine() %}{% endmacro %}")

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from uplift_engine.warehouse.connection import open_warehouse
-from uplift_engine.warehouse.install import install_package
-from uplift_engine.warehouse.paths import DEMO_PROJECT
-from uplift_engine.warehouse.project import Project
+from uplift_engine.paths import DEMO_PROJECT
+from uplift_engine.project.connection import open_warehouse
+from uplift_engine.project.dbt import Project
+from uplift_engine.project.install import install_package
 
 AWKWARD = "'s \\n \"`${env:HOME} {{ 1 }} 100%s?"
 ARM, PLAN = f"reminder{AWKWARD}", f"plus{AWKWARD}"

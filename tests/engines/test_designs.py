@@ -7,9 +7,9 @@ from tests.engines.shops import DUCKDB, Shop, assert_same
 from tests.engines.windows import has_window_over_all_units
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
-from uplift_engine.warehouse.connection import open_warehouse
-from uplift_engine.warehouse.engines.staging import run_outside
-from uplift_engine.warehouse.sync import valid_declarations
+from uplift_engine.project.connection import open_warehouse
+from uplift_engine.project.staging import run_outside
+from uplift_engine.project.sync import valid_declarations
 
 pytestmark = pytest.mark.slow
 

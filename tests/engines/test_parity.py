@@ -12,10 +12,10 @@ from tests.engines.shops import ARM, DUCKDB, PLAN, Shop, assert_same, demo_exper
 from tests.engines.windows import has_window_over_all_units
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
+from uplift_engine.engines.rows import Rows
 from uplift_engine.expressions.dialects import translate_text
-from uplift_engine.warehouse.connection import open_warehouse
-from uplift_engine.warehouse.rows import Rows
-from uplift_engine.warehouse.training import train_if_needed
+from uplift_engine.project.connection import open_warehouse
+from uplift_engine.steps.training import train_if_needed
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ from tests.engines.windows import has_window_over_all_units
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
 from uplift_engine.expressions.dialects import translate_text
-from uplift_engine.warehouse.engines.profile import warehouse_of
+from uplift_engine.project.profile import warehouse_of
 
 POSTGRES, SPARK = {"type": "postgres"}, {"type": "spark", "method": "session"}
 

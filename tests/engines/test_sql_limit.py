@@ -7,11 +7,11 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from uplift_engine.warehouse import model_sql
-from uplift_engine.warehouse.engines.local import DuckDB
-from uplift_engine.warehouse.rows import Rows
-from uplift_engine.warehouse.sync import read_declarations
-from uplift_engine.warehouse.training import train_if_needed
+from uplift_engine.engines.duckdb import DuckDB
+from uplift_engine.engines.rows import Rows
+from uplift_engine.learners import model_sql
+from uplift_engine.project.sync import read_declarations
+from uplift_engine.steps.training import train_if_needed
 
 DECLARED = {
     "assignments": {"model": "units", "unit": "id", "arm": "arm", "control": "a"},

@@ -9,7 +9,7 @@ import duckdb
 import pyarrow.parquet as pq
 
 from tests.support.projects import Shop
-from uplift_engine.warehouse.sql import quote, text
+from uplift_engine.sql import quote, text
 
 UNITS = 1500
 CAMPAIGN = {

@@ -17,7 +17,7 @@ import uplift_engine
 from tests.faults.network import recorded_attempts
 from tests.support.projects import query, uplift
 from uplift_engine.learners.estimators import FittedEstimator
-from uplift_engine.warehouse.project import Project
+from uplift_engine.project.dbt import Project
 
 UNITS = 2000
 TEXT = """it's "é" \\ \\' {{ 1 + 1 }} {% endif %} {# </script> -- $x %s"""

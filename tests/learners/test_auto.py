@@ -6,7 +6,7 @@ import pytest
 from tests.learners.campaigns import campaign, customers, error, fit
 from tests.support.projects import public_data
 from uplift_engine.learners.functions import sigmoid
-from uplift_engine.warehouse.scoring_sql import scores_sql
+from uplift_engine.steps.scoring_sql import scores_sql
 
 
 def simulated(rows, effect, seed=0, chance=lambda x: 0.5, baseline=lambda x: x.spend):

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 
-from uplift_engine.policy.allocation import SORTED_WHOLE, allocate, best_options, blended_limits
+from uplift_engine.expressions.policy.allocation import SORTED_WHOLE, allocate, best_options, blended_limits
 
 
 def options_table(gain, cost, experiment=0, seed=0):

@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 from statsmodels.stats.power import NormalIndPower
 
-from uplift_engine.policy.confirmation import DRAWS, confirmation_readout, confirmation_size, round_actions
+from uplift_engine.expressions.policy.confirmation import DRAWS, confirmation_readout, confirmation_size, round_actions
 
 
 def run(query, **tables):

@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from uplift_engine.policy.tree import policy_tree
+from uplift_engine.learners.policy_tree import policy_tree
 
 ACTIONS = ["control", "it's {{ mail }}", "call"]
 

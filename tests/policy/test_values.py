@@ -6,7 +6,7 @@ from scipy.stats import norm
 from sklearn.isotonic import IsotonicRegression
 
 from tests.policy.campaigns import decide, draw
-from uplift_engine.policy.curve import single_steps
+from uplift_engine.expressions.policy.curve import single_steps
 
 TWO_ARMS = {"coupon": lambda x: 0.3 * x - 0.05, "mail": lambda x: 0.12 - 0.15 * x}
 ONE_ARM = {"mail": lambda x: 0.3 * x - 0.1}

@@ -14,9 +14,9 @@ import yaml
 from tests.report.conftest import ARM, EXPORTED, customers
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
-from uplift_engine.warehouse.paths import PACKAGE
-from uplift_engine.warehouse.project import Project
-from uplift_engine.warehouse.sync import read_declarations
+from uplift_engine.paths import PACKAGE
+from uplift_engine.project.dbt import Project
+from uplift_engine.project.sync import read_declarations
 
 ROOT = Path(__file__).parents[2]
 RELATIONS = sorted(path.stem for path in PACKAGE.glob("models/*/*.sql"))

@@ -6,13 +6,13 @@ import duckdb
 import pytest
 from statsmodels.stats.power import NormalIndPower
 
+from uplift_engine.engines.duckdb import DuckDB
+from uplift_engine.project.sync import read_declarations
 from uplift_engine.report.evidence import larger_test, targeting_test
 from uplift_engine.report.findings import Findings
 from uplift_engine.report.sections import checks
 from uplift_engine.report.verdict import verdict_of
 from uplift_engine.report.words import estimate, number, outcome_of
-from uplift_engine.warehouse.engines.local import DuckDB
-from uplift_engine.warehouse.sync import read_declarations
 
 NOW = datetime(2026, 3, 1)
 

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import yaml
 
 from tests.support.projects import uplift
-from uplift_engine.warehouse.connection import connect, open_warehouse
-from uplift_engine.warehouse.project import Project
+from uplift_engine.project.connection import connect, open_warehouse
+from uplift_engine.project.dbt import Project
 
 UNITS = 600
 EVERYONE = set(range(UNITS))

@@ -4,7 +4,7 @@ import pytest
 
 from tests.engines.servers import postgres_server
 from tests.sending.campaign import MAIL, UNITS, Campaign
-from uplift_engine.warehouse.connection import open_warehouse
+from uplift_engine.project.connection import open_warehouse
 
 pytestmark = pytest.mark.slow
 

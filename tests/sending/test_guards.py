@@ -8,7 +8,7 @@ import pytest
 
 from tests.faults.stored_campaign import STORED
 from tests.sending.campaign import CONSENT, MAIL, NOW, OPT_OUTS, TESTED_AT, UNITS, Campaign, table
-from uplift_engine.warehouse.connection import connect
+from uplift_engine.project.connection import connect
 
 EARLIER_POLICIES = pq.read_table(STORED / "uplift_frozen_policies.parquet")
 ALL, HALF = range(UNITS), range(UNITS // 2)

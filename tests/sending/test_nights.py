@@ -19,7 +19,7 @@ from tests.sending.campaign import (
     units_of,
 )
 from uplift_engine import UpliftError
-from uplift_engine.warehouse.exporting import export_after_dbt
+from uplift_engine.files.exporting import export_after_dbt
 
 MODELS = {"+materialized": "table", "+full_refresh": True, "+on_schema_change": "sync_all_columns"}
 OPTED_OUT, WITHDRAWN, LATE = set(range(0, 50)), set(range(50, 100)), set(range(100, 150))

@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 
 from uplift_engine import UpliftError
 from uplift_engine.cli.main import app
-from uplift_engine.warehouse.install import create_project, install_package
-from uplift_engine.warehouse.project import Project
-from uplift_engine.warehouse.sync import read_declarations, write_stubs
+from uplift_engine.project.dbt import Project
+from uplift_engine.project.install import create_project, install_package
+from uplift_engine.project.sync import read_declarations, write_stubs
 
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
 

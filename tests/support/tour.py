@@ -4,7 +4,7 @@ import duckdb
 import numpy as np
 
 import uplift_engine
-from uplift_engine.warehouse.macros import DIALECTS, macro_file, macro_text
+from tools.write_macros import DIALECTS, macro_file, macro_text
 
 LEARNERS = [
     "auto",
@@ -36,5 +36,5 @@ assert "gain_curve:reminder" in uplift_engine.charts(result)
 assert "spend_curve" in uplift_engine.charts("demo")
 
 for dialect in DIALECTS:  # the same translation writes SQL at run time
-    module = "uplift_engine.policy.calibration"
+    module = "uplift_engine.expressions.policy.calibration"
     assert macro_text(module, dialect) == macro_file(module, dialect).read_text(encoding="utf-8"), dialect

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tests.support.projects import Shop
-from uplift_engine.warehouse.engines.local import DuckDB
-from uplift_engine.warehouse.extract import WEIGHT, even_extract, extract, wanted_rows
-from uplift_engine.warehouse.rows import Rows
+from uplift_engine.engines.duckdb import DuckDB
+from uplift_engine.engines.rows import Rows
+from uplift_engine.steps.extract import WEIGHT, even_extract, extract, wanted_rows
 
 UNITS = """
     select *, (hash(unit_id, 2) % 1000 < case when arm = 'it''s' then 10 + 40 * x else 10 end)::double as outcome

@@ -20,8 +20,8 @@ from uplift_engine.learners.doses.preparation import DoseRoles
 from uplift_engine.learners.doses.scoring import grid_rows
 from uplift_engine.learners.doses.training import train_doses
 from uplift_engine.learners.features import numbers
+from uplift_engine.sql import quote
 from uplift_engine.tables import to_arrow
-from uplift_engine.warehouse.sql import quote
 
 _FOLD, _ARM, _OUTCOME, _PROBABILITY = (f"uplift_{name}" for name in ("fold", "arm", "outcome", "probability"))
 _LEARNER = "dose_polynomial"

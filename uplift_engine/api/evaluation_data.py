@@ -14,8 +14,8 @@ from uplift_engine.api.evaluation_stages import shared_database
 from uplift_engine.api.generated_sql import generated
 from uplift_engine.conventions import MAX_ARMS
 from uplift_engine.errors import UpliftError
+from uplift_engine.sql import quote
 from uplift_engine.tables import arm_label, require_one_spelling, to_arrow
-from uplift_engine.warehouse.sql import quote
 
 SMALL_TABLE = 200_000
 NO_NUMBER = "null::double"

@@ -24,7 +24,7 @@ class Model(UpliftModel):
 
     def to_sql(self, table: str, keep: Sequence[str] = ()) -> str:
         """A select of `keep` and the columns of `predict`. `table` is SQL: a name, or a select in brackets."""
-        from uplift_engine.warehouse.model_sql import select_functions
+        from uplift_engine.learners.model_sql import select_functions
 
         return select_functions(self.columns, dict(zip(self.arms, self.effects, strict=True)), table, keep)
 

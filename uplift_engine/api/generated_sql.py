@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from uplift_engine.warehouse.paths import PACKAGE
+from uplift_engine.paths import PACKAGE
 
 _MACRO = re.compile(r"macro (\w+?)_(?:query|formula)\(.*?\) -%}\n(.*?)\n{%- endmacro", re.DOTALL)
 _SLOT = re.compile(r"{{ (\w+) }}")

@@ -67,12 +67,12 @@ def analyze(
     """Analyse an experiment in one file, and say whom to treat."""
     from uplift_engine.cli.building import build_project
     from uplift_engine.declaration.decisions import EVERY_ARM
-    from uplift_engine.warehouse import flat_file
-    from uplift_engine.warehouse.file_cells import name_key
-    from uplift_engine.warehouse.file_profile import lift_memory_limit
-    from uplift_engine.warehouse.file_project import file_project
-    from uplift_engine.warehouse.file_types import MISSING, Role
-    from uplift_engine.warehouse.project import OutOfMemory
+    from uplift_engine.files import loading
+    from uplift_engine.files.cells import name_key
+    from uplift_engine.files.profile import lift_memory_limit
+    from uplift_engine.files.project import file_project
+    from uplift_engine.files.types import MISSING, Role
+    from uplift_engine.project.dbt import OutOfMemory
 
     if (arm, control).count(None) != (2 if dose else 0):
         raise UpliftError("Name the treatment with both --arm and --control or, if it is an amount, with --dose alone.")
@@ -81,8 +81,8 @@ def analyze(
     attributes = [*score_names, *segment_names, *filter(None, [covariate, placebo])]
     declared = {
         "assignments": {
-            "source": [flat_file.SCHEMA, name],
-            "unit": unit or flat_file.ROW_NUMBER,
+            "source": [loading.SCHEMA, name],
+            "unit": unit or loading.ROW_NUMBER,
             "arm": arm,
             "control": control and normalize("NFC", control),
             "dose": dose,
@@ -99,11 +99,11 @@ def analyze(
         "observational": observational or None,
         "effect_on": effect_on,
         "placebo": placebo,
-        "split": {"holdout": holdout, "seed": seed, "by": None if unit or cluster else flat_file.SPLIT_KEY},
+        "split": {"holdout": holdout, "seed": seed, "by": None if unit or cluster else loading.SPLIT_KEY},
         "economics": {"value": value, "cost": dict(map(_cost, costs)), "budget": budget}
         | {"lower_is_better": lower_is_better or None},
         "audience": audience
-        and {"source": [flat_file.SCHEMA, flat_file.audience_table(name)], "unit": unit or flat_file.ROW_NUMBER},
+        and {"source": [loading.SCHEMA, loading.audience_table(name)], "unit": unit or loading.ROW_NUMBER},
     }
     declared = _without_blanks(declared)
     if learners or score_names:
@@ -127,8 +127,8 @@ def analyze(
     ]
     role_of = {column: role for columns, role in roles for column in columns if column}
     unread = tuple(column for column in attributes if column not in (*feature_names, *score_names))
-    listed = flat_file.Audience(audience, (*feature_names, *score_names), unread) if audience else None
-    files = flat_file.Files(file, role_of, decimal_comma, listed)
+    listed = loading.Audience(audience, (*feature_names, *score_names), unread) if audience else None
+    files = loading.Files(file, role_of, decimal_comma, listed)
     with file_project(folder, name, declared, files, memory) as project:
         try:
             build_project(project)

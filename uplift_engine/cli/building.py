@@ -10,17 +10,17 @@ from rich.text import Text
 
 from uplift_engine.cli.summary import summarise
 from uplift_engine.errors import UpliftError
+from uplift_engine.files.exporting import export_after_dbt, withdraw_exported_list
+from uplift_engine.project.connection import open_warehouse
+from uplift_engine.project.dbt import Project
+from uplift_engine.project.install import require_package
+from uplift_engine.project.profile import warehouse_of
+from uplift_engine.project.staging import build_in_stages
+from uplift_engine.project.sync import Declarations, has_stubs, read_declarations, write_stubs
+from uplift_engine.project.withdrawal import has_finished, withdraw_lists
 from uplift_engine.report.findings import read_experiments
 from uplift_engine.report.page import REPORT, ForeignFileError, write_report
 from uplift_engine.report.verdict import verdict_of
-from uplift_engine.warehouse.connection import open_warehouse
-from uplift_engine.warehouse.engines.profile import warehouse_of
-from uplift_engine.warehouse.engines.staging import build_in_stages
-from uplift_engine.warehouse.exporting import export_after_dbt, withdraw_exported_list
-from uplift_engine.warehouse.install import require_package
-from uplift_engine.warehouse.project import Project
-from uplift_engine.warehouse.sync import Declarations, has_stubs, read_declarations, write_stubs
-from uplift_engine.warehouse.withdrawal import has_finished, withdraw_lists
 
 _STAGES = {
     "logged": "Reading the assignments",

@@ -10,8 +10,8 @@ from uplift_engine.cli.options import ProjectFolder, Target
 from uplift_engine.errors import UpliftError
 
 if TYPE_CHECKING:
-    from uplift_engine.warehouse.assigning import DrawnRound
-    from uplift_engine.warehouse.project import Project
+    from uplift_engine.campaigns.assigning import DrawnRound
+    from uplift_engine.project.dbt import Project
 
 ExperimentName = Annotated[str | None, typer.Option(help="Needed where the project has several.")]
 
@@ -24,11 +24,11 @@ def freeze(
     target: Target = None,
 ) -> None:
     """Store today's model, rule and economics as a version that never changes."""
+    from uplift_engine.campaigns.freezing import freeze_policy
+    from uplift_engine.campaigns.publishing import publish_policy
+    from uplift_engine.project.connection import open_warehouse
+    from uplift_engine.project.dbt import Project
     from uplift_engine.report.words import estimate, span
-    from uplift_engine.warehouse.connection import open_warehouse
-    from uplift_engine.warehouse.freezing import freeze_policy
-    from uplift_engine.warehouse.project import Project
-    from uplift_engine.warehouse.publishing import publish_policy
 
     project = Project(folder, target)
     plan = _plan(project, experiment)
@@ -63,8 +63,8 @@ def assign(
     target: Target = None,
 ) -> None:
     """Draw a pilot, a confirmation experiment or a round of a frozen policy, and record it in the history."""
-    from uplift_engine.warehouse.assigning import Round, assign_round
-    from uplift_engine.warehouse.project import Project
+    from uplift_engine.campaigns.assigning import Round, assign_round
+    from uplift_engine.project.dbt import Project
 
     project = Project(folder, target)
     plan = _plan(project, experiment)
@@ -96,9 +96,9 @@ def carry(
     target: Target = None,
 ) -> None:
     """Copy an experiment's history, models and frozen policies to its new name or schema."""
-    from uplift_engine.warehouse.install import require_package
-    from uplift_engine.warehouse.project import Operator
-    from uplift_engine.warehouse.sync import valid_declarations, write_stubs
+    from uplift_engine.project.dbt import Operator
+    from uplift_engine.project.install import require_package
+    from uplift_engine.project.sync import valid_declarations, write_stubs
 
     project = Operator(folder, target)
     declarations = valid_declarations(project)
@@ -116,7 +116,7 @@ def _named(plans: dict[str, dict[str, Any]], experiment: str | None) -> dict[str
 
 
 def _plan(project: "Project", experiment: str | None) -> dict[str, Any]:
-    from uplift_engine.warehouse.sync import pending_changes, valid_declarations
+    from uplift_engine.project.sync import pending_changes, valid_declarations
 
     declarations = valid_declarations(project)
     plan = _named(declarations.plans, experiment)

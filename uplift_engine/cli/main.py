@@ -40,6 +40,6 @@ def run() -> None:
         is_warehouse_error = "duckdb" in type(error).__module__
         if not (is_warehouse_error or isinstance(error, UpliftError | OSError)):
             raise
-        from uplift_engine.warehouse.project import explain
+        from uplift_engine.project.dbt import explain
 
         sys.exit(f"Error: {explain(str(error))}")

@@ -12,8 +12,8 @@ from uplift_engine.errors import UpliftError
 def demo(folder: OutputFolder = Path("uplift_demo")) -> None:
     """Build a shop's cart reminder campaign from raw events, and print the decision."""
     from uplift_engine.cli.building import build_project
-    from uplift_engine.warehouse.install import create_demo, install_package
-    from uplift_engine.warehouse.project import Project
+    from uplift_engine.project.dbt import Project
+    from uplift_engine.project.install import create_demo, install_package
 
     create_demo(folder)
     project = Project(folder)
@@ -23,8 +23,8 @@ def demo(folder: OutputFolder = Path("uplift_demo")) -> None:
 
 def init(folder: ProjectFolder = Path()) -> None:
     """Add the uplift package to a dbt project, or create a project on DuckDB."""
-    from uplift_engine.warehouse.install import create_project, install_package
-    from uplift_engine.warehouse.project import Project
+    from uplift_engine.project.dbt import Project
+    from uplift_engine.project.install import create_project, install_package
 
     if not (folder / "dbt_project.yml").exists():
         create_project(folder, {}, mend="")
@@ -39,9 +39,9 @@ def sync(
     target: Target = None,
 ) -> None:
     """Validate the declarations and write each experiment's model stubs."""
-    from uplift_engine.warehouse.install import require_package
-    from uplift_engine.warehouse.project import Project
-    from uplift_engine.warehouse.sync import pending_changes, valid_declarations, write_stubs
+    from uplift_engine.project.dbt import Project
+    from uplift_engine.project.install import require_package
+    from uplift_engine.project.sync import pending_changes, valid_declarations, write_stubs
 
     project = Project(folder, target)
     declarations = valid_declarations(project)
@@ -61,6 +61,6 @@ def build(
 ) -> None:
     """Sync, run dbt on the experiments and all that they read, and report."""
     from uplift_engine.cli.building import build_project
-    from uplift_engine.warehouse.project import Project
+    from uplift_engine.project.dbt import Project
 
     build_project(Project(folder, target), retrain=retrain)

@@ -19,9 +19,9 @@ def report(
     target: Target = None,
 ) -> None:
     """Write the report from the warehouse's views."""
+    from uplift_engine.project.dbt import Project
     from uplift_engine.report.findings import read_experiments
     from uplift_engine.report.page import REPORT, write_report
-    from uplift_engine.warehouse.project import Project
 
     path = output or folder / REPORT
     with read_experiments(Project(folder, target), experiment) as experiments:
@@ -37,9 +37,9 @@ def status(
 ) -> None:
     """Print each experiment's state and decision, as last built."""
     from uplift_engine.cli.summary import status_of, summarise
+    from uplift_engine.project.dbt import Project
     from uplift_engine.report.findings import read_experiments
     from uplift_engine.report.verdict import verdict_of
-    from uplift_engine.warehouse.project import Project
 
     with read_experiments(Project(folder, target), experiment) as experiments:
         if as_json:
@@ -62,10 +62,10 @@ def export(
     The project's `export` setting, where it has one, gives the defaults.
     """
     from uplift_engine.declaration.export import Export
-    from uplift_engine.warehouse.exporting import export_relations
-    from uplift_engine.warehouse.install import require_package
-    from uplift_engine.warehouse.project import Project
-    from uplift_engine.warehouse.sync import valid_declarations
+    from uplift_engine.files.exporting import export_relations
+    from uplift_engine.project.dbt import Project
+    from uplift_engine.project.install import require_package
+    from uplift_engine.project.sync import valid_declarations
 
     project = Project(folder, target)
     valid_declarations(project)

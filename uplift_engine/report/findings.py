@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from uplift_engine.declaration.plan import Plan
+from uplift_engine.engines.base import NotBuilt
 from uplift_engine.errors import UpliftError
-from uplift_engine.warehouse.connection import Warehouse, open_warehouse
-from uplift_engine.warehouse.engines.base import NotBuilt
-from uplift_engine.warehouse.project import Project
-from uplift_engine.warehouse.sync import valid_declarations
+from uplift_engine.project.connection import Warehouse, open_warehouse
+from uplift_engine.project.dbt import Project
+from uplift_engine.project.sync import valid_declarations
 
 Row = dict[str, Any]
 

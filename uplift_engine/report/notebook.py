@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from plotly.graph_objects import Figure
 
 from uplift_engine.errors import UpliftError
+from uplift_engine.project.dbt import Project
 from uplift_engine.report.figures import Chart, inert
 from uplift_engine.report.findings import read_experiments
 from uplift_engine.report.sections import rankings, sections_of
 from uplift_engine.report.words import Outcome
-from uplift_engine.warehouse.project import Project
 
 if TYPE_CHECKING:
     from uplift_engine.api.evaluation_results import Evaluation

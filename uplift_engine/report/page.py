@@ -10,10 +10,10 @@ from markupsafe import Markup
 
 from uplift_engine import __version__
 from uplift_engine.errors import UpliftError
+from uplift_engine.project.generated_files import write_atomically
 from uplift_engine.report.findings import Findings
 from uplift_engine.report.sections import sections_of
 from uplift_engine.report.verdict import verdict_of
-from uplift_engine.warehouse.generated_files import write_atomically
 
 REPORT = "report.html"
 _SIGNATURE = '<meta name="generator" content="uplift-engine'

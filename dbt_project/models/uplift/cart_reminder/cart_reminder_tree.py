@@ -1,6 +1,6 @@
 def model(dbt, session):
     dbt.config(materialized='table', tags=['uplift', 'cart_reminder'])
-    from uplift_engine.warehouse.policy_tree import grow_tree
+    from uplift_engine.steps.policy_tree import grow_tree
     return grow_tree(session, dbt, spec=dbt.ref('cart_reminder_spec'), tree_sample=dbt.ref('cart_reminder_tree_sample'))
 # Declaration 8488ae5bccde.
-# Written by uplift, checksum 408b47f2850c.
+# Written by uplift, checksum 30c1aa4be8a3.

@@ -1,0 +1,1 @@
+"""Freezing policies, drawing rounds, and the store that keeps both."""

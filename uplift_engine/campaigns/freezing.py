@@ -1,0 +1,146 @@
+"""Stores a policy so that nothing later can alter it, and scores with the model that it holds."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import pyarrow as pa
+
+from uplift_engine.declaration.decisions import policy_name
+from uplift_engine.declaration.plan import Plan
+from uplift_engine.engines.base import Batches
+from uplift_engine.engines.rows import Rows, listed
+from uplift_engine.errors import UpliftError
+from uplift_engine.project.connection import POLICY_STORE, Warehouse
+from uplift_engine.project.withdrawal import has_finished
+from uplift_engine.sql import quote
+from uplift_engine.steps.python_step import python_step
+from uplift_engine.steps.scorers import KEYS, NUMBERS
+from uplift_engine.steps.scoring import predictions
+from uplift_engine.tables import require_columns
+
+FORMAT_VERSION = 2  # in format 1, pieces have no line, which leaves the scores as they are
+_SCORES = pa.schema(KEYS | {"arm": pa.string()} | dict.fromkeys(NUMBERS, pa.float64()))
+
+
+@dataclass(frozen=True)
+class FrozenPolicy:
+    """`settings` holds the `rule`, its `economics` and `pieces`, and all `policies` as they were valued then."""
+
+    name: str
+    settings: dict[str, Any]
+    stored_model: bytes | None
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> "FrozenPolicy":
+        if row["format_version"] > FORMAT_VERSION:
+            raise UpliftError(f"The policy {row['name']} was frozen by a later release. Upgrade uplift-engine.")
+        return cls(row["name"], json.loads(row["settings"]), row["stored_model"])
+
+    def scores(self, units: Rows) -> pa.Table | Batches:
+        """The columns of `<experiment>_scores` that decisions read, for the audience or the frame."""
+        from uplift_engine.learners.model import UpliftModel
+
+        if self.stored_model is None:
+            return units.none_of(_SCORES)
+        model = UpliftModel.from_bytes(self.stored_model)
+        require_columns(units.schema.names, model.features)
+        keys = listed(KEYS) if "split" in units.schema.names else "unit_id, '' as round, 'audience' as split"
+        units = units.select(", ".join([keys, *map(quote, model.features)]))
+        return units.map(lambda rows: predictions(model, rows), _SCORES)
+
+
+@python_step(_SCORES)
+def frozen_scores(frozen: Rows, **units: Rows) -> pa.Table | Batches:
+    """The Python model `<experiment>_frozen_scores`. `units` is the audience or, without one, the frame."""
+    stored = [FrozenPolicy.from_row(row) for row in frozen.read().to_pylist()]
+    [rows] = units.values()
+    return (stored[0] if stored else FrozenPolicy("", {}, None)).scores(rows)
+
+
+def read_frozen(warehouse: Warehouse, experiment: str, name: str) -> FrozenPolicy:
+    table = warehouse.relation(POLICY_STORE)
+    for row in warehouse.query(
+        f"select * from {table} where experiment = ? and name = ?", experiment, name
+    ).to_pylist():
+        return FrozenPolicy.from_row(row)
+    names = warehouse.query(f"select name from {table} where experiment = ? order by frozen_at", experiment)["name"]
+    mend = f"Choose from {', '.join(names.to_pylist())}." if len(names) else "Run `uplift freeze` first."
+    raise UpliftError(f"{experiment} has no frozen policy {name!r}. {mend}")
+
+
+def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | None = None) -> FrozenPolicy:
+    """Freezes one row of `uplift_policy`; by default the one that the declaration follows."""
+    if plan["assignments"]["dose"]:
+        raise UpliftError(f"{plan['name']} has a dose, and only arms can be frozen. Export uplift_decisions instead.")
+    try:
+        policy_name(name)
+    except ValueError as error:
+        raise UpliftError(f"{error}.") from None
+    experiment, table = plan["name"], warehouse.relation(POLICY_STORE)
+    if warehouse.query(f"select 1 from {table} where experiment = ? and name = ?", experiment, name):
+        raise UpliftError(f"{experiment} already has a frozen policy {name!r}, which cannot change. Choose a new name.")
+
+    def step(name: str) -> str:
+        return warehouse.relation(f"{experiment}_{name}")
+
+    policies = _valued_policies(warehouse, plan)
+    rule = _chosen(policies, policy or plan["policy"]["follow"])
+    value = plan["economics"]["value"] or 1
+    worth = quote(value) if isinstance(value, str) else value
+    settings = {
+        "rule": rule,
+        "policies": policies,
+        "economics": plan["economics"],
+        "pieces": warehouse.query(f"select * from {step('score_pieces')} order by option, piece").to_pylist(),
+        "score_column": None if plan["trains"] else rule["model"],
+        "profit_variance": warehouse.query(f"select var_pop({worth} * outcome) from {step('frame')}")[0][0].as_py(),
+    }
+    stored_model = None
+    if plan["trains"]:
+        artifact = f"select artifact from {step('model')} where model = ? and model_version = ?"
+        stored_model = warehouse.query(artifact, rule["model"], rule["model_version"])[0][0].as_py()
+    row = {
+        "experiment": experiment,
+        "name": name,
+        **{key: rule[key] for key in ("policy", "model", "model_version")},
+        "frozen_at": datetime.now(UTC).replace(tzinfo=None),
+        "format_version": FORMAT_VERSION,
+        "settings": json.dumps(settings, default=float),
+        "stored_model": stored_model,
+        "outcome": json.dumps(plan["outcome"]),
+    }
+    warehouse.write(table, pa.Table.from_pylist([row], warehouse.query(f"select * from {table} limit 0").schema))
+    return FrozenPolicy.from_row(row)
+
+
+def require_current(warehouse: Warehouse, plan: Plan) -> datetime:
+    """When the experiment's last run began, provided that it ran today's declaration to the end."""
+    spec = warehouse.query(f"select plan, built_at from {warehouse.relation(plan['name'] + '_spec')}").to_pylist()
+    if not spec or json.loads(spec[0]["plan"])["declaration_hash"] != plan["declaration_hash"]:
+        raise UpliftError(
+            f"The declaration of {plan['name']} has changed since it was built. Run `uplift build` first."
+        )
+    if not has_finished(warehouse, plan["name"]):
+        raise UpliftError(
+            f"The last run of {plan['name']} failed or did not finish. Run `uplift build`, which names what stops it."
+        )
+    return spec[0]["built_at"]
+
+
+def _valued_policies(warehouse: Warehouse, plan: Plan) -> list[dict[str, Any]]:
+    began_at = require_current(warehouse, plan)
+    policies = sorted(warehouse.read("uplift_policy", plan["name"]).to_pylist(), key=lambda row: row["policy"])
+    if not policies:
+        raise UpliftError(f"{plan['name']} has no policy yet. See `uplift_checks` for what it is waiting for.")
+    if any(row.pop("built_at") < began_at for row in policies):
+        raise UpliftError(f"The last run of {plan['name']} did not reach its policy. Run `uplift build` first.")
+    return policies
+
+
+def _chosen(policies: list[dict[str, Any]], name: str) -> dict[str, Any]:
+    for row in policies:
+        if row["policy"] == name or (name == "recommended" and row["is_recommended"]):
+            return row
+    raise UpliftError(f"There is no policy {name!r}. Choose from {', '.join(row['policy'] for row in policies)}.")

@@ -1,0 +1,75 @@
+"""DuckDB, in this process."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from uplift_engine.engines.base import Batches, NotBuilt, Parameters, Warehouse
+from uplift_engine.sql import quote
+
+_BATCH_ROWS = 122_880  # a row group
+
+
+class DuckDB(Warehouse):
+    dialect = "duckdb"
+
+    def stream(self, sql: str, parameters: Parameters = ()) -> pa.RecordBatchReader:
+        try:
+            return self.connection.sql(sql, params=parameters).to_arrow_reader(_BATCH_ROWS)
+        except duckdb.CatalogException as error:
+            raise NotBuilt(error) from None
+
+    def write(self, relation: str, rows: pa.Table | Batches, replace: bool = False) -> None:
+        self.connection.register("uplift_written", rows)
+        start = f"create or replace table {relation} as" if replace else f"insert into {relation} by name"
+        self.connection.execute(f"{start} select * from uplift_written")
+
+    def truncate(self, relation: str) -> None:
+        self.connection.execute(f"truncate {relation}")
+
+    def register(self, name: str, rows: pa.Table) -> None:
+        self.connection.register(name, rows)
+
+    def hold(self, name: str, select: str) -> None:
+        self.connection.execute(f"create or replace temporary table {name} as {select}")
+
+    @contextmanager
+    def transaction(self, relation: str) -> Iterator[None]:
+        self.connection.begin()
+        yield
+        self.connection.commit()
+
+    def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:
+        """A column whose type has changed is widened."""
+        rows = f"select {', '.join(map(quote, columns))} from {source}"
+        present = self._types(f"select * from {relation}")
+        for name, kind in self._types(f"select * from {relation} union all by name {rows}").items():
+            if name not in present:
+                self.connection.execute(f"alter table {relation} add column {quote(name)} {kind}")
+            elif kind != present[name]:
+                self.connection.execute(f"alter table {relation} alter column {quote(name)} type {kind}")
+        self.connection.execute(f"insert into {relation} by name {rows}")
+
+    def _types(self, select: str) -> dict[str, str]:
+        return {each["column_name"]: each["column_type"] for each in self.query(f"describe {select}").to_pylist()}
+
+
+@contextmanager
+def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Iterator[Warehouse]:
+    """`read_only` shares the file with other readers."""
+    from dbt.adapters.duckdb.environments import Environment
+
+    reader = copy(credentials)
+    if read_only and Path(credentials.path).is_file():
+        reader.config_options = {**(credentials.config_options or {}), "access_mode": "READ_ONLY"}
+    try:
+        connection = Environment.initialize_db(reader)
+    except duckdb.ConnectionException:  # this process, such as a notebook, has the file open for writing
+        connection = Environment.initialize_db(credentials)
+    with closing(connection):
+        yield DuckDB(Environment.initialize_cursor(credentials, connection.cursor()), relations)

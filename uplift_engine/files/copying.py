@@ -1,0 +1,53 @@
+"""Only DuckDB writes files, so the shared relations of another warehouse are exported from a copy."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import yaml
+
+from uplift_engine.engines.base import NotBuilt
+from uplift_engine.errors import UpliftError
+from uplift_engine.project.connection import Warehouse, open_warehouse
+from uplift_engine.project.dbt import Project, read_yaml
+from uplift_engine.project.install import create_project, install_package
+from uplift_engine.project.profile import target_of, warehouse_of
+
+_MOST_ROWS_IN_DRIVER = 1_000_000
+
+
+@contextmanager
+def on_duckdb(project: Project, names: Sequence[str] | None) -> Iterator[Project]:
+    """A project on DuckDB that holds these shared relations, or all, and whose target has the same name."""
+    if warehouse_of(project) == "duckdb":
+        yield project
+        return
+    shared = [
+        n.name for n in project.parse().nodes.values() if (n.resource_type, n.package_name) == ("model", "uplift")
+    ]
+    with TemporaryDirectory() as folder:
+        copy = Project(Path(folder), target_of(project))
+        create_project(copy.folder, {}, mend="")
+        install_package(copy)
+        [(name, profile)] = read_yaml(copy.folder / "profiles.yml").items()
+        profile["outputs"] = {copy.target: profile["outputs"][profile["target"]]}
+        (copy.folder / "profiles.yml").write_text(yaml.safe_dump({name: profile}), encoding="utf-8")
+        with open_warehouse(project) as warehouse, duckdb.connect(copy.folder / "warehouse.duckdb") as local:
+            for name in set(shared).intersection(names or shared):
+                with suppress(NotBuilt):
+                    _require_room_in_driver(warehouse, warehouse.relation(name))
+                    local.from_arrow(warehouse.stream(f"select * from {warehouse.relation(name)}")).create(name)
+        yield copy
+
+
+def _require_room_in_driver(warehouse: Warehouse, relation: str) -> None:
+    if warehouse.dialect != "spark":
+        return
+    rows = warehouse.query(f"select count(*) as n from {relation}")["n"][0].as_py()
+    if rows > _MOST_ROWS_IN_DRIVER:
+        raise UpliftError(
+            f"All {rows:,} rows of {relation} would pass through Spark's driver, which takes up to "
+            f"{_MOST_ROWS_IN_DRIVER:,}. Export the other relations with --relation, and read this one in Spark."
+        )

@@ -1,0 +1,1 @@
+"""A user's dbt project: installing the package, writing stubs, and running dbt."""

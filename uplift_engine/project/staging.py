@@ -1,0 +1,82 @@
+"""Builds on a warehouse where dbt runs no Python: dbt goes as far as it can, then Python does, and so on in turn."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from pkgutil import resolve_name
+from typing import Any
+
+from uplift_engine.errors import UpliftError
+from uplift_engine.project.connection import Warehouse, open_warehouse
+from uplift_engine.project.dbt import Project
+from uplift_engine.project.withdrawal import withdraw_lists
+from uplift_engine.steps.step import Step
+
+
+@dataclass
+class _Watched(Project):
+    built: set[str] = field(default_factory=set)
+
+    def _on_event(self, event: Any) -> None:
+        super()._on_event(event)
+        if event.info.name == "NodeFinished" and event.data.node_info.node_status == "success":
+            self.built.add(event.data.node_info.unique_id)
+
+
+def build_in_stages(project: Project, steps: dict[str, list[Step]], *options: str) -> None:
+    """As in one dbt run, a failure holds back only what depends on it."""
+    nodes = project.parse().nodes
+    dbt = _Watched(project.folder, project.target, project.on_model, project.manifest)
+    parents = _parents(nodes)
+    by_name = {f"{name}_{step.name}": (name, step) for name in steps for step in steps[name] if step.is_outside}
+    outside = {key: by_name[nodes[key].name] for key in parents if nodes[key].name in by_name}
+    waiting, failures = list(TopologicalSorter(parents).static_order()), []
+
+    def take(is_outside: bool) -> Iterator[str]:
+        for key in list(waiting):
+            if (key in outside) == is_outside and parents[key] <= within_reach:
+                waiting.remove(key)
+                yield key
+
+    while True:
+        within_reach, left = set(dbt.built), len(waiting)
+        for key in take(is_outside=False):
+            within_reach.add(key)
+        if selected := [".".join(nodes[key].fqn) for key in within_reach - dbt.built]:
+            dbt.built |= {key for key in within_reach if nodes[key].is_ephemeral_model}
+            try:
+                dbt.run("--select", *selected, *options)
+            except UpliftError as error:
+                failures.append(str(error))
+        within_reach = dbt.built
+        for key in take(is_outside=True):
+            project.on_model(nodes[key].name)
+            try:
+                with open_warehouse(project) as warehouse:
+                    run_outside(warehouse, *outside[key])
+                dbt.built.add(key)
+            except UpliftError as error:
+                failures.append(str(error))
+        if len(waiting) == left:
+            break
+    if failures:
+        unbuilt = {nodes[key].name for key in set(parents) - dbt.built}
+        withdraw_lists(project, [name for name in steps if any(f"{name}_{s.name}" in unbuilt for s in steps[name])])
+        raise UpliftError("\n\n".join(dict.fromkeys(failures)))
+
+
+def run_outside(warehouse: Warehouse, experiment: str, step: Step) -> None:
+    assert step.function
+    reads = {name: f"{experiment}_{name}" for name in step.reads}
+    resolve_name(step.function).build(warehouse, f"{experiment}_{step.name}", reads)
+
+
+def _parents(nodes: dict[str, Any]) -> dict[str, set[str]]:
+    """The models of `+tag:uplift`, each with those that it reads."""
+    models = {key for key, node in nodes.items() if node.resource_type == "model"}
+    parents, unseen = {}, {key for key in models if "uplift" in nodes[key].tags}
+    while unseen:
+        key = unseen.pop()
+        parents[key] = models.intersection(nodes[key].depends_on.nodes)
+        unseen |= parents[key] - set(parents)
+    return parents

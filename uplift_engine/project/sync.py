@@ -1,0 +1,149 @@
+"""Turns the declarations of a project into its plans and model stubs."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from uplift_engine.declaration.experiment import Experiment, validate
+from uplift_engine.declaration.export import export_problems
+from uplift_engine.declaration.plan import Plan, make_plan
+from uplift_engine.errors import UpliftError
+from uplift_engine.project.dbt import Project
+from uplift_engine.project.generated_files import is_untouched, outdated, write_signed
+from uplift_engine.project.porting import ported_plan, ported_step
+from uplift_engine.project.profile import dbt_setting, warehouse_of
+from uplift_engine.steps import decisions, doses, evaluation, learning, observational, tables
+from uplift_engine.steps.step import Step
+
+_NAME = re.compile(r"(?!uplift(_|$))[a-z][a-z0-9_]{0,39}")
+
+
+@dataclass
+class Declarations:
+    plans: dict[str, Plan] = field(default_factory=dict)
+    steps: dict[str, list[Step]] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    is_buildable: bool = True  # far enough for dbt to add the problems with columns to the others
+
+    def steps_on(self, warehouse: str) -> dict[str, list[Step]]:
+        return {name: [ported_step(step, warehouse) for step in steps] for name, steps in self.steps.items()}
+
+    def require_experiment(self) -> None:
+        if not self.plans:
+            raise UpliftError(
+                "No experiment is declared. Add one under `vars: uplift: experiments:` in dbt_project.yml."
+            )
+
+    def error(self) -> UpliftError:
+        listed = "".join(f"\n  - {problem}" for problem in self.problems)
+        return UpliftError(f"Mend the declaration under `vars: uplift:` in dbt_project.yml:{listed}")
+
+
+def steps_of(experiment: Experiment) -> list[Step]:
+    topics = (doses,) if experiment.assignments.dose else (observational, learning, evaluation, decisions)
+    return [step for topic in (tables, *topics) for step in topic.steps(experiment)]
+
+
+def read_declarations(block: Any) -> Declarations:
+    """Validates the block `vars: uplift:`."""
+    experiments = (block.get("experiments") or {}) if isinstance(block, dict) else None
+    if not isinstance(experiments, dict) or set(block) - {"experiments", "export"}:
+        problem = "it takes `experiments`, which maps each experiment's name to its declaration, and `export`"
+        return Declarations(problems=[problem], is_buildable=False)
+    found = Declarations(problems=export_problems(block.get("export")))
+    found.is_buildable = not found.problems
+    for name, declared in experiments.items():
+        if isinstance(declared, dict) and declared.get("enabled") is False:
+            continue
+        experiment, problems = validate(declared)
+        if not _NAME.fullmatch(str(name)):
+            rule = "a name is up to 40 lower-case letters, digits and underscores, not starting with `uplift_`"
+            experiment, problems = None, [rule, *problems]
+        found.problems += [f"{name}: {problem}" for problem in problems]
+        if experiment is None:
+            found.is_buildable = False
+            continue
+        found.steps[name] = steps_of(experiment)
+        found.plans[name] = make_plan(name, declared, experiment) | {
+            "steps": [step.name for step in found.steps[name]],
+            "problems": problems,
+        }
+    return found
+
+
+def valid_declarations(project: Project) -> Declarations:
+    declarations = read_declarations(project.declared)
+    if declarations.problems:
+        raise declarations.error()
+    return declarations
+
+
+def pending_changes(project: Project, declarations: Declarations) -> list[Path]:
+    files = _files(project, declarations)
+    return outdated(files) + _orphans(project, files)
+
+
+def write_stubs(project: Project, declarations: Declarations) -> list[Path]:
+    files = _files(project, declarations)
+    changed = write_signed(files, "Move your changes elsewhere, delete the file, and run `uplift sync` again.")
+    for orphan in _orphans(project, files):
+        orphan.unlink()
+        changed.append(orphan)
+        if not any(orphan.parent.iterdir()):
+            orphan.parent.rmdir()
+    if changed:
+        # dbt would not notice that the package's models now read other plans.
+        target = project.folder / (dbt_setting("TARGET_PATH") or project.path_setting("target-path", "target"))
+        (target / "partial_parse.msgpack").unlink(missing_ok=True)
+    return changed
+
+
+def has_stubs(project: Project) -> bool:
+    return _stub_folder(project).exists()
+
+
+def _stub_folder(project: Project) -> Path:
+    return project.path_setting("model-paths", "models") / "uplift"
+
+
+def _orphans(project: Project, files: dict[Path, str]) -> list[Path]:
+    present = _stub_folder(project).glob("*/*.*")
+    return [path for path in present if path not in files and path.is_file() and is_untouched(path)]
+
+
+def _files(project: Project, declarations: Declarations) -> dict[Path, str]:
+    warehouse = warehouse_of(project)
+    plans = {name: ported_plan(plan, warehouse) for name, plan in declarations.plans.items()}
+    files = {project.path_setting("macro-paths", "macros") / "uplift_plans.sql": _plan_macros(plans)}
+    for name, steps in declarations.steps_on(warehouse).items():
+        folder = _stub_folder(project) / name
+        note = f"# Declaration {declarations.plans[name]['declaration_hash'][:12]}."
+        for step in steps:
+            files[folder / step.file_name(name)] = step.stub(name) + (
+                f"{note}\n" if step.is_python_model else f"{{{note} #}}\n"
+            )
+        properties = {"version": 2, "models": [step.properties(name) for step in steps]}
+        files[folder / f"{name}.yml"] = yaml.safe_dump(properties, sort_keys=False, width=120)
+    return files
+
+
+def _plan_macros(plans: dict[str, Plan]) -> str:
+    macros = {"uplift_plans": f"[{', '.join(f'uplift_plan_{name}()' for name in plans)}]"}
+    macros |= {f"uplift_plan_{name}": f"uplift.synced({_jinja_mapping(plan)})" for name, plan in plans.items()}
+    return "".join(
+        f"{{% macro {name}() %}}\n{{{{ return({value}) }}}}\n{{% endmacro %}}\n\n" for name, value in macros.items()
+    )
+
+
+def _jinja_mapping(plan: Plan) -> str:
+    """JSON is a Jinja literal but for `null`. Braces in users' text are escaped, so that dbt sees no tags in it."""
+
+    def rewrite(token: re.Match[str]) -> str:
+        return "none" if token[0] == "null" else token[0].replace("{", r"\u007b").replace("}", r"\u007d")
+
+    lines = ",\n".join(f'  "{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in plan.items())
+    return re.sub(r'"(?:[^"\\]|\\.)*"|null', rewrite, f"{{\n{lines}\n}}")

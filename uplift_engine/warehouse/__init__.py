@@ -1,1 +1,0 @@
-"""Glue to dbt and the warehouse."""

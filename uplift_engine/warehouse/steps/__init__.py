@@ -1,1 +1,0 @@
-"""The dbt models that each experiment gets, listed by topic."""
