@@ -61,7 +61,7 @@ def analyze(
     ] = None,
     decimal_comma: Annotated[bool, typer.Option("--decimal-comma", help="The file writes 1.5 as 1,5.")] = False,
     memory: Annotated[
-        str | None, typer.Option(metavar="8GB", help="DuckDB's memory. By default, as little as the file needs.")
+        str | None, typer.Option(metavar="8GB", help="DuckDB's memory limit. What does not fit spills to disk.")
     ] = None,
 ) -> None:
     """Analyse an experiment in one file, and say whom to treat."""
@@ -69,10 +69,8 @@ def analyze(
     from uplift_engine.declaration.decisions import EVERY_ARM
     from uplift_engine.files import loading
     from uplift_engine.files.cells import name_key
-    from uplift_engine.files.profile import lift_memory_limit
     from uplift_engine.files.project import file_project
     from uplift_engine.files.types import MISSING, Role
-    from uplift_engine.project.dbt import OutOfMemory
 
     if (arm, control).count(None) != (2 if dose else 0):
         raise UpliftError("Name the treatment with both --arm and --control or, if it is an amount, with --dose alone.")
@@ -130,13 +128,7 @@ def analyze(
     listed = loading.Audience(audience, (*feature_names, *score_names), unread) if audience else None
     files = loading.Files(file, role_of, decimal_comma, listed)
     with file_project(folder, name, declared, files, memory) as project:
-        try:
-            build_project(project)
-        except OutOfMemory:
-            if memory:
-                raise
-            lift_memory_limit(project.folder / "profiles.yml")  # it was only an estimate
-            build_project(project)
+        build_project(project)
 
 
 def _split(values: list[str] | None) -> list[str]:

@@ -33,7 +33,7 @@ class _Tally(NamedTuple):
     grouped: str | None  # an example, where some numbers are like 950 and all others like 1.102
 
 
-def typed(rows: Rows, roles: Mapping[str, Role], decimal_comma: bool) -> Rows:
+def typed(rows: Rows, roles: Mapping[str, Role], decimal_comma: bool, in_place: bool) -> Rows:
     """Numbers with a few strays are an error, not a category."""
     values, candidates = {name: quote(name) for name in roles}, {}
     for (name, role), kind in zip(roles.items(), map(str, rows.types), strict=True):
@@ -64,6 +64,12 @@ def typed(rows: Rows, roles: Mapping[str, Role], decimal_comma: bool) -> Rows:
             problems.append(f"The column {name!r} should hold numbers, but has {tally.stray!r}. {mend}.")
     if problems:
         raise UpliftError("\n".join(problems))
+    if in_place:  # every query would pay for tidying, which most files do not need
+        labels = [name for name, kind in zip(roles, rows.types, strict=True) if kind == "VARCHAR"]
+        labels = [name for name in labels if name not in candidates or "try_cast" not in values[name]]
+        changes = ", ".join(f"bool_or({values[name]} is distinct from {quote(name)})" for name in labels)
+        found = rows.aggregate(changes).fetchall()[0] if labels else ()
+        values |= {name: quote(name) for name, is_changed in zip(labels, found, strict=True) if not is_changed}
     return rows.select(", ".join(f"{value} as {quote(name)}" for name, value in values.items()))
 
 

@@ -16,10 +16,6 @@ from uplift_engine.errors import UpliftError
 _NO_MEMORY = "DuckDB ran out of memory. Raise `memory_limit` in the profile, or pass `uplift analyze --memory 8GB`."
 
 
-class OutOfMemory(UpliftError):
-    pass
-
-
 @dataclass
 class Project:
     folder: Path
@@ -93,7 +89,7 @@ class Project:
                 else [each.message for each in outcome.result if each.status == "error"]
             )
             failures = dict.fromkeys(explain(str(cause)) for cause in causes)
-            raise (OutOfMemory if _NO_MEMORY in failures else UpliftError)("\n\n".join(failures))
+            raise UpliftError("\n\n".join(failures))
         return outcome.result
 
     def _on_event(self, event: Any) -> None:
@@ -151,6 +147,8 @@ def explain(message: str) -> str:
         return "The disk is full. Nothing that was stored is lost: free some space, then run this again."
     if "Out of Memory Error" in message:
         return _NO_MEMORY
+    if moved := re.search(r'No files found that match the pattern "(.*)"', message):
+        return f"{moved[1]} is read in place, and is no longer there. Put it back, or analyse it where it is now."
     if ours := re.search(r"(?:UpliftError:|\[uplift\]) (.*?)(?:\n\s*> in macro|\Z)", message, re.DOTALL):
         return re.sub(r"\n +(?=- )", "\n  ", ours[1].strip())
     return re.sub(r"\n\s*> (in macro|called by).*", "", message).strip()
