@@ -1,0 +1,24 @@
+"""Makes each test's dbt project quicker, and names at the end of a run what could not be tested."""
+
+import gc
+import os
+import sys
+from collections import defaultdict
+
+from dbt_common.tests import enable_test_caching
+
+# Without bytecode, each command that a test starts would compile every module that it imports.
+sys.dont_write_bytecode = False
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+gc.set_threshold(200_000)  # as the command line does
+enable_test_caching()  # dbt parses each macro's text once a process, not twice a project
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A test skips only where its data, rights or program are missing. A count of skips would hide that in CI."""
+    by_cause = defaultdict(list)
+    for report in terminalreporter.stats.get("skipped", []):
+        by_cause[report.longrepr[-1].removeprefix("Skipped: ")].append(report.nodeid)
+    for cause, tests in by_cause.items():
+        terminalreporter.write_sep("!", f"NOT TESTED: {cause}", red=True, bold=True)
+        terminalreporter.write_line("\n".join(tests))
