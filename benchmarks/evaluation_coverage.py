@@ -7,13 +7,13 @@ with less and more noise, and `risk` follows only the outcome without treatment,
 """
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy.special import ndtr
+from scipy.special import ndtr, softmax
 
 from uplift_engine.api.evaluation_stages import CLUSTERED, Stages
 
@@ -31,6 +31,7 @@ class Design:
     rate: float
     is_revenue: bool = False
     cluster_size: int = 1
+    size_spread: float = 0.0  # the standard deviation of the logarithms of the clusters' sizes
 
 
 DESIGNS = {
@@ -38,11 +39,16 @@ DESIGNS = {
     "95/5": Design(20_000, 0.95, 0.07),
     "revenue": Design(5_000, 0.7, 0.1, is_revenue=True),
     "clustered": Design(3_000, 0.5, 0.15, cluster_size=20),
+    "unequal": Design(8_000, 0.5, 0.15, cluster_size=40, size_spread=2.0),
 }
 
 
 def draw(design: Design, units: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
     cluster = np.arange(units) // design.cluster_size
+    if design.size_spread:
+        count = design.units // design.cluster_size
+        shares = softmax(rng.normal(0, design.size_spread, (units // design.units, count)), axis=1)
+        cluster = np.repeat(np.arange(shares.size), 1 + rng.multinomial(design.units - count, shares).ravel())
 
     def trait() -> np.ndarray:
         shared = rng.normal(size=cluster[-1] + 1)[cluster]
@@ -61,7 +67,7 @@ def draw(design: Design, units: int, rng: np.random.Generator) -> dict[str, np.n
 
 def truth(design: Design) -> pd.Series:
     """By score, quantity and percent, from the true effects of a large population."""
-    population = draw(design, 3_000_000, np.random.default_rng(0))
+    population = draw(replace(design, size_spread=0.0), 3_000_000, np.random.default_rng(0))
     values: dict[tuple[int, str, int], float] = {}
     for number, name in enumerate(SCORES):
         effect = population["effect"][np.argsort(-population[name], kind="stable")]

@@ -155,8 +155,9 @@ def test_errors_of_revenue_are_welchs_and_survive_a_large_offset():
     assert_allclose(average.mean_control - 1e9, groups.mean()[0], rtol=1e-6)
 
 
-def test_cluster_errors_equal_a_weighted_regressions():
-    data = rich_campaign().query("arm < 2").round({"s": 1})
+def test_cluster_errors_equal_the_jackknifes_of_a_weighted_regression():
+    data = rich_campaign().round({"s": 1})
+    data = data.assign(shop=data.shop.rank(method="dense") ** 0.7 // 1).assign(arm=lambda d: (d.shop % 2).astype(int))
     result = judged(data, probability="p", cluster="shop")
     naive = reference(data, weighted=True)
     for row, part in (
@@ -164,13 +165,14 @@ def test_cluster_errors_equal_a_weighted_regressions():
         (rows(result.bucket_effects(4)).iloc[1], naive.top(0.5) - naive.top(0.25)),
     ):
         weights = part / data.p
-        fit = sm.WLS(data.y, sm.add_constant(data.arm), weights + 1e-300).fit(
-            cov_type="cluster", cov_kwds={"groups": data.shop, "use_correction": False}
+        shops = data[weights > 0].groupby("shop").arm.max()
+        effect, *without = (
+            sm.WLS(data.y, sm.add_constant(data.arm), weights * (data.shop != shop) + 1e-300).fit().params.arm
+            for shop in (None, *shops.index)
         )
-        sizes = weights.groupby([data.arm, data.shop]).sum()
-        draws = sizes.groupby("arm").sum() ** 2 / (sizes**2).groupby("arm").sum()
-        correction = (1 / (draws - 1)).sum() / (1 / draws).sum()
-        assert_allclose([row.effect, row.effect_se], [fit.params.arm, fit.bse.arm * np.sqrt(correction)], rtol=1e-9)
+        counts = shops.value_counts()
+        variance = np.square(without - effect).sum() * (1 / counts).sum() / (1 / (counts - 1)).sum()
+        assert_allclose([row.effect, row.effect_se], [effect, np.sqrt(variance)], rtol=1e-9)
 
 
 def test_clusters_of_one_and_of_copies_give_the_errors_of_independent_units():
@@ -179,10 +181,10 @@ def test_clusters_of_one_and_of_copies_give_the_errors_of_independent_units():
     alone, copied = judged(data, **options), judged(pd.concat([data] * 3), cluster="unit", **options)
     assert_allclose(rows(copied.metrics()).se, rows(alone.metrics()).se, rtol=0.02)
     for name in ("lift", "lift_adjusted", "toc", "fixed_ratio_qini"):
-        widths = [
-            (curve[f"{name}_high"] - curve[name])[20:] for curve in map(rows, (copied.gain_curve(), alone.gain_curve()))
-        ]
-        assert_allclose(*widths, rtol=0.01, err_msg=name)
+        curves = [rows(each.gain_curve()).query("share > 0") for each in (copied, alone)]
+        ratio = np.divide(*(curve[f"{name}_high"] - curve[name] for curve in curves)).fillna(1)
+        # On a few dozen units of unequal weight, a jackknife is a little wider.
+        assert (abs(ratio - 1) < np.where(curves[0].share < 0.05, 0.06, 0.01)).all(), name
 
 
 def test_errors_of_areas_and_their_differences_equal_the_jackknifes():

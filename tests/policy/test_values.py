@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy.special import softmax
 from scipy.stats import norm
 from sklearn.isotonic import IsotonicRegression
 
@@ -222,3 +223,15 @@ def test_without_a_value_noise_rarely_makes_a_list(base, is_effect):
     listed = (recommended(decided).kind != "none").mean()
     print(f"base {base}, a model {is_effect}: a list in {listed:.2%}")
     assert listed <= 0.065
+
+
+@pytest.mark.slow
+def test_a_blanket_rule_keeps_its_level_on_very_unequal_clusters():
+    campaigns, shops, rng = 300, 200, np.random.default_rng(0)
+    rows = draw(campaigns, 3000, {"mail": lambda x: 0.0}, score_noise=0)
+    shares = softmax(rng.normal(0, 2, (campaigns, shops)), axis=1)
+    shop = np.repeat(np.arange(shares.size), rng.multinomial(3000, shares).ravel())
+    outcome = 1.0 * (rng.random(len(shop)) < rng.beta(4, 16, shares.size)[shop])
+    rows = rows.assign(cluster=shop, side=(shop % 2).astype("int8"), outcome=outcome)
+    blanket = decide(rows).table("policy where kind = 'all'")
+    assert 0.01 < ((blanket.effect_per_unit_low > 0) | (blanket.effect_per_unit_high < 0)).mean() <= 0.065

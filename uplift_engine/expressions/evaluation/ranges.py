@@ -6,8 +6,8 @@ A range takes the same fraction of every unit of a block that it cuts. Variances
 import ibis
 import ibis.expr.types as ir
 
-from uplift_engine.expressions.evaluation.blocks import BLOCKS, TOTALS
-from uplift_engine.expressions.evaluation.inference import bessel, cluster_variances, joint_bessel, welch_degrees
+from uplift_engine.expressions.evaluation.blocks import BLOCKS, SUM_ROUNDING, TOTALS
+from uplift_engine.expressions.evaluation.inference import bessel, joint_bessel, welch_degrees
 from uplift_engine.expressions.evaluation.inputs import UNITS, Output, joined, ratio
 from uplift_engine.expressions.evaluation.moments import (
     LINEAR,
@@ -106,7 +106,10 @@ ESTIMATES = Output(range_estimates)
 def clustered_range_estimates(
     range_estimates: ir.Table, units: ir.Table, blocks: ir.Table, totals: ir.Table
 ) -> ir.Table:
-    """The same table with cluster-robust variances."""
+    """The same table with the variances of a jackknife that leaves out one cluster at a time.
+
+    A large cluster pulls its arm's mean towards itself, so its plain residual understates its noise.
+    """
     estimates = range_estimates
     rows = in_blocks(units, blocks.select("ranking", "low", "piece"), totals)
     rows = rows.select("ranking", "piece", pool=rows.cluster % MOST_CLUSTERS, **unit_moments(rows))
@@ -117,22 +120,25 @@ def clustered_range_estimates(
     inside = t.group_by(*KEYS, "pool").aggregate(
         **{name: (t[name] * t[f"{name.split('_')[0]}_part"]).sum() for name in LINEAR}
     )
-    t = joined(estimates.select(*KEYS, *(name for name in estimates.columns if "__" in name)), whole)
+    forms = (name for name in estimates.columns if "__" in name)
+    t = joined(estimates.select(*KEYS, *forms, **{f"{side}_size": name for side, name in _POSITIONS.items()}), whole)
     t = joined(t, inside, on=[*KEYS, "pool"], how="left")
-    t = t.mutate(**{name: t[name].fill_null(0.0) for name in LINEAR})
+    t = t.mutate(**{f"{side}_share": ratio(t[x], t[f"{side}_size"]).fill_null(0.0) for side, x in _POSITIONS.items()})
+    rest = {prefix + name: 1 - t[f"{name.split('_')[0]}_share"] for name in LINEAR for prefix in ("", "total_")}
+    t = t.mutate(**{name: ratio(t[name], share).fill_null(0.0) for name, share in rest.items()})
     influence = {name: applied(stored(t, name), t) for name in ("lift", "adjusted", "toc", "fixed")}
     influence |= {name: influence[name] + applied(stored(t, f"{name}_all"), t, "total_") for name in ("toc", "fixed")}
     influence |= {side: applied(on_side(stored(t, "lift"), side), t) for side in SIDES}
-    weights = [f"{side}_w" for side in SIDES]
-    found = cluster_variances(t.select(*KEYS, *weights, **influence), KEYS, [*influence, *weights])
-    found = found.select(
-        *(*KEYS, *(f"{name}_squares" for name in influence)),
-        **{f"{side}_pools": ratio(found[f"{side}_w"] ** 2, found[f"{side}_w_squares"]) for side in SIDES},
+    t = t.select(*KEYS, *(f"{side}_share" for side in SIDES), **influence)
+    found = t.group_by(KEYS).aggregate(
+        **{f"{name}_squares": (t[name] * t[name]).sum() for name in influence},
+        **{f"{side}_count": t.count(where=t[f"{side}_share"] > SUM_ROUNDING).cast("float64") for side in SIDES},
+        **{f"{side}_pools": ratio(1.0, (t[f"{side}_share"] ** 2).sum()) for side in SIDES},
     )
     t = joined(estimates, found, on=KEYS)
-    t = t.mutate(correction=joint_bessel(t.treated_pools, t.control_pools))
+    t = t.mutate(correction=joint_bessel(t.treated_count, t.control_count))
     return t.mutate(
-        **{f"{name}_variance": t[f"{name}_squares"] * t.correction for name in influence},
+        **{f"{name}_variance": t[f"{name}_squares"] / t.correction for name in influence},
         **{f"{side}_draws": t[f"{side}_pools"] for side in SIDES},
         degrees=welch_degrees(t.treated_pools, t.control_pools),
         is_clustered=True,

@@ -8,7 +8,7 @@ from uplift_engine.expressions.evaluation.inference import Estimate, bessel, clu
 from uplift_engine.expressions.evaluation.inputs import joined
 from uplift_engine.expressions.policy.allocation import LIMITS
 from uplift_engine.expressions.policy.economics import PRICED
-from uplift_engine.expressions.policy.intervals import AMOUNTS, event_size, with_degrees
+from uplift_engine.expressions.policy.intervals import AMOUNTS, cluster_counts, event_size
 from uplift_engine.expressions.query import formula, query
 
 DRAWS = ("enrolment_draw", "exploration_draw", "cohort_draw", "arm_draw")
@@ -118,18 +118,17 @@ def confirmation_readout(observed: ir.Table) -> ir.Table:
         n_units=rows.count().cast("float64"),
         n_policy=rows.count(where=rows.is_policy),
         n_comparator=rows.count(where=~rows.is_policy),
-        clusters=rows.cluster.nunique().cast("float64"),
         **{f"mean_{name}": rows[name].mean() for name in AMOUNTS},
         **{f"{name}_event": event_size(rows[f"{name}_noise"]) for name in AMOUNTS},
     )
     rows = joined(rows, t, on=keys)
     rows = rows.mutate(**{name: (rows[name] - rows[f"mean_{name}"]) / rows.n_units for name in AMOUNTS})
-    t = with_degrees(joined(t, cluster_sums(rows, keys, AMOUNTS), on=keys))
+    t = joined(t, cluster_sums(rows, keys, AMOUNTS), cluster_counts(rows, keys), on=keys)
     t = t.mutate(scope=ibis.ifelse(t.is_overall, "overall", "differing"))
     estimates = {
         name: Estimate(
             t[f"mean_{name}"],
-            t[f"{name}_squares"] * bessel(t.clusters),
+            t[f"{name}_squares"] * bessel(t.effective_clusters),
             t[f"{name}_event"] / t.n_units**2,
             t.n_units * 0,
         )

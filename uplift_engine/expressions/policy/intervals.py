@@ -51,15 +51,20 @@ def population(measured: ir.Table) -> ir.Table:
     t = measured.group_by("experiment").aggregate(
         n_units=measured.count(where=measured.option == 0).cast("float64"),
         n_options=measured.count().cast("float64"),
-        clusters=measured.cluster.nunique().cast("float64"),
         **{f"{name}_event": event_size(measured[name] - measured[EXPECTED[name]]) for name in AMOUNTS},
     )
-    return with_degrees(t.mutate(clusters=t.clusters.nullif(0).fill_null(t.n_units)))
+    return joined(t, cluster_counts(measured, ["experiment"], measured.option == 0), on=["experiment"])
 
 
-def with_degrees(t: ir.Table) -> ir.Table:
-    few = ibis.ifelse(t.clusters < NORMAL_FROM_DEGREES, ibis.greatest(t.clusters - 1, 1.0), ibis.null())
-    return t.mutate(degrees=few)
+def cluster_counts(rows: ir.Table, keys: list[str], is_unit: ir.Value | None = None) -> ir.Table:
+    """The `clusters`, and the `effective_clusters`: one over their leverage, weighted by their part in the variance."""
+    t = rows.group_by(*keys, "cluster").aggregate(n=rows.count(where=is_unit).cast("float64"))
+    each = ibis.ifelse(t.cluster.isnull(), 1.0, t.n)  # independent units may share the NULL cluster
+    t = t.group_by(keys).aggregate(
+        clusters=ratio(t.n, each).sum(), effective_clusters=ratio(t.n.sum() * (t.n * each).sum(), (t.n * each**2).sum())
+    )
+    is_few = t.effective_clusters < NORMAL_FROM_DEGREES
+    return t.mutate(degrees=ibis.ifelse(is_few, ibis.greatest(t.effective_clusters - 1, 1.0), ibis.null()))
 
 
 def event_size(noise: ir.Value) -> ir.Value:
@@ -76,7 +81,7 @@ def widening(t: ir.Table) -> ir.Value:
 def corrected(t: ir.Table, name: str, widened: ir.Value) -> Estimate:
     """The expected amount `name` plus its misses, from their sum and their squared sums by cluster."""
     miss, squares = t[f"{name}_miss"], t[f"{name}_miss_squares"]
-    variance = (squares - miss * miss / t.clusters) * bessel(t.clusters) * widened
+    variance = (squares - miss * miss / t.clusters) * bessel(t.effective_clusters) * widened
     jump = ibis.ifelse(squares > 0, t[f"{name}_event"] * t[f"{name}_typical_weight"] ** 2, 0.0)
     return Estimate(t[name] + miss.fill_null(0.0), variance, jump, ibis.literal(0.0))
 
