@@ -63,11 +63,11 @@ def main(units: int) -> None:
         for name in ("log", "orders"):
             (folder / "models" / f"{name}.sql").write_text(f"select * from '{folder / name}.parquet'")
         whole_process("uplift init", [*UPLIFT, "init", folder])
-        own = whole_process("dbt run", [*DBT, "run", "--select", "+mail_features"], folder)
+        own = whole_process("dbt run", [*DBT, "run", "--select", "+mail_units"], folder)
         rival = whole_process("pandas", [PEERS_PYTHON, __file__, "--as-peer", folder], is_quiet=False)
         with duckdb.connect(folder / "warehouse.duckdb") as connection:
             alike = " and ".join(f"abs(own.{name} - rival.{name}) < 1e-6" for name in NAMES)
-            both = f"mail_features as own join '{folder}/features.parquet' as rival on id = unit_id"
+            both = f"mail_units as own join '{folder}/features.parquet' as rival on id = unit_id"
             assert connection.sql(f"select count(*) from {both} where {alike}").fetchall() == [(units,)]
     job = f"Features for {units / 1e6:g}M units from {20 * units / 1e6:g}M events"
     record(job, "pandas", seconds=(own.seconds, rival.seconds), gigabytes=(own.gigabytes, rival.gigabytes))

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from uplift_engine import evaluate
+from uplift_engine.declaration.plan import Plan
 from uplift_engine.steps.nuisance import cross_fitted
 
 
@@ -33,7 +34,12 @@ def confounded(seed: int, units: int = 4000) -> pd.DataFrame:
 
 def estimates(runs: int) -> pd.DataFrame:
     """Each draw's average effect, beside that of an oracle who knows the propensities and the expected outcomes."""
-    plan = {"features": ["activity", "tenure"], "assignments": {"control": "off"}, "seed": 0, "placebo": None}
+    declared = {
+        "assignments": {"model": "units", "unit": "unit_id", "arm": "arm", "control": "off"},
+        "outcome": {"column": "y"},
+        "features": [{"static": True, "columns": ["activity", "tenure"]}],
+    }
+    plan = Plan(name="confounded", declared=declared, **declared)
     roles = {"arm": "arm", "control": "off", "outcome": "y", "probability": "probability"}
     found = []
     for seed in range(runs):

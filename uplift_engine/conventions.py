@@ -3,6 +3,7 @@
 Z_95 = 1.959963984540054  # every interval is a 95% one
 FOLDS = 5  # of cross-fitting. Stored models hold a fit for each, so it cannot change
 MAX_CROSS_FITTED = 400_000  # units; in a larger experiment, one holdout is precise enough
+MIN_TRAINING_UNITS = 20  # in each arm
 MAX_ARMS = 100  # the control included
 MAX_LEVELS_REPORTED = 50  # of a segment or a category; the rest are '(other)'
 BOUNDS = ("", "_low", "_high")  # the endings of an estimate's column and of its interval's

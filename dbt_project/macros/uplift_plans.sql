@@ -32,22 +32,24 @@
   "policy": {"rules": {}, "tree_depth": 2, "follow": "recommended", "require_proof": false, "frozen": none, "holdout": 0.0, "exploration": 0.05},
   "enabled": true,
   "name": "cart_reminder",
-  "engine_version": "0.3.0",
+  "warehouse": "duckdb",
   "declaration_hash": "8488ae5bccde3336d492922e52d0443a",
-  "tables_hash": "1ec83b77f6cec2d304b0a89682d00333",
-  "inputs": [{"model": "customer_history", "source": none, "where": none, "unit": "user_id", "at": none, "windows_days": [], "aggregates": {}, "valid_from": "dbt_valid_from", "valid_to": none, "static": false, "loaded_at": none, "columns": ["plan", "country"], "ages": ["signed_up_on"], "gaps": {}, "outputs": [{"name": "plan", "function": "value", "column": "plan"}, {"name": "country", "function": "value", "column": "country"}, {"name": "signed_up_on_age_days", "function": "age", "column": "signed_up_on"}], "is_attribute": false}, {"model": "stg_orders", "source": none, "where": none, "unit": "user_id", "at": "ordered_at", "windows_days": [30, 180], "aggregates": {"orders": {"measure": "count", "where": none}, "spend": {"measure": "sum(amount)", "where": none}}, "valid_from": none, "valid_to": none, "static": false, "loaded_at": none, "columns": [], "ages": [], "gaps": {}, "outputs": [{"name": "orders_30d", "days": 30, "where": none, "function": "count", "column": none}, {"name": "spend_30d", "days": 30, "where": none, "function": "sum", "column": "amount"}, {"name": "orders_180d", "days": 180, "where": none, "function": "count", "column": none}, {"name": "spend_180d", "days": 180, "where": none, "function": "sum", "column": "amount"}], "is_attribute": false}],
-  "columns": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
+  "model_hash": "25c595ec29f789d4a33ee54d37972a33",
   "misused_features": [],
   "trains": true,
-  "folds": 5,
   "max_cross_fitted": 400000,
+  "declared": "assignments:\n  model: stg_assignments\n  unit: user_id\n  arm: variant\n  at: assigned_at\n  control: holdout\n  shares:\n    holdout: 0.5\n    reminder: 0.5\noutcome:\n  model: stg_orders\n  unit: user_id\n  at: ordered_at\n  measure: any\n  window_days: 7\nobserved_until: '2026-03-01'\nfeatures:\n- model: customer_history\n  unit: user_id\n  valid_from: dbt_valid_from\n  columns:\n  - plan\n  - country\n  ages:\n  - signed_up_on\n- model: stg_orders\n  unit: user_id\n  at: ordered_at\n  windows_days:\n  - 30\n  - 180\n  aggregates:\n    orders: count\n    spend: sum(amount)\naudience:\n  model: active_customers\n  unit: user_id\n  as_of: '2026-03-01'\neconomics:\n  value: 40\n  cost:\n    reminder: 0.05\n",
+  "engine_version": "0.3.0",
+  "inputs": [{"model": "customer_history", "source": none, "where": none, "unit": "user_id", "at": none, "windows_days": [], "aggregates": {}, "valid_from": "dbt_valid_from", "valid_to": none, "static": false, "loaded_at": none, "columns": ["plan", "country"], "ages": ["signed_up_on"], "gaps": {}, "outputs": [{"name": "plan", "function": "value", "column": "plan"}, {"name": "country", "function": "value", "column": "country"}, {"name": "signed_up_on_age_days", "function": "age", "column": "signed_up_on"}], "is_attribute": false}, {"model": "stg_orders", "source": none, "where": none, "unit": "user_id", "at": "ordered_at", "windows_days": [30, 180], "aggregates": {"orders": {"measure": "count", "where": none}, "spend": {"measure": "sum(amount)", "where": none}}, "valid_from": none, "valid_to": none, "static": false, "loaded_at": none, "columns": [], "ages": [], "gaps": {}, "outputs": [{"name": "orders_30d", "days": 30, "where": none, "function": "count", "column": none}, {"name": "spend_30d", "days": 30, "where": none, "function": "sum", "column": "amount"}, {"name": "orders_180d", "days": 180, "where": none, "function": "count", "column": none}, {"name": "spend_180d", "days": 180, "where": none, "function": "sum", "column": "amount"}], "is_attribute": false}],
+  "columns": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
+  "folds": 5,
+  "max_small_units": 400000,
   "max_arms": 100,
   "max_levels": 50,
   "min_training_units": 20,
-  "model_hash": "25c595ec29f789d4a33ee54d37972a33",
-  "steps": ["spec", "logged", "assignments", "features", "outcomes", "balance", "checks", "frame", "audience", "model", "model_facts", "scores", "evidence", "comparisons", "blocks", "effects", "metrics", "clan", "score_pieces", "tree_sample", "tree", "policy", "spend_curve", "history", "confirmation", "decisions", "verdict"],
+  "steps": ["spec", "units", "balance", "checks", "frame", "audience", "model", "model_facts", "scores", "evidence", "comparisons", "blocks", "effects", "metrics", "clan", "score_pieces", "tree_sample", "tree", "policy", "spend_curve", "history", "confirmation", "decisions", "verdict"],
   "problems": []
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum d51437c76c36. #}
+{# Written by uplift, checksum 498da6d2f602. #}

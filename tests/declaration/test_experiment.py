@@ -3,7 +3,7 @@ import datetime
 import pytest
 
 from uplift_engine.declaration.experiment import validate
-from uplift_engine.declaration.plan import make_plan
+from uplift_engine.declaration.plan import Plan
 
 ASSIGNMENTS = {"model": "log", "unit": "id", "arm": "arm", "at": "at", "control": "a"}
 ORDERS = {"model": "orders", "unit": "id", "at": "at"}
@@ -18,7 +18,7 @@ SOUND = {
 def plan(**changes):
     experiment, problems = validate(SOUND | changes)
     assert not problems
-    return make_plan("shop", SOUND | changes, experiment)
+    return Plan.of("shop", SOUND | changes, experiment).for_macros()
 
 
 def test_a_plan_has_names_resolved_and_times_in_utc():
@@ -27,9 +27,9 @@ def test_a_plan_has_names_resolved_and_times_in_utc():
     assert made["observed_until"] == "2026-02-28 15:00:00"
 
 
-def test_only_what_the_rows_mean_changes_the_tables_hash():
-    assert plan(observed_until="2026-04-01", economics={"value": 2})["tables_hash"] == plan()["tables_hash"]
-    assert plan(split={"seed": 1})["tables_hash"] != plan()["tables_hash"]
+def test_only_what_the_rows_mean_changes_the_model_hash():
+    assert plan(observed_until="2026-04-01", economics={"value": 2})["model_hash"] == plan()["model_hash"]
+    assert plan(split={"seed": 1})["model_hash"] != plan()["model_hash"]
 
 
 def test_all_problems_are_reported_together():

@@ -30,7 +30,7 @@ def test_auto_leaves_out_trees_that_would_not_fit(monkeypatch):
     plan = read_declarations({"experiments": {"e": DECLARED}}).plans["e"]
     warehouse = DuckDB(duckdb.connect(), {})
     warehouse.register("units", pa.table(columns | {"u": u, "v": v, "w": w, "fold": np.arange(n) % 5}))
-    warehouse.register("spec", pa.table({"plan": [json.dumps(plan)], "built_at": [datetime(2026, 1, 1)]}))
+    warehouse.register("spec", pa.table({"plan": [json.dumps(plan.for_macros())], "built_at": [datetime(2026, 1, 1)]}))
     frame = Rows(
         warehouse, "select *, 'train' as split, 0.5::double as probability, null::text as cluster_id from units"
     )

@@ -4,7 +4,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-PER_UNIT = ("logged", "assignments", "features", "outcomes", "frame", "audience", "scores", "evidence", "decisions")
+PER_UNIT = ("units", "frame", "audience", "scores", "evidence", "decisions")
 UNIT_KEYS = {"unit", "unit_id", "cluster", "cluster_id"}
 
 

@@ -170,8 +170,8 @@ def test_the_historys_times_stay_in_utc_and_a_lost_arm_stops_the_frozen_policy(c
         "letter": TODAY | {"assignments": MAIL["assignments"] | {"shares": {"none": 0.5, "email": 0.5}}},
     }
     campaign.declare(experiments, MODELS | {"+schema": "moved"}, exports=False)
-    campaign.project.run("--select", "+direct_logged", "+staged_logged")
+    campaign.project.run("--select", "+direct_units", "+staged_units")
     for name in ("direct", "staged"):
-        assert set(campaign.rows(f"{name}_logged").assigned_at) == {LAST_MONTH}
+        assert set(campaign.rows(f"{name}_units").assigned_at) == {LAST_MONTH}
     with pytest.raises(UpliftError, match='"v1" gives the arm "mail", which letter no longer has'):
         campaign.project.invoke("compile", "--inline", "{{ uplift.round_rows('letter', 'v1') }}")

@@ -55,7 +55,7 @@ def campaign(tmp_path_factory):
 
 def built_features(shop, events):
     shop.load(events=events)
-    return shop.run("--select", "+shop_features").query("from shop_features order by unit_id")
+    return shop.run("--select", "+shop_units").query("from shop_units order by unit_id")
 
 
 def test_aggregates_equal_the_naive_reference(campaign):
@@ -102,7 +102,7 @@ def test_features_of_online_retail_equal_the_naive_reference(tmp_path):
     shop = Shop(
         tmp_path, {"shop": experiment([of_events(windows_days=[30, 180])])}, assignments=assignments, events=events
     )
-    built = shop.run("--select", "+shop_features").query("from shop_features order by unit_id")
+    built = shop.run("--select", "+shop_units").query("from shop_units order by unit_id")
     expected = event_features(assignments, events, [30, 180])
     assert expected.events_180d.sum() > 10_000
     pd.testing.assert_frame_equal(built[expected.columns].astype(float), expected, atol=1e-8, rtol=0)

@@ -92,7 +92,7 @@ def shop(tmp_path_factory):
     profile = yaml.safe_load((shop.folder / "profiles.yml").read_text())
     profile["uplift_project"]["outputs"]["dev"]["settings"] = {"TimeZone": "America/Los_Angeles"}
     (shop.folder / "profiles.yml").write_text(yaml.safe_dump(profile))
-    steps = [f"+{name}_{step}" for name in EXPERIMENTS for step in ("features", "outcomes")]
+    steps = [f"+{name}_units" for name in EXPERIMENTS]
     return shop.run("--select", *steps, "instants_audience")
 
 
@@ -109,36 +109,36 @@ def shop(tmp_path_factory):
     ],
 )
 def test_each_event_falls_on_its_side_of_the_assignment(shop, name, feature, outcome):
-    assert shop.query(f"from {name}_features where unit_id = 1").total_7d.item() == feature
-    assert shop.query(f"from {name}_outcomes where unit_id = 1").outcome.item() == outcome
+    assert shop.query(f"from {name}_units where unit_id = 1").total_7d.item() == feature
+    assert shop.query(f"from {name}_units where unit_id = 1").outcome.item() == outcome
 
 
 @pytest.mark.parametrize(("name", "closed"), [("instants", [1]), ("days", [1, 2]), ("watermark", [1])])
 def test_only_closed_windows_have_an_outcome(shop, name, closed):
-    assert shop.query(f"from {name}_outcomes order by unit_id").unit_id.tolist() == closed
+    assert shop.query(f"from {name}_units where outcome is not null order by unit_id").unit_id.tolist() == closed
 
 
 def test_no_event_is_zero(shop):
-    assert shop.query("from days_outcomes where unit_id = 2").outcome.item() == 0
-    assert shop.query("from days_features where unit_id = 2").total_7d.item() == 0
+    assert shop.query("from days_units where unit_id = 2").outcome.item() == 0
+    assert shop.query("from days_units where unit_id = 2").total_7d.item() == 0
 
 
 def test_a_snapshot_gives_the_row_that_held_just_before(shop):
-    held, ended = shop.query("from snapshot_features order by unit_id").itertuples()
+    held, ended = shop.query("from snapshot_units order by unit_id").itertuples()
     assert (held.plan, held.joined_age_days, held.renews_age_days, held.term) == ("held", 9, -22, 31)
     assert pd.isna(ended.plan)
 
 
 def test_a_snapshot_row_that_arrived_late_leaves_the_one_before_in_force(shop):
-    assert shop.query("from late_snapshot_features where unit_id = 1").plan.item() == "old"
+    assert shop.query("from late_snapshot_units where unit_id = 1").plan.item() == "old"
 
 
 def test_a_snapshot_row_may_hold_from_the_beginning_of_time(shop):
-    assert shop.query("from endless_features order by unit_id").plan.fillna("none").tolist() == ["always", "none"]
+    assert shop.query("from endless_units order by unit_id").plan.fillna("none").tolist() == ["always", "none"]
 
 
 def test_a_static_date_after_the_assignment_is_unknown(shop):
-    ages = shop.query("from static_features order by unit_id").left_on_age_days
+    ages = shop.query("from static_units order by unit_id").left_on_age_days
     assert ages.isna().tolist() == [True, False]
     assert ages[1] == 8
 

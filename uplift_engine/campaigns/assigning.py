@@ -46,23 +46,21 @@ class DrawnRound:
 
 
 def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
-    if plan["assignments"]["dose"]:
-        raise UpliftError(f"{plan['name']} has a dose, and only arms can be assigned. Export uplift_decisions instead.")
+    if plan.assignments.dose:
+        raise UpliftError(f"{plan.name} has a dose, and only arms can be assigned. Export uplift_decisions instead.")
     with open_warehouse(project) as warehouse:
         assigned_at = _checked_time(warehouse, plan, wanted)
-        frozen = read_frozen(warehouse, plan["name"], wanted.policy) if wanted.policy else None
+        frozen = read_frozen(warehouse, plan.name, wanted.policy) if wanted.policy else None
     comparator = _comparator(frozen, wanted.against) if frozen and wanted.against else None
     position = frozen.settings["policies"].index(comparator) if frozen and comparator else None
-    select = _round_select(
-        project, plan, f"uplift.round_rows({plan['name']!r}, {frozen and frozen.name!r}, {position})"
-    )
+    select = _round_select(project, plan, f"uplift.round_rows({plan.name!r}, {frozen and frozen.name!r}, {position})")
 
     design = {
         "round": wanted.name,
         "assigned_at": assigned_at,
         "format_version": FORMAT_VERSION,
-        "control": plan["assignments"]["control"],
-        "exploration": float(plan["policy"]["exploration"] if frozen else 1),
+        "control": plan.assignments.control,
+        "exploration": float(plan.policy.exploration if frozen else 1),
         "only_picked": wanted.only_picked,
         "compares": comparator is not None,
         "compares_with_none": comparator is not None and comparator["kind"] == "none",
@@ -76,7 +74,7 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
         if wanted.size and wanted.size < enrolled:
             enrolled = _draw(warehouse, select, design | {"enrolment": wanted.size / enrolled})
         _require_separate_windows(warehouse, plan, assigned_at, wanted.policy)
-        _require_within_limits(warehouse, enrolled, design["control"])
+        _require_within_limits(warehouse, enrolled, plan.assignments.control)
         counts = "select cohort, action, count(*) as units, sum(expected_cost) as expected_cost from uplift_round"
         drawn = DrawnRound(
             warehouse.query(f"{counts} group by cohort, action order by cohort, action").to_pylist(),
@@ -89,7 +87,7 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
             return drawn
         _append(project, warehouse, plan, wanted, assigned_at)
     try:
-        publish_round(project, plan["name"], wanted.name)
+        publish_round(project, plan.name, wanted.name)
     except UpliftError as error:
         raise UpliftError(f"The round is recorded, but not yet published. Run `uplift build`.\n{error}") from None
     return drawn
@@ -102,7 +100,7 @@ def _round_select(project: Project, plan: Plan, call: str) -> Callable[[], str]:
         return project.invoke("compile", "--inline", f"{{{{ {jinja} }}}}").results[0].node.compiled_code
 
     if warehouse_of(project) == "spark":
-        return lambda: compiled(f"uplift.with_stages({call}, ref('{plan['name']}_history'))")
+        return lambda: compiled(f"uplift.with_stages({call}, ref('{plan.name}_history'))")
     sql = compiled(call)
     return lambda: sql
 
@@ -112,10 +110,10 @@ def _one(warehouse: Warehouse, sql: str, *parameters: Any) -> Any:
 
 
 def _checked_time(warehouse: Warehouse, plan: Plan, wanted: Round) -> datetime:
-    name = plan["name"]
-    if not plan["audience"]:
+    name = plan.name
+    if not plan.audience:
         raise UpliftError(f"{name} has nobody to assign. Declare its `audience`, then run `uplift build`.")
-    if plan["assignments"]["cluster"]:
+    if plan.assignments.cluster:
         raise UpliftError(
             f"{name} is randomised by cluster, but this draws units. Declare one whose unit is the cluster."
         )
@@ -132,12 +130,12 @@ def _checked_time(warehouse: Warehouse, plan: Plan, wanted: Round) -> datetime:
 
 def _require_separate_windows(warehouse: Warehouse, plan: Plan, assigned_at: datetime, policy: str | None) -> None:
     """One outcome cannot count for two rounds, and no round can be taken back."""
-    name = plan["name"]
+    name = plan.name
     stored = warehouse.query(f"select name, outcome from {warehouse.relation(POLICY_STORE)} where experiment = ?", name)
     frozen = {row["name"]: json.loads(row["outcome"])["window_days"] for row in stored.to_pylist() if row["outcome"]}
 
     def window(version: str | None) -> timedelta:
-        return timedelta(max(frozen.get(version) or 0, plan["outcome"]["window_days"] or 0))
+        return timedelta(max(frozen.get(version) or 0, plan.outcome.window_days or 0))
 
     if not (longest := max(map(window, [None, *frozen]))):
         return
@@ -146,7 +144,8 @@ def _require_separate_windows(warehouse: Warehouse, plan: Plan, assigned_at: dat
         from (
             select unit_id, assigned_at, policy_version from {warehouse.relation(f"{name}_history")} where {_ENROLLED}
             union all
-            select cast(unit_id as text), assigned_at, null from {warehouse.relation(f"{name}_assignments")}
+            select cast(unit_id as text), assigned_at, null from {warehouse.relation(f"{name}_units")}
+            where uplift_exclusion is null
         ) as earlier
         where assigned_at > ? and assigned_at < ? and unit_id in (select unit_id from uplift_round where {_ENROLLED})
         group by policy_version""", assigned_at - longest, assigned_at + window(policy))  # fmt: skip
@@ -160,11 +159,9 @@ def _require_separate_windows(warehouse: Warehouse, plan: Plan, assigned_at: dat
 
 
 def _require_new(warehouse: Warehouse, plan: Plan, wanted: Round) -> None:
-    history = warehouse.relation(f"{plan['name']}_history")
+    history = warehouse.relation(f"{plan.name}_history")
     if _one(warehouse, f"select count(*) from {history} where round = ?", wanted.name):
-        raise UpliftError(
-            f"The round {wanted.name!r} is already in {plan['name']}_history. Read it, or name a new one."
-        )
+        raise UpliftError(f"The round {wanted.name!r} is already in {plan.name}_history. Read it, or name a new one.")
 
 
 def _comparator(frozen: FrozenPolicy, against: str) -> dict[str, Any]:
@@ -185,17 +182,17 @@ def _comparator(frozen: FrozenPolicy, against: str) -> dict[str, Any]:
 
 
 def _supply_inputs(warehouse: Warehouse, plan: Plan, frozen: FrozenPolicy | None) -> None:
-    control, register = plan["assignments"]["control"], warehouse.register
+    control, register = plan.assignments.control, warehouse.register
     if frozen:
         shares = dict.fromkeys([control, *(piece["arm"] for piece in frozen.settings["pieces"])], 1.0)
         if warehouse.dialect == "duckdb":  # the others score in SQL
             reader = replace(warehouse, connection=warehouse.connection.cursor())  # one connection cannot do both
-            audience = Rows(reader, f"select * from {warehouse.relation(plan['name'] + '_audience')}")
+            audience = Rows(reader, f"select * from {warehouse.relation(plan.name + '_audience')}")
             register("uplift_streamed_scores", frozen.scores(audience))
             warehouse.hold("uplift_round_scores", "select * from uplift_streamed_scores")
     else:
         shares = _pilot_shares(warehouse, plan)
-        known = warehouse.query(f"select * from {warehouse.relation(plan['name'] + '_score_pieces')} limit 0")
+        known = warehouse.query(f"select * from {warehouse.relation(plan.name + '_score_pieces')} limit 0")
         # Nothing is known of effects or outcomes yet, so only the fixed costs count.
         blank = dict.fromkeys(known.column_names, 0) | {"keeps_score": False, "score_from": -1, "score_to": 1}
         pieces = [blank | {"arm": arm, "option": i} for i, arm in enumerate(sorted(set(shares) - {control}))]
@@ -204,11 +201,12 @@ def _supply_inputs(warehouse: Warehouse, plan: Plan, frozen: FrozenPolicy | None
 
 
 def _pilot_shares(warehouse: Warehouse, plan: Plan) -> dict[str, float]:
-    assignments = plan["assignments"]
-    if assignments["shares"]:
-        return assignments["shares"]
-    logged = warehouse.query(f"select distinct arm from {warehouse.relation(plan['name'] + '_assignments')}")["arm"]
-    named = [assignments["control"], *assignments["arms"], *logged.to_pylist(), *plan["economics"]["cost"]]
+    assignments = plan.assignments
+    if assignments.shares:
+        return assignments.shares
+    units = warehouse.relation(f"{plan.name}_units")
+    logged = warehouse.query(f"select distinct arm from {units} where uplift_exclusion is null")["arm"]
+    named = [assignments.control, *assignments.arms, *logged.to_pylist(), *plan.economics.cost]
     arms = {arm.lower(): arm for arm in reversed(named) if arm != "*"}
     if len(arms) < 2:
         raise UpliftError(
@@ -268,7 +266,7 @@ def _require_within_limits(warehouse: Warehouse, enrolled: int, control: str) ->
 
 
 def _append(project: Project, warehouse: Warehouse, plan: Plan, wanted: Round, assigned_at: datetime) -> None:
-    history = warehouse.relation(f"{plan['name']}_history")
+    history = warehouse.relation(f"{plan.name}_history")
     drawn = warehouse.query("select * from uplift_round limit 0").column_names
     columns = [name for name in drawn if name not in ("uplift_budget", "uplift_max_count")]
     with warehouse.transaction(history):  # another round may have been recorded while this one was drawn
@@ -276,4 +274,4 @@ def _append(project: Project, warehouse: Warehouse, plan: Plan, wanted: Round, a
         _require_separate_windows(warehouse, plan, assigned_at, wanted.policy)
         withdraw_exported_list(project)
         warehouse.extend(history, "uplift_round", columns)
-        warehouse.truncate(warehouse.relation(f"{plan['name']}_decisions"))  # until it is rebuilt from this round
+        warehouse.truncate(warehouse.relation(f"{plan.name}_decisions"))  # until it is rebuilt from this round

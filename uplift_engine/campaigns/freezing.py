@@ -72,13 +72,13 @@ def read_frozen(warehouse: Warehouse, experiment: str, name: str) -> FrozenPolic
 
 def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | None = None) -> FrozenPolicy:
     """Freezes one row of `uplift_policy`; by default the one that the declaration follows."""
-    if plan["assignments"]["dose"]:
-        raise UpliftError(f"{plan['name']} has a dose, and only arms can be frozen. Export uplift_decisions instead.")
+    if plan.assignments.dose:
+        raise UpliftError(f"{plan.name} has a dose, and only arms can be frozen. Export uplift_decisions instead.")
     try:
         policy_name(name)
     except ValueError as error:
         raise UpliftError(f"{error}.") from None
-    experiment, table = plan["name"], warehouse.relation(POLICY_STORE)
+    experiment, table = plan.name, warehouse.relation(POLICY_STORE)
     if warehouse.query(f"select 1 from {table} where experiment = ? and name = ?", experiment, name):
         raise UpliftError(f"{experiment} already has a frozen policy {name!r}, which cannot change. Choose a new name.")
 
@@ -86,19 +86,19 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
         return warehouse.relation(f"{experiment}_{name}")
 
     policies = _valued_policies(warehouse, plan)
-    rule = _chosen(policies, policy or plan["policy"]["follow"])
-    value = plan["economics"]["value"] or 1
+    rule = _chosen(policies, policy or plan.policy.follow)
+    value = plan.economics.value or 1
     worth = quote(value) if isinstance(value, str) else value
     settings = {
         "rule": rule,
         "policies": policies,
-        "economics": plan["economics"],
+        "economics": plan.economics.model_dump(mode="json"),
         "pieces": warehouse.query(f"select * from {step('score_pieces')} order by option, piece").to_pylist(),
-        "score_column": None if plan["trains"] else rule["model"],
+        "score_column": None if plan.trains else rule["model"],
         "profit_variance": warehouse.query(f"select var_pop({worth} * outcome) from {step('frame')}")[0][0].as_py(),
     }
     stored_model = None
-    if plan["trains"]:
+    if plan.trains:
         artifact = f"select artifact from {step('model')} where model = ? and model_version = ?"
         stored_model = warehouse.query(artifact, rule["model"], rule["model_version"])[0][0].as_py()
     row = {
@@ -109,7 +109,7 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
         "format_version": FORMAT_VERSION,
         "settings": json.dumps(settings, default=float),
         "stored_model": stored_model,
-        "outcome": json.dumps(plan["outcome"]),
+        "outcome": json.dumps(plan.for_macros()["outcome"]),
     }
     warehouse.write(table, pa.Table.from_pylist([row], warehouse.query(f"select * from {table} limit 0").schema))
     return FrozenPolicy.from_row(row)
@@ -117,25 +117,23 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
 
 def require_current(warehouse: Warehouse, plan: Plan) -> datetime:
     """When the experiment's last run began, provided that it ran today's declaration to the end."""
-    spec = warehouse.query(f"select plan, built_at from {warehouse.relation(plan['name'] + '_spec')}").to_pylist()
-    if not spec or json.loads(spec[0]["plan"])["declaration_hash"] != plan["declaration_hash"]:
+    spec = warehouse.query(f"select plan, built_at from {warehouse.relation(plan.name + '_spec')}").to_pylist()
+    if not spec or json.loads(spec[0]["plan"])["declaration_hash"] != plan.declaration_hash:
+        raise UpliftError(f"The declaration of {plan.name} has changed since it was built. Run `uplift build` first.")
+    if not has_finished(warehouse, plan.name):
         raise UpliftError(
-            f"The declaration of {plan['name']} has changed since it was built. Run `uplift build` first."
-        )
-    if not has_finished(warehouse, plan["name"]):
-        raise UpliftError(
-            f"The last run of {plan['name']} failed or did not finish. Run `uplift build`, which names what stops it."
+            f"The last run of {plan.name} failed or did not finish. Run `uplift build`, which names what stops it."
         )
     return spec[0]["built_at"]
 
 
 def _valued_policies(warehouse: Warehouse, plan: Plan) -> list[dict[str, Any]]:
     began_at = require_current(warehouse, plan)
-    policies = sorted(warehouse.read("uplift_policy", plan["name"]).to_pylist(), key=lambda row: row["policy"])
+    policies = sorted(warehouse.read("uplift_policy", plan.name).to_pylist(), key=lambda row: row["policy"])
     if not policies:
-        raise UpliftError(f"{plan['name']} has no policy yet. See `uplift_checks` for what it is waiting for.")
+        raise UpliftError(f"{plan.name} has no policy yet. See `uplift_checks` for what it is waiting for.")
     if any(row.pop("built_at") < began_at for row in policies):
-        raise UpliftError(f"The last run of {plan['name']} did not reach its policy. Run `uplift build` first.")
+        raise UpliftError(f"The last run of {plan.name} did not reach its policy. Run `uplift build` first.")
     return policies
 
 

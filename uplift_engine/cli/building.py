@@ -23,7 +23,7 @@ from uplift_engine.report.page import REPORT, ForeignFileError, write_report
 from uplift_engine.report.verdict import verdict_of
 
 _STAGES = {
-    "logged": "Reading the assignments",
+    "units": "Reading the assignments",
     "checks": "Checking",
     "model": "Training, if anything changed",
     "scores": "Scoring",
@@ -71,7 +71,7 @@ def _prepare(project: Project) -> Declarations:
 
 def _publish_the_rest(project: Project, declarations: Declarations) -> None:
     """A failed experiment holds back no other, and a sender finds an empty list, not a missing one."""
-    if len(declarations.plans) == 1 and not any(plan["audience"] for plan in declarations.plans.values()):
+    if len(declarations.plans) == 1 and not any(plan.audience for plan in declarations.plans.values()):
         return
     with open_warehouse(project, read_only=True) as warehouse:
         built = (name for name in declarations.plans if warehouse.is_built(f"{name}_decisions"))

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +11,7 @@ from uplift_engine.errors import UpliftError
 
 if TYPE_CHECKING:
     from uplift_engine.campaigns.assigning import DrawnRound
+    from uplift_engine.declaration.plan import Plan
     from uplift_engine.project.dbt import Project
 
 ExperimentName = Annotated[str | None, typer.Option(help="Needed where the project has several.")]
@@ -74,7 +75,7 @@ def assign(
         raise UpliftError(
             "A pilot follows no policy. Drop --pilot, or --policy, --confirm, --against and --only-picked."
         )
-    policy = None if pilot else policy or plan["policy"]["frozen"]
+    policy = None if pilot else policy or plan.policy.frozen
     if not (pilot or policy):
         raise UpliftError("Say what to draw: --pilot, or --policy with a name that `uplift freeze` has stored.")
     if only_picked and not (confirm or against):
@@ -85,7 +86,7 @@ def assign(
     typer.echo(
         "Nothing was recorded."
         if dry_run
-        else f"The list in uplift_decisions is now round {round_name!r} of {plan['name']}_history."
+        else f"The list in uplift_decisions is now round {round_name!r} of {plan.name}_history."
     )
 
 
@@ -102,20 +103,20 @@ def carry(
 
     project = Operator(folder, target)
     declarations = valid_declarations(project)
-    name = _named(declarations.plans, experiment)["name"]
+    name = _named(declarations.plans, experiment).name
     require_package(project)
     write_stubs(project, declarations)
     project.call("uplift.carry", experiment=name, former=former)
     typer.echo(f"{name} has all that was stored, and the former tables are kept. Run `uplift build`.")
 
 
-def _named(plans: dict[str, dict[str, Any]], experiment: str | None) -> dict[str, Any]:
+def _named(plans: dict[str, "Plan"], experiment: str | None) -> "Plan":
     if experiment not in plans and (experiment or len(plans) != 1):
         raise UpliftError(f"Name the experiment with --experiment. The project has: {', '.join(plans) or 'none'}.")
     return plans[experiment or next(iter(plans))]
 
 
-def _plan(project: "Project", experiment: str | None) -> dict[str, Any]:
+def _plan(project: "Project", experiment: str | None) -> "Plan":
     from uplift_engine.project.sync import pending_changes, valid_declarations
 
     declarations = valid_declarations(project)

@@ -1,64 +1,82 @@
-"""The declaration as macros and Python models read it: defaults filled in, names resolved, times in UTC."""
+"""A valid declaration with its name and its warehouse: all that macros and Python steps know of an experiment."""
 
 import hashlib
 import json
 from datetime import datetime
 from typing import Any
 
+import yaml
+
 from uplift_engine import __version__
-from uplift_engine.conventions import FOLDS, MAX_ARMS, MAX_CROSS_FITTED, MAX_LEVELS_REPORTED
-from uplift_engine.declaration.experiment import Experiment
-
-Plan = dict[str, Any]
-
-MIN_TRAINING_UNITS = 20  # in each arm
+from uplift_engine.conventions import FOLDS, MAX_ARMS, MAX_CROSS_FITTED, MAX_LEVELS_REPORTED, MIN_TRAINING_UNITS
+from uplift_engine.declaration.experiment import Experiment, validate
 
 
 def digest(text: str) -> str:
     return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
 
 
-def make_plan(name: str, declared: Any, experiment: Experiment) -> Plan:
-    plan = experiment.model_dump(mode="json", exclude={"attributes"})
-    plan |= {
-        "name": name,
-        "engine_version": __version__,
-        "declaration_hash": digest(str(declared)),  # the macro `synced` takes the same hash of the project's vars
-        "tables_hash": _tables_hash(experiment),
-        "inputs": [
-            each.model_dump(mode="json") | {"outputs": each.outputs, "is_attribute": each in experiment.attributes}
-            for each in experiment.inputs
-        ],
-        "columns": experiment.column_names,
-        "features": experiment.feature_names,
-        "scores": experiment.score_names,
-        "misused_features": experiment.misused_features,
-        "trains": experiment.trains,
-        "folds": FOLDS,
-        "max_cross_fitted": 0 if experiment.split.is_declared else MAX_CROSS_FITTED,
-        "max_arms": MAX_ARMS,
-        "max_levels": MAX_LEVELS_REPORTED,
-        "min_training_units": MIN_TRAINING_UNITS,
-    }
-    assignments = experiment.assignments
-    plan["assignments"] |= {"arms": assignments.arms, "planned_shares": assignments.planned_shares}
-    plan["outcome"]["aggregate"] = experiment.outcome.aggregate
-    if isinstance(experiment.observed_until, datetime):
-        plan["observed_until"] = str(experiment.in_utc(experiment.observed_until))
-    if experiment.audience and experiment.audience.as_of:
-        plan["audience"]["as_of"] = str(experiment.in_utc(experiment.audience.as_of))
-    return plan | {"model_hash": model_hash(plan)}
+class Plan(Experiment):
+    name: str
+    declared: Any  # as it stands in dbt_project.yml
+    warehouse: str = "duckdb"
 
+    @classmethod
+    def of(cls, name: str, declared: Any, experiment: Experiment) -> "Plan":
+        return cls.model_construct(experiment.model_fields_set, **dict(experiment), name=name, declared=declared)
 
-def model_hash(plan: Plan) -> str:
-    """Changes when the declaration asks for other models. Each stored model holds it."""
-    settings = [plan[key] for key in ("tables_hash", "learners", "seed", "refit", "scoring")]
-    return digest(json.dumps(settings, sort_keys=True))
+    @classmethod
+    def from_json(cls, text: str) -> "Plan | None":
+        """Of `for_macros`. None where another release wrote it."""
+        stored = json.loads(text)
+        if stored["engine_version"] != __version__:
+            return None
+        experiment, _ = validate(declared := yaml.safe_load(stored["declared"]))
+        return cls.of(stored["name"], declared, experiment).on(stored["warehouse"]) if experiment else None
 
+    def on(self, warehouse: str) -> "Plan":
+        """Only DuckDB can score in Python."""
+        return self if warehouse == "duckdb" else self.model_copy(update={"warehouse": warehouse, "scoring": "sql"})
 
-def _tables_hash(experiment: Experiment) -> str:
-    """Changes when the training rows come to mean something else. A release that adds a default does not change it."""
-    meaning = {"assignments", "outcome", "features", "split", "time_zone", "observational"}
-    return digest(
-        json.dumps(experiment.model_dump(mode="json", include=meaning, exclude_defaults=True), sort_keys=True)
-    )
+    @property
+    def declaration_hash(self) -> str:
+        return digest(str(self.declared))  # the macro `synced` takes the same hash of the project's vars
+
+    @property
+    def model_hash(self) -> str:
+        """Changes when the declaration asks for other models, and not when a release adds a default."""
+        meaning = {"assignments", "outcome", "features", "split", "time_zone", "observational"}
+        tables = json.dumps(self.model_dump(mode="json", include=meaning, exclude_defaults=True), sort_keys=True)
+        return digest(json.dumps([digest(tables), self.learners, self.seed, self.refit, self.scoring], sort_keys=True))
+
+    @property
+    def max_cross_fitted(self) -> int:
+        return 0 if self.split.is_declared else MAX_CROSS_FITTED
+
+    def for_macros(self) -> dict[str, Any]:
+        """With defaults filled in, names resolved and times in UTC."""
+        plan = self.model_dump(mode="json", exclude={"attributes", "declared"})
+        derived = ("declaration_hash", "model_hash", "misused_features", "trains", "max_cross_fitted")
+        plan |= {name: getattr(self, name) for name in derived} | {
+            "declared": yaml.safe_dump(self.declared, sort_keys=False),
+            "engine_version": __version__,
+            "inputs": [
+                each.model_dump(mode="json") | {"outputs": each.outputs, "is_attribute": each in self.attributes}
+                for each in self.inputs
+            ],
+            "columns": self.column_names,
+            "features": self.feature_names,
+            "scores": self.score_names,
+            "folds": FOLDS,
+            "max_small_units": MAX_CROSS_FITTED,
+            "max_arms": MAX_ARMS,
+            "max_levels": MAX_LEVELS_REPORTED,
+            "min_training_units": MIN_TRAINING_UNITS,
+        }
+        plan["assignments"] |= {"arms": self.assignments.arms, "planned_shares": self.assignments.planned_shares}
+        plan["outcome"]["aggregate"] = self.outcome.aggregate
+        if isinstance(self.observed_until, datetime):
+            plan["observed_until"] = str(self.in_utc(self.observed_until))
+        if self.audience and self.audience.as_of:
+            plan["audience"]["as_of"] = str(self.in_utc(self.audience.as_of))
+        return plan

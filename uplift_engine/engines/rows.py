@@ -26,6 +26,9 @@ class Rows:
     def select(self, columns: str) -> "Rows":
         return Rows(self.warehouse, f"select {columns} from ({self.sql}) as source_rows")
 
+    def where(self, condition: str) -> "Rows":
+        return Rows(self.warehouse, f"select * from ({self.sql}) as source_rows where {condition}")
+
     def query(self, sql: str) -> pa.Table:
         """A small result. `sql` calls these rows `frame`."""
         return self.warehouse.query(f"with frame as ({self.sql}) {sql}")

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from uplift_engine.declaration.learning import learner_of
-from uplift_engine.declaration.plan import Plan, model_hash
+from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.project.profile import NAMES
 from uplift_engine.steps.step import Step
@@ -24,18 +24,17 @@ _NETWORKS = ("tarnet", "dragonnet")
 def ported_plan(plan: Plan, warehouse: str) -> Plan:
     if warehouse == "duckdb":
         return plan
-    for choice in plan["learners"] if plan["trains"] else ():
+    for choice in plan.learners if plan.trains else ():
         if part := _uncompilable(learner_of(choice)):
             raise UpliftError(
-                f"{plan['name']}: {NAMES[warehouse]} scores in SQL, and {part} does not compile to SQL. "
+                f"{plan.name}: {NAMES[warehouse]} scores in SQL, and {part} does not compile to SQL. "
                 "Choose a tree or linear learner, such as auto, with its default base."
             )
-    for name in plan["columns"]:
+    for name in plan.column_names:
         if len(name.encode()) > _POSTGRES_NAME_BYTES if warehouse == "postgres" else "${" in name:
             rule = f"is longer than {_POSTGRES_NAME_BYTES} bytes" if warehouse == "postgres" else "holds ${"
-            raise UpliftError(f"{plan['name']}: {NAMES[warehouse]} takes no column name that {rule}. Rename {name!r}.")
-    plan = plan | {"warehouse": warehouse, "scoring": "sql"}
-    return plan | {"model_hash": model_hash(plan)}
+            raise UpliftError(f"{plan.name}: {NAMES[warehouse]} takes no column name that {rule}. Rename {name!r}.")
+    return plan.on(warehouse)
 
 
 def ported_step(step: Step, warehouse: str) -> Step:
@@ -44,8 +43,8 @@ def ported_step(step: Step, warehouse: str) -> Step:
     if step.function and step.name not in _ALSO_MACROS:
         return replace(step, config={"materialized": "uplift_outside"}, outside_types=_types(step.function))
     kind = step.config["materialized"]
-    if kind != "incremental":  # Spark would plan and run a view anew for each of its many uses in one query
-        kind = "uplift_table" if warehouse == "spark" else f"uplift_{kind}"
+    if kind == "table" or (kind == "view" and warehouse != "spark"):
+        kind = f"uplift_{kind}"
     return replace(step, function=None, config={**step.config, "materialized": kind})
 
 

@@ -10,7 +10,7 @@ import yaml
 
 from uplift_engine.declaration.experiment import Experiment, validate
 from uplift_engine.declaration.export import export_problems
-from uplift_engine.declaration.plan import Plan, make_plan
+from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.project.dbt import Project
 from uplift_engine.project.generated_files import is_untouched, outdated, write_signed
@@ -68,10 +68,7 @@ def read_declarations(block: Any) -> Declarations:
             found.is_buildable = False
             continue
         found.steps[name] = steps_of(experiment)
-        found.plans[name] = make_plan(name, declared, experiment) | {
-            "steps": [step.name for step in found.steps[name]],
-            "problems": problems,
-        }
+        found.plans[name] = Plan.of(name, declared, experiment)
     return found
 
 
@@ -117,21 +114,22 @@ def _orphans(project: Project, files: dict[Path, str]) -> list[Path]:
 
 def _files(project: Project, declarations: Declarations) -> dict[Path, str]:
     warehouse = warehouse_of(project)
-    plans = {name: ported_plan(plan, warehouse) for name, plan in declarations.plans.items()}
+    plans = {
+        name: ported_plan(plan, warehouse).for_macros()
+        | {"steps": [step.name for step in declarations.steps[name]], "problems": validate(plan.declared)[1]}
+        for name, plan in declarations.plans.items()
+    }
     files = {project.path_setting("macro-paths", "macros") / "uplift_plans.sql": _plan_macros(plans)}
     for name, steps in declarations.steps_on(warehouse).items():
         folder = _stub_folder(project) / name
-        note = f"# Declaration {declarations.plans[name]['declaration_hash'][:12]}."
         for step in steps:
-            files[folder / step.file_name(name)] = step.stub(name) + (
-                f"{note}\n" if step.is_python_model else f"{{{note} #}}\n"
-            )
+            files[folder / step.file_name(name)] = step.stub(name)
         properties = {"version": 2, "models": [step.properties(name) for step in steps]}
         files[folder / f"{name}.yml"] = yaml.safe_dump(properties, sort_keys=False, width=120)
     return files
 
 
-def _plan_macros(plans: dict[str, Plan]) -> str:
+def _plan_macros(plans: dict[str, dict[str, Any]]) -> str:
     macros = {"uplift_plans": f"[{', '.join(f'uplift_plan_{name}()' for name in plans)}]"}
     macros |= {f"uplift_plan_{name}": f"uplift.synced({_jinja_mapping(plan)})" for name, plan in plans.items()}
     return "".join(
@@ -139,7 +137,7 @@ def _plan_macros(plans: dict[str, Plan]) -> str:
     )
 
 
-def _jinja_mapping(plan: Plan) -> str:
+def _jinja_mapping(plan: dict[str, Any]) -> str:
     """JSON is a Jinja literal but for `null`. Braces in users' text are escaped, so that dbt sees no tags in it."""
 
     def rewrite(token: re.Match[str]) -> str:

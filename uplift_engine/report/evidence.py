@@ -131,7 +131,7 @@ def clearest_traits(findings: Findings, arm: str) -> list[Row]:
 
 
 def is_observational(findings: Findings) -> bool:
-    return bool(findings.plan["observational"])
+    return bool(findings.plan.observational)
 
 
 def _best_first(findings: Findings, outcome: Outcome) -> list[Row]:

@@ -1,6 +1,5 @@
 """What the views hold about one experiment. Only small results leave the warehouse, and never a unit's id."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -55,7 +54,7 @@ class Findings:
     @cached_property
     def plan(self) -> Plan:
         """The declaration as it was built, which may be older than the project's file."""
-        return json.loads(self._spec["plan"]) if self._spec else self.declared
+        return (self._spec and Plan.from_json(self._spec["plan"])) or self.declared
 
     def checks(self, status: str) -> list[Row]:
         return self.rows("uplift_checks", status=status)
@@ -83,16 +82,16 @@ class Findings:
     @property
     def dose(self) -> str | None:
         """The column of a treatment that is an amount. Each dose of its grid is then an arm."""
-        return self.plan["assignments"].get("dose")
+        return self.plan.assignments.dose
 
     @property
     def tells_units_apart(self) -> bool:
-        return bool(self.plan["features"] or self.plan["scores"])
+        return bool(self.plan.feature_names or self.plan.score_names)
 
     @property
     def control(self) -> str:
         doses = self.rows("uplift_dose_response", "dose") if self.dose else []
-        return str(doses[0]["dose"]) if doses else self.plan["assignments"]["control"]
+        return str(doses[0]["dose"]) if doses else self.plan.assignments.control
 
     @property
     def ranked_arms(self) -> list[str]:

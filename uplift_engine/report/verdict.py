@@ -55,7 +55,7 @@ def verdict_of(findings: Findings) -> Verdict:
     if drifted:
         names = listed([named(row["name"]) for row in drifted[:5]])
         notes.append(f"The audience differs from the tested units in {names}, so the results may not carry over.")
-    if findings.plan["declaration_hash"] != findings.declared["declaration_hash"]:
+    if findings.plan.declaration_hash != findings.declared.declaration_hash:
         notes.insert(0, "The declaration has changed since these results were built. Run `uplift build`.")
     built_at = check["built_at"] if check else None
     return Verdict(findings.name, findings.state, built_at, findings.verdict["headline"], tone, answers, notes)
@@ -107,7 +107,7 @@ def _whom(findings: Findings, outcome: Outcome) -> Answer:
     rows = (row for row in findings.decisions if row["detail"] in _WITHHELD)
     if withheld := [f"{row['units']:,} {_WITHHELD[row['detail']]}" for row in rows]:
         sentences.append(f"{listed(withheld)}.")
-    group = "in the audience" if findings.plan["audience"] else "in this test"
+    group = "in the audience" if findings.plan.audience else "in this test"
     short = f"{picked:,} of the {total:,} units {group}." if picked < total else f"All {total:,} units {group}."
     return Answer(question, short, " ".join([*sentences, "The list is in uplift_decisions."]))
 
@@ -136,15 +136,15 @@ def _next_step(findings: Findings, outcome: Outcome) -> Answer:
         return Answer(_NEXT, "Run a randomised pilot.", "Only that rules out hidden causes.")
     if not verdict["treated_units"]:
         return Answer(_NEXT, f"Keep {arm_words(findings.control, findings)}.", _to_find_a_gain(findings, outcome))
-    if findings.dose and not findings.plan["economics"]["cost"]:
+    if findings.dose and not findings.plan.economics.cost:
         detail = "Without a cost, the pick is the dose that did best, though a smaller may do about as well."
         return Answer(_NEXT, "Put a price on the dose.", detail)
     if findings.dose and verdict["policy"] == "targeted":
         return Answer(_NEXT, "Prove it on new units.", "Test the picked doses against the best single dose.")
     if verdict["policy"] == "targeted":
-        frozen = findings.plan["policy"]["frozen"]
+        frozen = findings.plan.policy.frozen
         detail = "The rule was chosen and valued on one experiment. "
-        detail += "" if findings.plan["audience"] else "Declare an `audience`. "
+        detail += "" if findings.plan.audience else "Declare an `audience`. "
         detail += "Run " if frozen else "Run `uplift freeze --name v1`, then "
         detail += f"`uplift assign --round r1 --policy {frozen or 'v1'} --confirm`."
         return Answer(_NEXT, "Prove it on new units.", detail)
@@ -167,6 +167,6 @@ def _to_find_a_gain(findings: Findings, outcome: Outcome) -> str:
     if reason != "loses":
         return "Check the audience, the limits and the policy in the declaration."
     change = "Test a cheaper treatment, or check the value and costs." if outcome.is_priced else "Change the treatment."
-    if not findings.plan["economics"]["lower_is_better"] and all(row["effect"] < 0 for row in findings.effects):
+    if not findings.plan.economics.lower_is_better and all(row["effect"] < 0 for row in findings.effects):
         change += " If a lower outcome is better, say so with `--lower-is-better` or `lower_is_better`."
     return change + ("" if findings.model else " Features would show whether some units gain all the same.")

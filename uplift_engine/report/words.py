@@ -86,7 +86,7 @@ def arm_words(arm: str, findings: Findings) -> str:
     if findings.dose:
         return "one more unit of dose" if arm == "marginal" else f"a dose of {number(float(arm), 4)}"
     is_code = arm.isdigit() or arm in ("true", "false")
-    return named(f"{findings.plan['assignments']['arm']} = {arm}" if is_code else arm)
+    return named(f"{findings.plan.assignments.arm} = {arm}" if is_code else arm)
 
 
 def policy_words(policy: str, findings: Findings) -> str:
@@ -145,12 +145,12 @@ class Outcome:
 
 
 def outcome_of(findings: Findings) -> Outcome:
-    declared, economics = findings.plan["outcome"], findings.plan["economics"]
-    terms = (-1 if economics["lower_is_better"] else 1, economics["value"] is not None)
-    if column := declared["column"]:
+    declared, economics = findings.plan.outcome, findings.plan.economics
+    terms = (-1 if economics.lower_is_better else 1, economics.value is not None)
+    if column := declared.column:
         return Outcome(named(column), named(column), _is_yes_or_no(findings), *terms)
-    table, measure = declared["model"] or declared["source"][-1], declared["aggregate"]
-    window = f"{number(declared['window_days'])}-day"
+    table, measure = declared.model or (declared.source or ("",))[-1], declared.aggregate or {}
+    window = f"{number(declared.window_days or 0)}-day"
     if measure["function"] == "any":
         return Outcome(f"the {window} conversion rate", "conversions", True, *terms)
     counted = named(measure["column"]) if measure["column"] else f"events in {table}"

@@ -35,7 +35,7 @@ _CELLS = pa.schema({STRATUM: pa.string(), "level": pa.int64(), "count_all": pa.i
 def score_grid(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = None) -> pa.Table | Batches:
     run = read_spec(spec)
     observed = dict.fromkeys(("fold", "dose", "outcome", STRATUM), "null")
-    units = with_audience(frame, audience, run.plan["features"], observed)
+    units = with_audience(frame, audience, run.plan.feature_names, observed)
     if not (scorers := named_scorers(run, model, frame)):
         return units.none_of(_GRID)
     strata, shares = _stratum_shares(scorers[0][1].model, frame) if has_strata(run.plan) else (None, None)

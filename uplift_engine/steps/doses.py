@@ -17,18 +17,16 @@ class DoseStep(Step):
     call: str = ""
 
     def stub(self, experiment: str) -> str:
-        plan = f"uplift_plan_{experiment}()"
-        return super().stub(experiment).replace(f"uplift.{self.name}({plan})", self.call.format(plan))
+        return super().stub(experiment).replace(f"uplift.{self.name}(plan)", self.call.format("plan"))
 
 
 def steps(experiment: Experiment) -> Iterator[Step]:
     if experiment.observational:
-        yield Step("observed", "One row per unit and round with a known outcome, before the checks.", VIEW)
         yield Step(
             "dose_residuals",
             "One row per unit and round: its dose and outcome as the other folds predict them, and what is left.",
             function="uplift_engine.steps.dose_training:dose_residuals",
-            reads=("spec", "observed"),
+            reads=("spec", "units"),
         )
     yield Step(
         "model",

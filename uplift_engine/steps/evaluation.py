@@ -21,6 +21,6 @@ def steps(experiment: Experiment) -> Iterator[Step]:
             "halves",
             "One row per repeated split, treated arm and unit of the half that the split's model did not learn from.",
             function="uplift_engine.steps.repeated_splits:score_splits",
-            reads=("spec", "frame", "assignments"),
+            reads=("spec", "frame", "units"),
         )
         yield Step("split_medians", "This experiment's rows of `uplift_repeated_splits`.")

@@ -34,7 +34,7 @@ class Extract:
 
 
 def affordable_rows(plan: Plan, columns: Sequence[str]) -> int:
-    return plan["training_memory_mb"] * 10**6 // (_BYTES_A_VALUE * len(columns))
+    return plan.training_memory_mb * 10**6 // (_BYTES_A_VALUE * len(columns))
 
 
 def wanted_rows(plan: Plan, columns: Sequence[str], learners: Sequence[LearnerChoice]) -> int:

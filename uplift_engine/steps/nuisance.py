@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from uplift_engine.conventions import MAX_ARMS, MIN_TRAINING_UNITS
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.engines.base import Batches
 from uplift_engine.engines.rows import ID, Columns, Rows
@@ -21,15 +22,15 @@ Predictors = dict[str, Callable[[pa.Table], pa.Table]]
 
 
 @python_step(_NUISANCE)
-def cross_fit_nuisance(spec: Rows, observed: Rows) -> pa.Table | Batches:
+def cross_fit_nuisance(spec: Rows, units: Rows) -> pa.Table | Batches:
     """No rows where the arms cannot be compared: the checks that follow then say why."""
-    plan = read_spec(spec).plan
-    counted = observed.query(f"select arm, count(*) as units from frame group by arm limit {plan['max_arms'] + 1}")
+    plan, observed = read_spec(spec).plan, units.where("outcome is not null")
+    counted = observed.query(f"select arm, count(*) as units from frame group by arm limit {MAX_ARMS + 1}")
     sizes = {row["arm"]: row["units"] for row in counted.to_pylist()}
-    is_comparable = plan["assignments"]["control"] in sizes and 1 < len(sizes) <= plan["max_arms"]
-    if not is_comparable or min(sizes.values()) < plan["min_training_units"] or plan["misused_features"]:
+    is_comparable = plan.assignments.control in sizes and 1 < len(sizes) <= MAX_ARMS
+    if not is_comparable or min(sizes.values()) < MIN_TRAINING_UNITS or plan.misused_features:
         return observed.none_of(_NUISANCE)
-    columns = ["arm", "outcome", "fold", "cluster_id", *plan["features"], *filter(None, [plan["placebo"]])]
+    columns = ["arm", "outcome", "fold", "cluster_id", *plan.feature_names, *filter(None, [plan.placebo])]
     training = extract(observed, columns, wanted_rows(plan, columns, ["auto"])).rows
     folds = observed.query("select distinct fold from frame")["fold"].to_pylist()
     return observed.map(cross_fitted(plan, training, folds), _NUISANCE)
@@ -43,7 +44,7 @@ def cross_fitted(plan: Plan, training: pa.Table, folds: list[int]) -> Callable[[
         for fold in units["fold"].unique().to_pylist():
             own = units.filter(pc.field("fold") == fold)
             predicted = {name: predict(own) for name, predict in by_fold[fold].items()}
-            kept = {name: own[name] for name in _KEPT} | ({"placebo": own[plan["placebo"]]} if plan["placebo"] else {})
+            kept = {name: own[name] for name in _KEPT} | ({"placebo": own[plan.placebo]} if plan.placebo else {})
             for arm in predicted["propensity"].column_names:
                 received = {"arm": arm, "is_received": pc.equal(own["arm"], arm)}
                 yield kept | received | {name: table[arm] for name, table in predicted.items()}
@@ -57,14 +58,14 @@ def _predictors(plan: Plan, others: pa.Table) -> Predictors:
     def fitted(outcome: pa.Array | pa.ChunkedArray) -> Any:
         return train(
             others.append_column("uplift_target", outcome),
-            features=plan["features"],
+            features=plan.feature_names,
             arm="arm",
-            control=plan["assignments"]["control"],
+            control=plan.assignments.control,
             outcome="uplift_target",
             observational=True,
             cluster="cluster_id",
             weight=weight_of(others),
-            seed=plan["seed"],
+            seed=plan.seed,
         )
 
     # Propensities decide which units train the stored model, so they are fitted blind to the holdout's outcomes.
@@ -72,6 +73,6 @@ def _predictors(plan: Plan, others: pa.Table) -> Predictors:
         "propensity": fitted(pa.repeat(0.0, len(others))).predict_propensities,
         "prediction": fitted(others["outcome"]).predict_outcomes,
     }
-    if plan["placebo"]:
-        predictors["placebo_prediction"] = fitted(others[plan["placebo"]]).predict_outcomes
+    if plan.placebo:
+        predictors["placebo_prediction"] = fitted(others[plan.placebo]).predict_outcomes
     return predictors

@@ -6,11 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from uplift_engine.declaration.plan import Plan
 from uplift_engine.engines.rows import Rows
 from uplift_engine.expressions.dialects import translate_text
 from uplift_engine.learners.policy_tree import policy_tree
 from uplift_engine.steps.python_step import python_step
-from uplift_engine.steps.spec import dialect_of, read_spec
+from uplift_engine.steps.spec import read_spec
 
 _TREE = pa.schema({"rule_sql": pa.string(), "held_out_sql": pa.string(), "declaration_hash": pa.string()})
 
@@ -27,11 +28,11 @@ def grow_tree(spec: Rows, tree_sample: Rows) -> pa.Table:
     held_out = (
         f"case fold {' '.join(f'when {fold} then {tree}' for fold, tree in trees.items())} end" if trees else rule
     )
-    rules = ([translate_text(each, dialect_of(plan))] for each in (rule, held_out))
-    return pa.table([*rules, [plan["declaration_hash"]]], schema=_TREE)
+    rules = ([translate_text(each, plan.warehouse)] for each in (rule, held_out))
+    return pa.table([*rules, [plan.declaration_hash]], schema=_TREE)
 
 
-def _rule(plan: dict[str, Any], rows: pa.Table) -> str:
+def _rule(plan: Plan, rows: pa.Table) -> str:
     _, first_rows, unit = np.unique(rows["uplift_unit"].to_numpy(), return_index=True, return_inverse=True)
     arms, arm = np.unique(rows["uplift_arm"].to_numpy(), return_inverse=True)
 
@@ -47,6 +48,6 @@ def _rule(plan: dict[str, Any], rows: pa.Table) -> str:
     ]
     usage = np.array([by_action(amount) / limit / len(gain) for limit, amount in limits if limit])
     usage = usage.reshape(-1, *gain.shape)
-    features = rows.select(plan["features"]).take(first_rows)
-    actions = [plan["assignments"]["control"], *arms]
-    return policy_tree(features, actions, gain, usage, plan["policy"]["tree_depth"], "duckdb")
+    features = rows.select(plan.feature_names).take(first_rows)
+    actions = [plan.assignments.control, *arms]
+    return policy_tree(features, actions, gain, usage, plan.policy.tree_depth, "duckdb")

@@ -21,14 +21,14 @@ def reasons(spec: Rows, model: Rows, frame: Rows, audience: Rows | None = None) 
     """For the audience or, without one, the frame."""
     run = read_spec(spec)
     units, round_ = (frame, "round") if audience is None else (audience, "'' as round")
-    units = units.select(f"unit_id, {round_}, {listed(run.plan['features'])}")
+    units = units.select(f"unit_id, {round_}, {listed(run.plan.feature_names)}")
     if not (serving := serving_models(run, model, frame)):
         return units.none_of(_REASONS)
     named = {name: serving[0][name] for name in ("model", "model_version")}
     fitted = next(each.model for each in stored_scorers(serving[0]) if audience or each.scores_experiment)
 
     def explained(rows: pa.Table) -> Iterator[Columns]:
-        found = fitted.reasons(rows, top=run.plan["reasons"])
+        found = fitted.reasons(rows, top=run.plan.reasons)
         keys = {name: rows[name].take(found["row"]) for name in ("unit_id", "round")}
         yield named | keys | {name: found[name] for name in found.column_names}
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from uplift_engine.conventions import MIN_TRAINING_UNITS
 from uplift_engine.declaration.learning import learner_of
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.engines.base import Batches
@@ -26,13 +27,13 @@ _HALVES = pa.schema(
 
 
 @python_step(_HALVES)
-def score_splits(spec: Rows, frame: Rows, assignments: Rows) -> pa.Table | Batches:
+def score_splits(spec: Rows, frame: Rows, units: Rows) -> pa.Table | Batches:
     plan = read_spec(spec).plan
-    hashes = assignments.select(f"unit_id, round, split_hash as {_HASH}")
+    hashes = units.select(f"unit_id, round, {_HASH}")
     joined = f"select * from ({frame.sql}) as units inner join ({hashes.sql}) as hashes using (unit_id, round)"
     units = Rows(frame.warehouse, joined)
-    columns = [*ROLES, _HASH, *plan["features"]]
-    models = _models(plan, extract(units, columns, wanted_rows(plan, columns, plan["learners"][:1])).rows)
+    columns = [*ROLES, _HASH, *plan.feature_names]
+    models = _models(plan, extract(units, columns, wanted_rows(plan, columns, plan.learners[:1])).rows)
 
     def scores(rows: pa.Table) -> Iterator[Columns]:
         for repeat, model in models.items():
@@ -48,15 +49,15 @@ def score_splits(spec: Rows, frame: Rows, assignments: Rows) -> pa.Table | Batch
 
 def _is_judged(plan: Plan, rows: pa.Table, repeat: int) -> np.ndarray:
     """Multiply-shift hashing. Units that share a hash, such as a cluster's, stay in the same half."""
-    factor, shift = np.random.default_rng([abs(plan["split"]["seed"]), repeat]).integers(2**64, size=2, dtype=np.uint64)
+    factor, shift = np.random.default_rng([abs(plan.split.seed), repeat]).integers(2**64, size=2, dtype=np.uint64)
     return rows[_HASH].to_numpy().astype(np.uint64) * factor + shift >= 2**63
 
 
 def _models(plan: Plan, rows: pa.Table) -> dict[int, "UpliftModel"]:
     models, arms = {}, len(rows["arm"].unique())
-    for repeat in range(plan["repeated_splits"] if len(rows) else 0):
+    for repeat in range(plan.repeated_splits if len(rows) else 0):
         training = rows.filter(~_is_judged(plan, rows, repeat))
         sizes = training["arm"].value_counts().field("counts").to_pylist()
-        if len(sizes) == arms and min(sizes) >= plan["min_training_units"]:
-            models[repeat] = train_learner(plan, learner_of(plan["learners"][0]), training)
+        if len(sizes) == arms and min(sizes) >= MIN_TRAINING_UNITS:
+            models[repeat] = train_learner(plan, learner_of(plan.learners[0]), training)
     return models

@@ -22,7 +22,7 @@ _SCORES = pa.schema({"model": pa.string(), "arm": pa.string()} | KEYS | dict.fro
 @python_step(_SCORES)
 def score(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = None) -> pa.Table | Batches:
     run = read_spec(spec)
-    units = with_audience(frame, audience, run.plan["features"], {"fold": "null"})
+    units = with_audience(frame, audience, run.plan.feature_names, {"fold": "null"})
     scorers = named_scorers(run, model, frame)
 
     def scores(batch: pa.Table) -> Iterator[Columns]:

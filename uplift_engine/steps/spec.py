@@ -18,16 +18,11 @@ class Spec:
     built_at: datetime
 
 
-def dialect_of(plan: Plan) -> str:
-    return plan.get("warehouse", "duckdb")
-
-
 def read_spec(rows: Rows) -> Spec:
     [row] = rows.select("plan, is_retrain_requested, is_empty_run, built_at").read().to_pylist()
-    spec = Spec(**row | {"plan": json.loads(row["plan"])})
-    if spec.plan["engine_version"] != __version__:
+    if not (plan := Plan.from_json(row["plan"])):
         raise UpliftError(
-            f"The uplift dbt package is version {spec.plan['engine_version']} but the engine is {__version__}. "
-            "Run `uplift init`, or install that version of the engine."
+            f"The uplift dbt package is version {json.loads(row['plan'])['engine_version']} but the engine is "
+            f"{__version__}. Run `uplift init`, or install that version of the engine."
         )
-    return spec
+    return Spec(**row | {"plan": plan})

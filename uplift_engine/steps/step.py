@@ -42,7 +42,11 @@ class Step:
             )
             return f"{{{{ config({config}) }}}}{{{{ {call} }}}}\n"
         if not self.function:
-            return f"{{{{ config({config}) }}}}{{{{ uplift.{self.name}(uplift_plan_{experiment}()) }}}}\n"
+            return (
+                f"{{{{ config({config}) }}}}\n{{% set plan = uplift_plan_{experiment}() %}}\n"
+                f"{{% call uplift.build_step(plan, {self.name!r}) %}}"
+                f"{{{{ uplift.{self.name}(plan) }}}}{{% endcall %}}\n"
+            )
         module, function = self.function.split(":")
         inputs = "".join(f", {step}=dbt.ref('{experiment}_{step}')" for step in self.reads)
         return (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from uplift_engine.declaration.experiment import Experiment
-from uplift_engine.steps.step import TABLE, VIEW, Step
+from uplift_engine.steps.step import VIEW, Step
 
 _GRAIN = ("unit_id", "round")
 _UNIT = {"unit_id": "The unit's id.", "round": "The round of a recurring campaign; empty in a one-off experiment."}
@@ -21,29 +21,16 @@ _OUTCOME = {"outcome": "The outcome; 0 where there was no event."}
 def steps(experiment: Experiment) -> Iterator[Step]:
     yield Step("spec", "One row: the declaration as JSON, once its columns are found. Python models read it.")
     yield Step(
-        "logged",
-        "One row per unit and round in the assignment log, including those left out.",
-        columns=_UNIT | {"exclusion": "Why the unit is left out, if it is.", "log_rows": "Its rows in the raw log."},
-    )
-    yield Step("assignments", "One row per unit and round that counts.", VIEW, columns=_UNIT | _DESIGN)
-    yield Step(
-        "features",
-        "One row per unit and round: its features from strictly before its assignment.",
-        TABLE if any(each.is_table for each in experiment.inputs) else VIEW,
-        columns=_UNIT,
-    )
-    yield Step(
-        "outcomes",
-        "One row per unit and round whose outcome is known.",
-        TABLE if experiment.outcome.is_table else VIEW,
-        columns=_UNIT | _OUTCOME,
+        "units",
+        "One row per unit and round in the log, those left out included, with its outcome and features, unchecked.",
     )
     if experiment.inputs and not (experiment.assignments.dose and experiment.observational):
         yield Step("balance", "This experiment's rows of `uplift_balance`.")
     yield Step("checks", "This experiment's rows of `uplift_checks`.")
     yield Step(
         "frame",
-        "One row per unit and round with a known outcome, with its features by name. Built only if no check fails.",
+        "One row per unit and round with a known outcome, with its features by name. Empty while a check fails.",
+        VIEW,
         columns=_UNIT | _DESIGN | _OUTCOME | {"transformed_outcome": "Outcome over probability, negated for control."},
         grain=_GRAIN,
     )

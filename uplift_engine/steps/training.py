@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from uplift_engine.conventions import FOLDS
+from uplift_engine.conventions import FOLDS, MIN_TRAINING_UNITS
 from uplift_engine.declaration.learning import LearnerChoice, learner_of, model_name
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.engines.rows import Rows
@@ -18,7 +18,7 @@ from uplift_engine.learners.cross_fitting import without_each_fold
 from uplift_engine.steps.extract import Extract, extract, wanted_rows, weight_of
 from uplift_engine.steps.model_facts import facts_of, newest
 from uplift_engine.steps.python_step import python_step
-from uplift_engine.steps.spec import Spec, dialect_of, read_spec
+from uplift_engine.steps.spec import Spec, read_spec
 
 if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
@@ -66,18 +66,18 @@ Learn = Callable[[Plan, Training], list[dict[str, Any]]]  # gives a stored row f
 @python_step(STORED_MODELS)
 def train_if_needed(spec: Rows, frame: Rows, stored: Rows | None) -> pa.Table:
     run = read_spec(spec)
-    columns = [*ROLES, *run.plan["features"]]
-    return new_models(run, stored, frame, columns, wanted_rows(run.plan, columns, run.plan["learners"]), _stored_models)
+    columns = [*ROLES, *run.plan.feature_names]
+    return new_models(run, stored, frame, columns, wanted_rows(run.plan, columns, run.plan.learners), _stored_models)
 
 
 def new_models(run: Spec, stored: Rows | None, frame: Rows, columns: list[str], limit: int, learn: Learn) -> pa.Table:
     """The rows to add to the stored models: none while the newest version still serves."""
     plan, known = run.plan, "model_version, declaration_hash, rows_hash, summary"
     [latest, *_] = (stored and newest(stored, known)) or [{"model_version": 0}]
-    is_unchanged = latest.get("declaration_hash") == plan["model_hash"] and not run.is_retrain_requested
+    is_unchanged = latest.get("declaration_hash") == plan.model_hash and not run.is_retrain_requested
     if is_unchanged and json.loads(latest["summary"]).get("cross_fitted"):
-        is_unchanged = plan["max_cross_fitted"] > 0  # a declared holdout of 0.3 leaves the declaration's hash as it is
-    if run.is_empty_run or (is_unchanged and plan["retrain"] == "manual") or not has_enough(plan, frame):
+        is_unchanged = plan.max_cross_fitted > 0  # a declared holdout of 0.3 leaves the declaration's hash as it is
+    if run.is_empty_run or (is_unchanged and plan.retrain == "manual") or not has_enough(plan, frame):
         return STORED_MODELS.empty_table()
     training = _training(plan, frame, columns, limit)
     if is_unchanged and latest["rows_hash"] == training.final.fingerprint:
@@ -86,7 +86,7 @@ def new_models(run: Spec, stored: Rows | None, frame: Rows, columns: list[str], 
         "model_version": latest["model_version"] + 1,
         "trained_at": run.built_at,
         "training_units": (training.without_holdout or training.final).units,
-        "declaration_hash": plan["model_hash"],
+        "declaration_hash": plan.model_hash,
         "rows_hash": training.final.fingerprint,
     }
     return pa.Table.from_pylist([version | each for each in learn(plan, training)], STORED_MODELS)
@@ -96,7 +96,7 @@ def _training(plan: Plan, frame: Rows, columns: list[str], limit: int) -> Traini
     if _can_cross_fit(plan, frame, limit):
         return Training(extract(frame, columns, limit), is_cross_fitted=True)
     without_holdout = extract(frame, columns, limit, "split = 'train'")
-    return Training(extract(frame, columns, limit), without_holdout) if plan["refit"] else Training(without_holdout)
+    return Training(extract(frame, columns, limit), without_holdout) if plan.refit else Training(without_holdout)
 
 
 def _can_cross_fit(plan: Plan, frame: Rows, limit: int) -> bool:
@@ -104,22 +104,22 @@ def _can_cross_fit(plan: Plan, frame: Rows, limit: int) -> bool:
     arms = frame.query("""
         select sum(units) as units, sum(units) - max(units) as fewest_left, count(*) as folds
         from (select arm, fold, count(*) as units from frame group by arm, fold) as cells group by arm""").to_pylist()
-    is_spread = all(arm["fewest_left"] >= plan["min_training_units"] and arm["folds"] >= FOLDS - 1 for arm in arms)
-    return is_spread and sum(arm["units"] for arm in arms) <= min(limit, plan["max_cross_fitted"])
+    is_spread = all(arm["fewest_left"] >= MIN_TRAINING_UNITS and arm["folds"] >= FOLDS - 1 for arm in arms)
+    return is_spread and sum(arm["units"] for arm in arms) <= min(limit, plan.max_cross_fitted)
 
 
 def serving_models(run: Spec, model: Rows, frame: Rows) -> list[dict[str, Any]]:
     """The newest version's rows. Where today's units were too few to train on, it learnt from others, and is idle."""
     columns = "model, model_version, declaration_hash, artifact, held_out_artifact"
     stored = [] if run.is_empty_run else newest(model, columns)
-    is_declared = stored and run.plan["retrain"] == "manual" and stored[0]["declaration_hash"] == run.plan["model_hash"]
+    is_declared = stored and run.plan.retrain == "manual" and stored[0]["declaration_hash"] == run.plan.model_hash
     return stored if is_declared or has_enough(run.plan, frame) else []
 
 
 def has_enough(plan: Plan, frame: Rows, counted: str = "split = 'train'") -> bool:
     """In each arm. A dose's arms are its lower and its upper half."""
     sizes = frame.query(f"select count(case when {counted} then 1 end) as units from frame group by arm")["units"]
-    return len(sizes) > 1 and min(sizes.to_pylist()) >= plan["min_training_units"]
+    return len(sizes) > 1 and min(sizes.to_pylist()) >= MIN_TRAINING_UNITS
 
 
 def stored_row(choice: LearnerChoice, position: int, model: Any, held_out: Any, training: Training) -> dict[str, Any]:
@@ -140,26 +140,26 @@ def stored_row(choice: LearnerChoice, position: int, model: Any, held_out: Any, 
 
 
 def _stored_models(plan: Plan, training: Training) -> list[dict[str, Any]]:
-    return [_stored_model(plan, position, training) for position in range(len(plan["learners"]))]
+    return [_stored_model(plan, position, training) for position in range(len(plan.learners))]
 
 
 def _stored_model(plan: Plan, position: int, training: Training, **limits: Any) -> dict[str, Any]:
     from uplift_engine.learners.model_sql import NotCompilable
     from uplift_engine.steps.scoring_sql import scores_sql
 
-    choice = plan["learners"][position]
+    choice = plan.learners[position]
     learner = learner_of(choice) | limits
     learn = partial(train_learner, plan, learner)
     try:
         model, held_out = learn(training.final.rows), training.held_out(learn)
         return stored_row(choice, position, model, held_out, training) | {
             "facts": json.dumps(facts_of(model, is_deciding=position == 0)),
-            "scores_sql": scores_sql(model, held_out, dialect_of(plan)) if plan["scoring"] == "sql" else None,
+            "scores_sql": scores_sql(model, held_out, plan.warehouse) if plan.scoring == "sql" else None,
         }
     except UpliftError as error:
         if isinstance(error, NotCompilable) and learner["name"] == "auto" and not limits:
             return _stored_model(plan, position, training, trees=False)
-        raise UpliftError(f"The model {model_name(choice)} of {plan['name']}: {error}") from error
+        raise UpliftError(f"The model {model_name(choice)} of {plan.name}: {error}") from error
 
 
 def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table) -> "UpliftModel":
@@ -167,13 +167,13 @@ def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table) -> "Uplif
 
     return train(
         rows,
-        features=plan["features"],
+        features=plan.feature_names,
         arm="arm",
-        control=plan["assignments"]["control"],
+        control=plan.assignments.control,
         outcome="outcome",
         learner=learner,
-        observational=plan["observational"],
-        seed=plan["seed"],
+        observational=plan.observational,
+        seed=plan.seed,
         probability="probability",
         fold="fold",
         cluster="cluster_id",

@@ -39,7 +39,7 @@ def _funnel(findings: Findings) -> Table:
                 left -= row["units"]
                 cells.append([cause, number(row["units"]), number(left)])
         if findings.state == "ready":
-            if findings.plan["observational"] and left > findings.units:
+            if findings.plan.observational and left > findings.units:
                 cells.append(["No overlap", number(left - findings.units), number(findings.units)])
             cells.append(["Analysed", "", number(findings.units)])
     note = logged["detail"] if logged else ""

@@ -19,7 +19,7 @@ def _charts(findings: Findings, outcome: Outcome) -> Iterator[Chart]:
     drawn = intervals(findings.effects, findings.arms, "effect", outcome.scale, title)
     yield Chart("average_effects", "Average effect", "uplift_average_effects", drawn, note)
 
-    for segment, arm in ((segment, arm) for segment in findings.plan["segments"] for arm in findings.arms):
+    for segment, arm in ((segment, arm) for segment in findings.plan.segments for arm in findings.arms):
         if rows := findings.rows("uplift_segment_effects", "level", arm=arm, segment=segment):
             differing = sum(
                 row["p_value_gap_corrected"] is not None and row["p_value_gap_corrected"] < 0.05 for row in rows

@@ -40,7 +40,7 @@ def _importance(findings: Findings, ranking: Ranking) -> Iterator[Chart]:
 
 def _predicted_outcomes(findings: Findings, ranking: Ranking) -> Iterator[Chart]:
     cuts = [row for row in ranking.buckets[:-1] if row["score_threshold"] is not None]
-    if findings.dose or not (findings.plan["trains"] and cuts):
+    if findings.dose or not (findings.plan.trains and cuts):
         return
     cases = " ".join(f"when uplift >= '{row['score_threshold']!r}'::double then {row['bucket']}" for row in cuts)
     rows = findings.select(

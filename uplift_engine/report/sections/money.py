@@ -24,7 +24,7 @@ from uplift_engine.report.words import Outcome, capital, number, percent, policy
 def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
     policies = sorted(findings.rows("uplift_policy", "policy"), key=lambda row: -(row["profit_per_unit"] or 0))
     curve = findings.rows("uplift_spend_curve", "point")
-    if not (findings.model or outcome.is_priced or findings.plan["policy"]["rules"]):
+    if not (findings.model or outcome.is_priced or findings.plan.policy.rules):
         policies = []  # they would repeat the average effects
     charts = [_spend_curve(findings, outcome, curve)] if len(curve) > 1 else []
     charts += [_policy_chart(findings, policies, outcome)] if policies else []
@@ -32,7 +32,7 @@ def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
 
 
 def _spend_curve(findings: Findings, outcome: Outcome, curve: list[Row]) -> Chart:
-    has_cost, budget = bool(curve[-1]["spend"]), findings.plan["economics"]["budget"]
+    has_cost, budget = bool(curve[-1]["spend"]), findings.plan.economics.budget
     x = "spend" if has_cost else "share_treated"
     stops = [
         Stop(

@@ -75,7 +75,7 @@ def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
     charts += [draw(each) for draw in (bucket_bars, qini_curve) for each in rankings]
     # A brought score need not be an effect, and a constant one has no line to follow.
     varied = [each for each in rankings if len(set(values(each.buckets, "mean_score"))) > 1]
-    charts += [calibration(each) for each in varied if findings.plan["trains"]]
+    charts += [calibration(each) for each in varied if findings.plan.trains]
     yield Section("Does the model find who responds?", charts)
 
 

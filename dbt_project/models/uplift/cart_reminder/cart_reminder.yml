@@ -4,55 +4,9 @@ models:
   description: 'One row: the declaration as JSON, once its columns are found. Python models read it.'
   columns: []
   data_tests: []
-- name: cart_reminder_logged
-  description: One row per unit and round in the assignment log, including those left out.
-  columns:
-  - name: unit_id
-    description: The unit's id.
-  - name: round
-    description: The round of a recurring campaign; empty in a one-off experiment.
-  - name: exclusion
-    description: Why the unit is left out, if it is.
-  - name: log_rows
-    description: Its rows in the raw log.
-  data_tests: []
-- name: cart_reminder_assignments
-  description: One row per unit and round that counts.
-  columns:
-  - name: unit_id
-    description: The unit's id.
-  - name: round
-    description: The round of a recurring campaign; empty in a one-off experiment.
-  - name: arm
-    description: The arm received.
-  - name: assigned_at
-    description: The time of the first assignment, in UTC.
-  - name: split
-    description: '`train` or `holdout`. Unused where models are cross-fitted.'
-  - name: fold
-    description: 0 to 4, for cross-fitting.
-  - name: probability
-    description: The design probability of the arm received.
-  - name: cluster_id
-    description: What standard errors are clustered by; NULL where rows are independent.
-  data_tests: []
-- name: cart_reminder_features
-  description: 'One row per unit and round: its features from strictly before its assignment.'
-  columns:
-  - name: unit_id
-    description: The unit's id.
-  - name: round
-    description: The round of a recurring campaign; empty in a one-off experiment.
-  data_tests: []
-- name: cart_reminder_outcomes
-  description: One row per unit and round whose outcome is known.
-  columns:
-  - name: unit_id
-    description: The unit's id.
-  - name: round
-    description: The round of a recurring campaign; empty in a one-off experiment.
-  - name: outcome
-    description: The outcome; 0 where there was no event.
+- name: cart_reminder_units
+  description: One row per unit and round in the log, those left out included, with its outcome and features, unchecked.
+  columns: []
   data_tests: []
 - name: cart_reminder_balance
   description: This experiment's rows of `uplift_balance`.
@@ -63,7 +17,7 @@ models:
   columns: []
   data_tests: []
 - name: cart_reminder_frame
-  description: One row per unit and round with a known outcome, with its features by name. Built only if no check fails.
+  description: One row per unit and round with a known outcome, with its features by name. Empty while a check fails.
   columns:
   - name: unit_id
     description: The unit's id.
@@ -197,4 +151,4 @@ models:
   description: 'One row: the totals of the list, and how sure they are. `uplift_verdict` reads it.'
   columns: []
   data_tests: []
-# Written by uplift, checksum 1b746fe9cac5.
+# Written by uplift, checksum 9c6a3ee17936.

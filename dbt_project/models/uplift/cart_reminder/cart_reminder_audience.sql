@@ -1,3 +1,4 @@
-{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}{{ uplift.audience(uplift_plan_cart_reminder()) }}
-{# Declaration 8488ae5bccde. #}
-{# Written by uplift, checksum 652e634fbd59. #}
+{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}
+{% set plan = uplift_plan_cart_reminder() %}
+{% call uplift.build_step(plan, 'audience') %}{{ uplift.audience(plan) }}{% endcall %}
+{# Written by uplift, checksum 3cea9b5b21a8. #}

@@ -1,3 +1,4 @@
-{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}{{ uplift.frame(uplift_plan_cart_reminder()) }}
-{# Declaration 8488ae5bccde. #}
-{# Written by uplift, checksum 49e76afb585d. #}
+{{ config(materialized='uplift_view', tags=['uplift', 'cart_reminder']) }}
+{% set plan = uplift_plan_cart_reminder() %}
+{% call uplift.build_step(plan, 'frame') %}{{ uplift.frame(plan) }}{% endcall %}
+{# Written by uplift, checksum bfa7d1641f9a. #}

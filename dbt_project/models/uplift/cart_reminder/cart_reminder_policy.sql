@@ -1,3 +1,4 @@
-{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}{{ uplift.policy(uplift_plan_cart_reminder()) }}
-{# Declaration 8488ae5bccde. #}
-{# Written by uplift, checksum 2a3d0d6b3626. #}
+{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}
+{% set plan = uplift_plan_cart_reminder() %}
+{% call uplift.build_step(plan, 'policy') %}{{ uplift.policy(plan) }}{% endcall %}
+{# Written by uplift, checksum 8f0b8401c82f. #}

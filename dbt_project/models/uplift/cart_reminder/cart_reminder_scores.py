@@ -2,5 +2,4 @@ def model(dbt, session):
     dbt.config(materialized='table', tags=['uplift', 'cart_reminder'])
     from uplift_engine.steps.scoring import score
     return score(session, dbt, spec=dbt.ref('cart_reminder_spec'), frame=dbt.ref('cart_reminder_frame'), model=dbt.ref('cart_reminder_model'), audience=dbt.ref('cart_reminder_audience'))
-# Declaration 8488ae5bccde.
-# Written by uplift, checksum cb268cf6e294.
+# Written by uplift, checksum 012c04f987ec.

@@ -1,3 +1,4 @@
-{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}{{ uplift.spec(uplift_plan_cart_reminder()) }}
-{# Declaration 8488ae5bccde. #}
-{# Written by uplift, checksum 6dd3d012cac3. #}
+{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}
+{% set plan = uplift_plan_cart_reminder() %}
+{% call uplift.build_step(plan, 'spec') %}{{ uplift.spec(plan) }}{% endcall %}
+{# Written by uplift, checksum d58eee0d3bdd. #}

@@ -1,3 +1,4 @@
-{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}{{ uplift.verdict(uplift_plan_cart_reminder()) }}
-{# Declaration 8488ae5bccde. #}
-{# Written by uplift, checksum 783387f74e35. #}
+{{ config(materialized='uplift_table', tags=['uplift', 'cart_reminder']) }}
+{% set plan = uplift_plan_cart_reminder() %}
+{% call uplift.build_step(plan, 'verdict') %}{{ uplift.verdict(plan) }}{% endcall %}
+{# Written by uplift, checksum eca0792424df. #}

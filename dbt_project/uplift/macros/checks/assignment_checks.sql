@@ -1,7 +1,7 @@
 {% macro assignment_checks(plan) %}
     {% set tally %}
         select coalesce(exclusion, 'kept') as fate, count(*) as units, sum(log_rows) as log_rows
-        from ({{ uplift.step(plan, 'logged') }}) as log
+        from ({{ uplift.logged(plan) }}) as log
         group by 1
     {% endset %}
     {% set rows = uplift.fetch(tally) %}
@@ -46,7 +46,7 @@
 {% macro conflict_check(plan) %}
     {% set tally %}
         select round, count(*) as units, count(*) filter (where exclusion = 'two_arms') as conflicts
-        from ({{ uplift.step(plan, 'logged') }}) as log
+        from ({{ uplift.logged(plan) }}) as log
         group by round
         order by round
     {% endset %}
@@ -67,7 +67,7 @@
 {% macro arms_check(plan) %}
     {% set declared = plan.assignments %}
     {% set tally %}
-        select arm, count(*) as units from ({{ uplift.step(plan, 'logged') }}) as log
+        select arm, count(*) as units from ({{ uplift.logged(plan) }}) as log
         where exclusion is null
         group by arm
         order by arm

@@ -1,7 +1,7 @@
 {# A model reads a missing table as a lapsed customer, and would treat the whole audience as such. #}
 {% macro audience_checks(plan) %}
     {% set scored = (plan.features if plan.trains or plan.policy.frozen else []) + plan.scores %}
-    {% set audience, features = uplift.step(plan, 'audience'), uplift.step(plan, 'features') %}
+    {% set audience, features = uplift.step(plan, 'audience'), uplift.featured_units(plan) %}
     {% if not scored or not uplift.count_rows(audience ~ ' limit 1') or not uplift.count_rows(features ~ ' limit 1') %}
         {{ return([]) }}
     {% endif %}
@@ -120,7 +120,7 @@
             where {{ uplift.is_before(at, as_of, zone) }} and {{ uplift.in_utc(at, zone) }} > {{ uplift.plus_days(today, -7300) }}
             group by 1
         ) as days
-        cross join (select max(assigned_at) as ended_at from ({{ uplift.step(plan, 'assignments') }}) as units) as test
+        cross join (select max(assigned_at) as ended_at from ({{ uplift.assignments(plan) }}) as units) as test
         order by age
     {% endset %}
     {% set days = [] %}

@@ -1,9 +1,8 @@
 {# Compares each feature between each arm and the control. #}
 {% macro balance(plan) %}
-    {% set kinds = uplift.columns_of(uplift.step_relation(plan, 'features')) %}
+    {% set kinds = uplift.columns_of(uplift.step_relation(plan, 'units')) %}
     {% set draws = 'count(distinct cluster_id)' if uplift.is_clustered(plan) else 'count(*)' %}
     {% set units = uplift.compared_units(plan, 'target_probability') %}
-    {% set units = uplift.with_outcomes(plan, units) if plan.outcome.column else units %}
     {% set values %}
         with sampled as (
             {#- More than this many units an arm cannot show a difference that is large enough to matter. #}
@@ -12,9 +11,10 @@
                 {{ uplift.cluster_weight(plan, 'uplift_probability') }} as uplift_cluster_weight
             from ({{ units }}) as units
             inner join (
-                select arm, {{ draws }} as draws from ({{ uplift.step(plan, 'logged') }}) as log group by arm
+                select arm, {{ draws }} as draws from ({{ uplift.logged(plan) }}) as log group by arm
             ) as arms on arms.arm = units.arm
-            where units.split_hash < 4294967296e0 * 200000 / arms.draws
+            where units.uplift_split_hash < 4294967296e0 * 200000 / arms.draws
+                {{- ' and units.outcome is not null' if plan.outcome.column }}
         )
         select
             feature,

@@ -1,6 +1,6 @@
 {# Runs every check. It never fails itself, so that a dashboard sees what stops the frame. #}
 {% macro checks(plan) %}
-    {% for name in ('logged', 'assignments', 'features', 'outcomes', 'balance', 'overlap', 'diagnostics', 'dose_residuals', 'audience') if name in plan.steps %}
+    {% for name in ('units', 'balance', 'overlap', 'diagnostics', 'dose_residuals', 'audience') if name in plan.steps %}
         {% do uplift.step_relation(plan, name) %}
     {% endfor %}
     {% do uplift.step_relation(plan, 'spec') %}

@@ -1,6 +1,6 @@
 {# Whether the arms have the sizes that the design promises. #}
 {% macro design_checks(plan) %}
-    {% set declared, cells = plan.assignments, uplift.design_cells(plan) %}
+    {% set declared, cells = plan.assignments, uplift.design_cells(plan, uplift.assignments(plan)) %}
     {% if declared.probability %}
         {{ return([uplift.logged_probability_check(plan)]) }}
     {% elif declared.planned_shares %}
@@ -32,7 +32,7 @@
 
 
 {% macro logged_probability_check(plan) %}
-    {% set units = 'select round, arm, probability, cluster_id from (' ~ uplift.step(plan, 'assignments') ~ ') as units' %}
+    {% set units = 'select round, arm, probability, cluster_id from (' ~ uplift.assignments(plan) ~ ') as units' %}
     {% set worst = uplift.fetch('select * from (' ~ uplift.probability_fit_query(units) ~ ') as tests order by p_value, round, arm limit 1')[0] %}
     {% set detail = uplift.place(worst) ~ 'weighted by its probabilities, "' ~ worst.arm ~ '" stands for '
         ~ uplift.percent(worst.coverage, 1) ~ ' of all units; p = ' ~ '%.2g' | format(worst.p_value) ~ '.' %}

@@ -21,7 +21,7 @@
 {% macro coverage(plan, position) %}
     {% set tally %}
         select count(*) as units, count(*) filter (where uplift_has_input_{{ position }}) as covered
-        from ({{ uplift.step(plan, 'features') }}) as features
+        from ({{ uplift.featured_units(plan) }}) as features
     {% endset %}
     {{ return(uplift.fetch(tally)[0]) }}
 {% endmacro %}
@@ -32,7 +32,7 @@
     {% set rows = 'a row' if input.static else ('an earlier event' if input.at else 'a row valid at their assignment') %}
     {% set detail = uplift.percent(found.covered, found.units) ~ ' of units have ' ~ rows ~ ' in ' ~ uplift.input_name(input) ~ '.' %}
     {% if found.units and not found.covered %}
-        {% set has_ids = uplift.shares_ids(plan.assignments, uplift.step(plan, 'assignments'), input) %}
+        {% set has_ids = uplift.shares_ids(plan.assignments, uplift.assignments(plan), input) %}
         {% set cause = ' Its rows begin after the assignments, or end long before. Use a table whose history reaches them.' if has_ids
             else ' ' ~ uplift.id_mismatch(plan.assignments, input) %}
         {{ return(uplift.result('feature_coverage', 'fail', detail ~ cause, 0)) }}
@@ -49,7 +49,7 @@
     {#- The audience's `where` may itself leave out all who opted out. #}
     {% set units = 'select ' ~ uplift.unit_id(own) ~ ' as unit_id from ' ~ uplift.input_rows(dict(origin, where=none)) %}
     {% set is_comparable = plan.audience and uplift.shares_ids(plan.audience, units, dict(plan.assignments, where=none)) %}
-    {% if not rows or uplift.shares_ids(origin, units, input) or (is_comparable and uplift.shares_ids(plan.assignments, uplift.step(plan, 'assignments'), input)) %}
+    {% if not rows or uplift.shares_ids(origin, units, input) or (is_comparable and uplift.shares_ids(plan.assignments, uplift.assignments(plan), input)) %}
         {{ return(uplift.result('feature_coverage', 'pass', table ~ ' says who is eligible, and need not reach back to the experiment.')) }}
     {% endif %}
     {{ return(uplift.result('feature_coverage', 'fail' if rows == 20 else 'warn', uplift.id_mismatch(origin, input), 0)) }}

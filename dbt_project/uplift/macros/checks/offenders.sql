@@ -1,6 +1,6 @@
 {# The units behind an experiment's checks. #}
 {% macro offenders(plan) %}
-    {%- set log, arms = uplift.step(plan, 'logged'), plan.assignments.arms %}
+    {%- set log, arms = uplift.logged(plan), plan.assignments.arms %}
     select
         case exclusion
             when 'two_arms' then 'one_arm_per_unit'
@@ -18,9 +18,7 @@
     union all
     select 'outcome_observed', unit_id, round
     from ({{ log }}) as log
-    where exclusion is null and not exists (
-        select 1 from ({{ uplift.step(plan, 'outcomes') }}) as outcomes where {{ uplift.same_row(plan, 'outcomes', 'log') }}
-    )
+    where exclusion is null and outcome is null
     {%- if 'overlap' in plan.steps %}
     union all
     select 'overlap', unit_id, round from ({{ uplift.step(plan, 'overlap') }}) as overlap where not has_overlap

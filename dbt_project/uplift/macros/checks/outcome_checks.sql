@@ -8,7 +8,7 @@
             count(outcome) filter (where split = 'train') as training,
             min(outcome) as lowest,
             max(outcome) as highest
-        from ({{ uplift.beside_outcomes(plan) }}) as units
+        from ({{ uplift.assignments(plan) }}) as units
         group by units.arm
         order by units.arm
         limit {{ plan.max_arms }}
@@ -37,18 +37,6 @@
 {% endmacro %}
 
 
-{# Every assignment, with its outcome if that is known. #}
-{% macro beside_outcomes(plan) %}
-    select
-        units.arm, units.split, units.probability, units.cluster_id,
-        {{ 'outcomes.outcome' if plan.outcome.unit else uplift.finished_outcome(plan) }} as outcome
-    from ({{ uplift.step(plan, 'assignments') }}) as units
-    {%- if plan.outcome.unit %}
-    left join ({{ uplift.step(plan, 'outcomes') }}) as outcomes on {{ uplift.same_row(plan, 'outcomes', 'units') }}
-    {%- endif %}
-{% endmacro %}
-
-
 {# A missing outcome is tested as a feature would be: where the treatment causes it, the arms that remain differ. #}
 {% macro loss_check(plan) %}
     {% set values %}
@@ -61,7 +49,7 @@
             probability,
             cluster_id,
             {{ uplift.cluster_weight(plan, 'probability') }} as cluster_weight
-        from ({{ uplift.beside_outcomes(plan) }}) as units
+        from ({{ uplift.assignments(plan) }}) as units
     {% endset %}
     {% set unequal = 'select * from (' ~ uplift.feature_balance_query(values) ~ ') as balance where is_imbalanced order by abs(mean_treated - mean_control) desc, arm limit 1' %}
     {% for row in uplift.fetch(unequal) %}
@@ -120,7 +108,7 @@
             unit_id,
             round,
             {{ window.start }} < lag({{ window.end }}) over (partition by unit_id order by assigned_at, round) as is_early
-        from ({{ uplift.step(plan, 'assignments') }}) as units
+        from ({{ uplift.assignments(plan) }}) as units
     ) as windows
     where is_early
 {% endmacro %}
@@ -133,7 +121,7 @@
         {{ return(uplift.result('outcome_varies', 'pass', uplift.counted(observed) ~ ' are analysed, with outcomes from %g to %g.' | format(lowest, highest), observed)) }}
     {% endif %}
     {% if plan.outcome.at and uplift.count_rows('select 1 as found from ' ~ uplift.input_rows(plan.outcome) ~ ' limit 1')
-        and not uplift.shares_ids(plan.assignments, uplift.step(plan, 'assignments'), plan.outcome) %}
+        and not uplift.shares_ids(plan.assignments, uplift.assignments(plan), plan.outcome) %}
         {{ return(uplift.result('outcome_varies', 'fail', uplift.id_mismatch(plan.assignments, plan.outcome), observed)) }}
     {% endif %}
     {{ return(uplift.result('outcome_varies', 'warn', 'Every outcome is %g, so no effect can be seen. Check the outcome, or wait for more data.' | format(lowest), observed)) }}

@@ -119,3 +119,18 @@
         unnest(array[{{ values.values() | join(', ') }}]) as {{ name }}
     {%- endif -%}
 {%- endmacro %}
+
+
+{# Stores a select until the model is built, and gives the table. Spark has no temporary ones. #}
+{% macro scratch_table(name, select, beside) %}
+    {% if target.type == 'spark' %}
+        {% set name = beside.replace_path(identifier=beside.identifier ~ '__' ~ name) %}
+        {% do run_query('drop table if exists ' ~ name) %}
+        {% do run_query('create table ' ~ name ~ ' using parquet as ' ~ select) %}
+    {% elif target.type == 'postgres' %}
+        {% do run_query('drop table if exists pg_temp.' ~ name ~ '; create temporary table ' ~ name ~ ' as ' ~ select ~ '\n; analyze ' ~ name) %}
+    {% else %}
+        {% do run_query('create or replace temporary table ' ~ name ~ ' as ' ~ select) %}
+    {% endif %}
+    {{ return(name) }}
+{% endmacro %}

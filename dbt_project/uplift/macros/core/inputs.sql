@@ -28,8 +28,10 @@
 
 {# A relation's columns by lower-case name. One that is not built yet has none, so that `dbt compile` works. #}
 {% macro columns_of(relation) %}
-    {% set columns = {} %}
-    {% if execute and not relation.is_cte and (flags.WHICH in ('run', 'build', 'retry') or load_relation(relation)) %}
+    {% set known, columns = model.get('uplift_step', {}).setdefault('columns', {}), {} %}
+    {% if relation | string in known %}
+        {{ return(known[relation | string]) }}
+    {% elif execute and not relation.is_cte and (uplift.is_running() or load_relation(relation)) %}
         {#- Under `--empty` a relation is a subquery, which Spark cannot describe. #}
         {% for column in adapter.get_columns_in_relation(relation.replace(limit=none)) %}
             {% do columns.update({column.name | lower: {
@@ -37,14 +39,15 @@
             }}) %}
         {% endfor %}
     {% endif %}
+    {% do known.update({relation | string: columns}) %}
     {{ return(columns) }}
 {% endmacro %}
 
 
 {% macro input_columns(input) %}
-    {% set columns = uplift.columns_of(uplift.input_relation(input)) %}
+    {% set columns = dict(uplift.columns_of(uplift.input_relation(input))) %}
     {% for name in uplift.utc_columns(input, columns) if columns[name].kind == 'time' %}
-        {% do columns[name].update(kind='utc time') %}
+        {% do columns.update({name: dict(columns[name], kind='utc time')}) %}
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}
@@ -108,7 +111,7 @@
     {% endif %}
     {% set carried = {} %}
     {% for name in names | map('lower') | unique %}
-        {% do carried.update({name: 'row_' ~ loop.index}) %}
+        {% do carried.update({name: 'uplift_row_' ~ loop.index}) %}
     {% endfor %}
     {{ return(carried) }}
 {% endmacro %}

@@ -14,7 +14,7 @@
     {% if execute and local_md5(uplift.declarations().get(plan.name) | string) != plan.declaration_hash %}
         {{ uplift.stop('The declaration of ' ~ plan.name ~ ' has changed since its stubs were written. Run `uplift sync`.') }}
     {% endif %}
-    {% if execute and plan.get('warehouse', 'duckdb') != target.type %}
+    {% if execute and plan.warehouse != target.type %}
         {{ uplift.stop('The stubs of ' ~ plan.name ~ ' were written for another kind of warehouse. Run `uplift sync --target ' ~ target.name ~ '`.') }}
     {% endif %}
     {% do uplift.tune_session() %}
@@ -78,24 +78,8 @@
 {% endmacro %}
 
 
-{# Whether guards act: `dbt compile`, `dbt docs generate` and `--empty` look at no data. #}
-{% macro is_building() %}
-    {{ return(execute and flags.WHICH in ('run', 'build', 'retry') and not flags.EMPTY) }}
-{% endmacro %}
-
-
 {% macro stop(message, causes=[]) %}
     {{ exceptions.raise_compiler_error(('[uplift] ' ~ message ~ ('\n  - ' if causes else '')) ~ causes | join('\n  - ')) }}
-{% endmacro %}
-
-
-{# A query's rows, as mappings. #}
-{% macro fetch(select) %}
-    {% set rows = [] %}
-    {% for row in run_query(select).rows %}
-        {% do rows.append(row.dict()) %}
-    {% endfor %}
-    {{ return(rows) }}
 {% endmacro %}
 
 

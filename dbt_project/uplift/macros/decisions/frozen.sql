@@ -74,7 +74,7 @@
 
 
 {% macro require_frozen_arms(plan, name, frozen_arms) %}
-    {% set logged = 'select distinct arm from (' ~ uplift.step(plan, 'logged') ~ ') as log where arm is not null order by arm' %}
+    {% set logged = 'select distinct arm from (' ~ uplift.logged(plan) ~ ') as log where arm is not null order by arm' %}
     {% set arms = plan.assignments.arms or uplift.fetch(logged) | map(attribute='arm') | list %}
     {% set treated = arms | reject('eq', plan.assignments.control) | list %}
     {% for arm in frozen_arms if arms and arm | lower not in treated | map('lower') %}

@@ -51,10 +51,11 @@
             on comparisons.policy_version = history.policy_version and comparisons.comparator = history.comparator
         inner join (
             {%- for outcome, versions in uplift.frozen_outcomes(plan) %}
-            {%- set rounds = compared ~ ' and policy_version in (' ~ (versions | join(', ') or 'null') ~ ')' %}
+            {%- set rounds = 'select unit_id, round, assigned_at from (' ~ compared ~ ' and policy_version in (' ~ (versions | join(', ') or 'null') ~ ')) as history' %}
             {{ 'union all' if not loop.first }}
-            select *, {{ uplift.conversions_formula('outcome', (outcome.aggregate.function == 'count') | lower) }} as conversions
-            from ({{ uplift.event_outcomes(dict(plan, assignments=as_assignments, outcome=outcome), rounds) }}) as measured
+            select unit_id, round, outcome, {{ uplift.conversions_formula('outcome', (outcome.aggregate.function == 'count') | lower) }} as conversions
+            from ({{ uplift.with_outcome(dict(plan, assignments=as_assignments, outcome=outcome), rounds) }}) as measured
+            where outcome is not null
             {%- endfor %}
         ) as outcomes
             on outcomes.unit_id = history.unit_id and outcomes.round = history.round

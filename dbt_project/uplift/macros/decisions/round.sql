@@ -3,7 +3,7 @@
    `comparator` is a position in the frozen policy's list of policies. #}
 {% macro round_rows(experiment, frozen_name=none, comparator=none) %}
     {% set plan = uplift.plans() | selectattr('name', 'eq', experiment) | first %}
-    {% do uplift.step_relation(plan, 'logged') %}
+    {% do uplift.step_relation(plan, 'units') %}
     {% set stored = 'select name, settings from (' ~ uplift.frozen_row(plan, frozen_name or '') ~ ') as frozen' %}
     {% set rules = {'policy': {'kind': 'none'}} %}
     {% set basis = {'economics': plan.economics, 'pieces': 'select * from uplift_round_pieces'} %}

@@ -9,7 +9,7 @@
     select *, outcome_control as plain_control, outcome_treated as plain_treated
     from (
         select
-            {{ uplift.unit_columns(plan) }},
+            {{ uplift.contrast_columns(plan) }},
             'marginal' as arm,
             0 as number,
             false as is_deciding,
@@ -25,7 +25,7 @@
         {{ units }}
         union all
         select
-            {{ uplift.unit_columns(plan) }},
+            {{ uplift.contrast_columns(plan) }},
             grid.arm,
             grid.level as number,
             true as is_deciding,

@@ -10,7 +10,7 @@
 {% macro dose_range_check(plan) %}
     {% set tally %}
         select min(dose) as lowest, max(dose) as highest, count(distinct arm) as halves
-        from ({{ uplift.step(plan, 'logged') }}) as log
+        from ({{ uplift.logged(plan) }}) as log
         where exclusion is null
     {% endset %}
     {% set found = uplift.fetch(tally)[0] %}

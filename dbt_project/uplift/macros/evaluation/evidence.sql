@@ -79,7 +79,7 @@
     with lines as ({{ uplift.covariate_lines(plan) }})
     {%- endif %}
     select
-        {{ uplift.unit_columns(plan) }},
+        {{ uplift.contrast_columns(plan) }},
         arms.arm,
         arms.number,
         true as is_deciding,
@@ -112,7 +112,7 @@
 
 
 {# What every adapter takes from the numbered `frame`, user-supplied scores included. #}
-{% macro unit_columns(plan) -%}
+{% macro contrast_columns(plan) -%}
     frame.unit_id, frame.round, frame.fold, frame.uplift_cluster as cluster
     {%- for name in plan.scores %},
     {{ uplift.finite(uplift.number({'sql': 'frame.' ~ uplift.quote(name)})) }}

@@ -1,10 +1,5 @@
 {# Between the guarded tables and the checks, observational data gets estimated probabilities in place of a design. #}
 
-{% macro observed(plan) %}
-    {{ uplift.with_outcomes(plan, uplift.featured_assignments(plan)) }}
-{% endmacro %}
-
-
 {% macro overlap(plan) %}
     {{ uplift.unit_overlap_query(uplift.nuisance_rows(plan)) }}
 {% endmacro %}
@@ -29,11 +24,11 @@
 {% macro compared_units(plan, estimate='probability') %}
     {%- if 'overlap' in plan.steps %}
     select units.*, overlap.{{ estimate }} as uplift_probability
-    from ({{ uplift.featured_assignments(plan) }}) as units
+    from ({{ uplift.featured_units(plan) }}) as units
     inner join ({{ uplift.step(plan, 'overlap') }}) as overlap on {{ uplift.same_row(plan, 'overlap', 'units') }}
     where overlap.has_overlap
     {%- else %}
-    select units.*, units.probability as uplift_probability from ({{ uplift.featured_assignments(plan) }}) as units
+    select units.*, units.probability as uplift_probability from ({{ uplift.featured_units(plan) }}) as units
     {%- endif %}
 {% endmacro %}
 

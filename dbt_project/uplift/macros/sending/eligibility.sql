@@ -33,7 +33,7 @@
    an opt-out of this very run some hours ahead. #}
 {% macro eligible_now(plan, origin, inputs, condition) %}
     {%- set reading = dict(plan, inputs=plan.inputs | rejectattr('unit') | list + inputs | selectattr('unit') | list) %}
-    {%- set units = uplift.audience_rows(plan) if plan.audience else uplift.step(plan, 'assignments') %}
+    {%- set units = uplift.audience_rows(plan) if plan.audience else uplift.first_assignments(plan) %}
     {%- set is_timed = inputs | rejectattr('static') | list or inputs | selectattr('loaded_at') | list or inputs | selectattr('ages') | list %}
     select unit_id, round, bool_and(coalesce({{ condition }}, false)) as may_contact
     from (

@@ -21,7 +21,7 @@
 
 
 {% macro runs_engine() %}
-    {% if execute and flags.WHICH in ('run', 'build', 'retry') %}
+    {% if uplift.is_running() %}
         {% for id in selected_resources if id.startswith('model.') and 'uplift' in graph.nodes[id].tags %}
             {{ return(true) }}
         {% endfor %}

@@ -21,7 +21,7 @@
             {% do withdrawn.append(name) %}
             {% do uplift.empty_table(uplift.location_of(list)) %}
         {% endif %}
-        {% if due | select('in', ('spec', 'audience', 'checks')) | list %}
+        {% if due | select('in', ('spec', 'units', 'audience', 'checks')) | list %}
             {% do uplift.empty_table(uplift.location_of(uplift.node(name ~ '_checks'))) %}
         {% endif %}
     {% endfor %}

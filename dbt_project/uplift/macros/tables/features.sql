@@ -1,10 +1,5 @@
 {# Features of the experiment's units and of the audience, from the same macros. #}
 
-{% macro features(plan) %}
-    {{ uplift.features_of(plan, plan.assignments, uplift.step(plan, 'assignments'), ['units.unit_id', 'units.round'], with_coverage=true) }}
-{% endmacro %}
-
-
 {% macro audience(plan) %}
     {% do uplift.step_relation(plan, 'spec') %}
     {% set units = uplift.audience_rows(plan) %}
@@ -35,27 +30,13 @@
 {%- endmacro %}
 
 
-{# The assignments with their features beside them. Features that are on the assignment's own row need no join. #}
-{% macro featured_assignments(plan) %}
-    {%- set assignments, features = uplift.step(plan, 'assignments'), uplift.step(plan, 'features') %}
-    {%- if plan.inputs | selectattr('unit') | list %}
-    select units.*{% for name in plan.columns %}, features.{{ uplift.quote(name) }}{% endfor %}
-    from ({{ assignments }}) as units
-    inner join ({{ features }}) as features on {{ uplift.same_row(plan, 'features', 'units') }}
-    {%- else %}
-    {{ uplift.features_of(plan, plan.assignments, assignments, ['units.*']) }}
-    {%- endif %}
-    {#- DuckDB 2.0 would move the columns above a later join, in a time that grows with the cube of their number. #}
-    {{ 'offset 0' if target.type == 'duckdb' and plan.columns | length > 30 }}
-{% endmacro %}
-
-
 {# `units` selects unit_id, round, assigned_at and the carried columns of the table `origin`.
-   `known_until` moves the time guard to a time in UTC, and lets that time itself pass. #}
-{% macro features_of(plan, origin, units, leading_columns, with_coverage=false, known_until=none) %}
+   `known_until` moves the time guard to a time in UTC, and lets that time itself pass.
+   `keys` is a cheaper select of the same units, for the inputs to join. #}
+{% macro features_of(plan, origin, units, leading_columns, with_coverage=false, known_until=none, keys=none) %}
     {%- set origin_columns = uplift.input_columns(origin) %}
     {%- set subject = {
-        'sql': units,
+        'sql': keys or units,
         'id_kind': uplift.column(origin_columns, origin.unit).kind,
         'time': dict(uplift.assignment_time(plan, 'units.assigned_at'), known_until=known_until),
     } %}

@@ -1,13 +1,12 @@
 {# One row per unit and round: its first assignment, and why it is left out if it is. #}
-{% macro logged(plan) %}
-    {% do uplift.step_relation(plan, 'spec') %}
+{% macro first_assignments(plan, has_distinct_ids=false) %}
     {% set declared = plan.assignments %}
     {% set rows, treatment = uplift.log_rows(plan), 'dose' if declared.dose else 'arm' %}
     {% set values = ['arm', 'stratum', 'cluster_id', 'logged_probability', 'split_key'] + (['dose'] if declared.dose else []) + uplift.carried_columns(plan).values() | list %}
     {% set columns = (['unit_id', 'round', 'assigned_at'] + values) | join(', ') %}
     {% set required = ['unit_id', 'arm', 'round', 'stratum', 'split_key'] + (['assigned_at'] if declared.at else []) %}
 
-    {%- if uplift.has_distinct_ids(declared) %}
+    {%- if has_distinct_ids %}
     with units as (select {{ columns }}, 1 as log_rows, false as is_in_two_arms, 1 as identical_rows from ({{ rows }}) as log_rows)
     {%- else %}
     with repeated as (
@@ -60,18 +59,17 @@
 {% endmacro %}
 
 
-{# True where a bit for each possible id shows that none repeats, which spares a hash table of all units. #}
-{% macro has_distinct_ids(declared) %}
+{# The log's rows, if no id repeats. A bit for each possible id spares a hash table of all units. #}
+{% macro count_if_distinct(declared) %}
     {% set unit, rows = uplift.column(uplift.input_columns(declared), declared.unit), uplift.input_rows(declared) %}
-    {% if not (uplift.is_building() and target.type == 'duckdb' and unit.kind == 'integer') %}
-        {{ return(false) }}
+    {% if not (uplift.is_building() and target.type == 'duckdb' and unit.kind in ('integer', 'text')) or declared.round %}
+        {{ return(none) }}
     {% endif %}
     {% set ids = uplift.fetch('select count(*) as n, min(' ~ unit.sql ~ ') as low, max(' ~ unit.sql ~ ') as high from ' ~ rows)[0] %}
-    {% if ids.low is none or ids.high - ids.low >= [64 * ids.n, 10 ** 9] | min or [-ids.low, ids.high] | max >= 2 ** 62 %}
-        {{ return(false) }}
-    {% endif %}
-    {% set bits = 'bitstring_agg(cast(' ~ unit.sql ~ ' as bigint) - (' ~ ids.low | int ~ '), 0, ' ~ (ids.high - ids.low) | int ~ ')' %}
-    {{ return(uplift.fetch('select bit_count(' ~ bits ~ ') as n from ' ~ rows)[0].n == ids.n) }}
+    {% set is_dense = unit.kind == 'integer' and ids.low is not none and ids.high - ids.low < [64 * ids.n, 10 ** 9] | min and [-ids.low, ids.high] | max < 2 ** 62 %}
+    {% set distinct = 'bit_count(bitstring_agg(cast(' ~ unit.sql ~ ' as bigint) - (' ~ ids.low | int ~ '), 0, ' ~ (ids.high - ids.low) | int ~ '))'
+        if is_dense else 'count(distinct ' ~ unit.sql ~ ')' %}
+    {{ return(ids.n if uplift.fetch('select ' ~ distinct ~ ' as n from ' ~ rows)[0].n == ids.n else none) }}
 {% endmacro %}
 
 

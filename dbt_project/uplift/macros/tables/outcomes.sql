@@ -1,43 +1,34 @@
-{# One row per unit and round whose outcome is known. #}
-{% macro outcomes(plan) %}
-    {% set assignments = uplift.step(plan, 'assignments') %}
-    {% if plan.outcome.at %}
-        {{ uplift.event_outcomes(plan, assignments) }}
-    {% else %}
-    select * from (
-        {%- if plan.outcome.unit %}
-        select units.unit_id, units.round, min({{ uplift.finished_outcome(plan) }}) as outcome
-        from ({{ assignments }}) as units
-        {{ uplift.join_outcome_table(plan) }}
-        group by units.unit_id, units.round
-        {%- else %}
-        select units.unit_id, units.round, {{ uplift.finished_outcome(plan) }} as outcome
-        from ({{ assignments }}) as units
-        {%- endif %}
-    ) as outcomes
-    where outcome is not null
-    {% endif %}
-{% endmacro %}
-
-
-{# Events in [assignment, assignment + window), for units whose window has closed. #}
-{% macro event_outcomes(plan, assignments) %}
+{# The select `units` with each one's `outcome`, NULL while it is not known. `keys` is a cheaper select of the same units.
+   Events count in [assignment, assignment + window), once that window has closed. #}
+{% macro with_outcome(plan, units, keys=none) %}
     {%- set declared, zone = plan.outcome, plan.time_zone %}
+    {%- if declared.at %}
     {%- set columns = uplift.aliased_columns(declared, 'events') %}
     {%- set at, window = uplift.column(columns, declared.at), uplift.outcome_window(plan) %}
     {%- set happened_at = uplift.comparable(at, window.time, zone) %}
     {%- set until = dict(uplift.observed_until(plan), is_day=at.kind == 'date') %}
-    select units.unit_id, units.round, {{ uplift.as_double('coalesce(measured.outcome, 0)') }} as outcome
-    from ({{ assignments }}) as units
+    select
+        units.*,
+        case when {{ window.end }} <= {{ uplift.comparable(until, window.time, zone) }} then {{ uplift.as_double('coalesce(measured.outcome, 0)') }} end as outcome
+    {%- else %}
+    select units.*, {{ 'measured.outcome' if declared.unit else uplift.finished_outcome(plan) }} as outcome
+    {%- endif %}
+    from ({{ units }}) as units
+    {%- if declared.unit %}
     left join (
-        select units.unit_id, units.round, {{ uplift.aggregate(declared.aggregate, columns) }} as outcome
-        from ({{ assignments }}) as units
-        {{ uplift.join_outcome_table(plan) }}
+        select
+            units.unit_id,
+            units.round,
+            {{ uplift.aggregate(declared.aggregate, columns) if declared.at else 'min(' ~ uplift.finished_outcome(plan) ~ ')' }} as outcome
+        from ({{ keys or units }}) as units
+        {{ uplift.join_on_unit(plan.assignments, declared, 'events') }}
+            {%- if declared.at %}
             and {{ happened_at }} >= {{ window.start }}
             and {{ happened_at }} < {{ window.end }}
+            {%- endif %}
         group by units.unit_id, units.round
     ) as measured on {{ uplift.same_row(plan, 'measured', 'units') }}
-    where {{ window.end }} <= {{ uplift.comparable(until, window.time, zone) }}
+    {%- endif %}
 {% endmacro %}
 
 
@@ -47,11 +38,6 @@
     {% set start = uplift.comparable(time, at, plan.time_zone) %}
     {{ return({'time': time, 'start': start, 'end': uplift.plus_days(start, plan.outcome.window_days)}) }}
 {% endmacro %}
-
-
-{% macro join_outcome_table(plan) -%}
-    {{ uplift.join_on_unit(plan.assignments, plan.outcome, 'events') }}
-{%- endmacro %}
 
 
 {# Joins `units`, whose ids come from the table `origin`, to an input's rows. #}

@@ -1,7 +1,7 @@
 {# The plan as a row, for Python models. Everything else of the experiment waits for it, so bad columns stop here. #}
 {% macro spec(plan) %}
     {% set problems = plan.problems + uplift.column_problems(plan) %}
-    {% if problems and execute and flags.WHICH in ('run', 'build', 'retry') %}
+    {% if problems and uplift.is_running() %}
         {{ uplift.stop('Mend the declaration of ' ~ plan.name ~ ' in dbt_project.yml:', problems) }}
     {% endif %}
     {% if execute and invocation_args_dict.get('sample') %}

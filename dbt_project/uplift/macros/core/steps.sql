@@ -1,0 +1,66 @@
+{# How a step of an experiment becomes a relation. Its macro gives one select, and may keep results along the way. #}
+
+{# Wraps the macro of a step. A first line tells the materialization where no table is to be written. #}
+{% macro build_step(plan, name) -%}
+    {%- set state = {'kept': {}, 'is_view': false, 'can_write': uplift.is_running() and model.resource_type == 'model'} -%}
+    {%- do model.update(uplift_step=state) -%}
+    {%- set select = caller() -%}
+    {{ '-- uplift: view' if state.is_view }}
+    {{ uplift.with_kept(select, state) }}
+{%- endmacro %}
+
+
+{% macro with_kept(select, state) -%}
+    {%- for name, kept in state.kept.items() if not state.can_write %}
+    {{ 'with' if loop.first else ',' }} {{ name }} as ({{ kept }}
+    ){{ ' select * from (' ~ select ~ '\n) as step_rows' if loop.last }}
+    {%- else %}
+    {{ select }}
+    {%- endfor %}
+{%- endmacro %}
+
+
+{# A select of the same rows, which are computed only once. Outside a step, as in a view, nothing can be kept. #}
+{% macro keep(select) %}
+    {% set state = model.get('uplift_step') %}
+    {% if not state %}
+        {{ return(select) }}
+    {% endif %}
+    {% set name = 'uplift_kept_' ~ state.kept | length %}
+    {% do state.kept.update({name: select}) %}
+    {{ return('select * from ' ~ (uplift.scratch_table(name, select, state.get('beside', this)) if state.can_write else name)) }}
+{% endmacro %}
+
+
+{# Makes the step a view, which is for many rows that cost less to read again than to write. #}
+{% macro as_view() %}
+    {% do model.uplift_step.update(is_view=true) %}
+{% endmacro %}
+
+
+{# A few rows as literals, which a view can read where it cannot read kept ones. `columns` maps names to types. #}
+{% macro constant(select, columns) %}
+    {% set rows = uplift.fetch('select * from (' ~ select ~ ') as constant_rows limit 501') if uplift.is_building() %}
+    {{ return(uplift.literal_rows(rows, columns) if rows and rows | length <= 500 else select) }}
+{% endmacro %}
+
+
+{# A query's rows, as mappings. #}
+{% macro fetch(select) %}
+    {% set rows = [] %}
+    {% for row in run_query(select).rows %}
+        {% do rows.append(row.dict()) %}
+    {% endfor %}
+    {{ return(rows) }}
+{% endmacro %}
+
+
+{% macro is_running() %}
+    {{ return(execute and flags.WHICH in ('run', 'build', 'retry')) }}
+{% endmacro %}
+
+
+{# Whether guards act: `dbt compile`, `dbt docs generate` and `--empty` look at no data. #}
+{% macro is_building() %}
+    {{ return(execute and flags.WHICH in ('run', 'build', 'retry') and not flags.EMPTY) }}
+{% endmacro %}

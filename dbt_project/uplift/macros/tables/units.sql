@@ -1,0 +1,57 @@
+{# The only wide table: a row for each unit and round of the log, with its design, outcome and features, all unchecked. #}
+{% macro units(plan) %}
+    {% do uplift.step_relation(plan, 'spec') %}
+    {% set distinct_rows = uplift.count_if_distinct(plan.assignments) %}
+    {% set logged = 'select * from (' ~ uplift.first_assignments(plan, distinct_rows) ~ ') as log' %}
+    {% set is_joined = plan.outcome.unit or plan.inputs | selectattr('unit') | list %}
+    {% if distinct_rows and uplift.is_large(plan, distinct_rows) and not is_joined %}
+        {% do uplift.as_view() %}
+    {% elif is_joined or not distinct_rows %}
+        {% set logged = uplift.keep(logged) %}
+    {% endif %}
+
+    {% set columns = [] %}
+    {% for name, stored in uplift.unit_columns(plan).items() %}
+        {% do columns.append(('case when units.exclusion is null then units.outcome end' if name == 'outcome' else 'units.' ~ name) ~ ' as ' ~ stored) %}
+    {% endfor %}
+    {% set units = uplift.with_outcome(plan, uplift.with_design(plan, logged), logged) %}
+    {{ uplift.features_of(plan, plan.assignments, units, columns, with_coverage=true, keys=logged) }}
+{% endmacro %}
+
+
+{# Large experiments have a holdout, and are not copied where they can be read in place. #}
+{% macro is_large(plan, units) %}
+    {{ return(units > plan.max_small_units) }}
+{% endmacro %}
+
+
+{# The table's own columns, and their names in it. Those that the frame lacks have a prefix, as features stand beside them. #}
+{% macro unit_columns(plan) %}
+    {% set columns = {} %}
+    {% for name in ['unit_id', 'round', 'arm', 'assigned_at', 'split', 'fold', 'probability', 'cluster_id', 'outcome'] + (['dose'] if plan.assignments.dose else []) %}
+        {% do columns.update({name: name}) %}
+    {% endfor %}
+    {% for name in ('stratum', 'split_hash', 'log_rows', 'exclusion') %}
+        {% do columns.update({name: 'uplift_' ~ name}) %}
+    {% endfor %}
+    {{ return(columns) }}
+{% endmacro %}
+
+
+{# All units without their features, those left out included. #}
+{% macro logged(plan) %}
+    select {% for name, stored in uplift.unit_columns(plan).items() %}{{ stored }} as {{ name }}{{ ', ' if not loop.last }}{% endfor %}
+    from {{ uplift.step_relation(plan, 'units') }}
+{% endmacro %}
+
+
+{# Those that count. An outcome that is not known is NULL. #}
+{% macro assignments(plan) %}
+    select * from ({{ uplift.logged(plan) }}) as log where exclusion is null
+{% endmacro %}
+
+
+{# The same with their features, under the table's own names. #}
+{% macro featured_units(plan) %}
+    {{ uplift.step(plan, 'units') }} where uplift_exclusion is null
+{% endmacro %}
