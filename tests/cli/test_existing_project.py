@@ -8,9 +8,14 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from tests.support.projects import uplift
+from uplift_engine import UpliftError, __version__
+from uplift_engine.paths import PACKAGE
+
 pytestmark = pytest.mark.slow
 
 FILES = {
+    ".gitignore": "dbt_packages/\nlogs/\ntarget/\n*.duckdb\n.user.yml\n",
     "dbt_project.yml": """\
 # Ask the data team before you edit this.
 name: acme
@@ -71,13 +76,29 @@ def run(folder, program, *arguments):
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
 
 
-def test_the_engine_joins_an_ordinary_project(tmp_path):
+def git(folder, *arguments):
+    command = ["git", "-c", "user.name=Acme", "-c", "user.email=data@acme.example", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+
+
+def commit(folder):
+    for arguments in (["init"], ["add", "."], ["commit", "--message=All"]):
+        git(folder, *arguments)
+    return git(folder, "rev-parse", "HEAD").strip()
+
+
+@pytest.fixture
+def project(tmp_path):
     project = tmp_path / "acme"
     for name, text in FILES.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).write_text(text)
     with duckdb.connect(project / "acme.duckdb") as warehouse:
         warehouse.execute(RAW)
+    return project
+
+
+def test_the_engine_joins_an_ordinary_project(project, tmp_path):
     run(project, "dbt", "deps")
     run(project, "uplift", "init")
     run(project, "uplift", "sync")
@@ -98,3 +119,29 @@ def test_the_engine_joins_an_ordinary_project(tmp_path):
     run(clone, "dbt", "deps")
     run(clone, "uplift", "sync", "--check")
     run(clone, "dbt", "run", "--select", "+winback_frame")
+
+
+def test_a_project_that_lists_the_package_by_git_commits_no_copy(project, tmp_path):
+    engine = tmp_path / "engine"
+    settings = shutil.copytree(PACKAGE, engine / "dbt_project/uplift") / "dbt_project.yml"
+    current = commit(engine)
+    settings.write_text(settings.read_text().replace(__version__, "0.0.1"))
+    other = commit(engine)
+    commit(project)
+
+    def take(revision):
+        entry = f"  - git: {engine.as_uri()}\n    subdirectory: dbt_project/uplift\n    revision: '{revision}'\n"
+        (project / "packages.yml").write_text(FILES["packages.yml"] + entry)
+        uplift("init", project)
+
+    with pytest.raises(UpliftError, match=r"version 0\.0\.1.*`revision`"):
+        take(other)
+    take(current)
+    assert not (project / "uplift").exists()
+    assert len(git(project, "status", "--porcelain", "--untracked-files").splitlines()) <= 50
+
+    commit(project)
+    git(tmp_path, "clone", project, "clone")
+    shutil.copy(project / "acme.duckdb", tmp_path / "clone")
+    run(tmp_path / "clone", "dbt", "deps")
+    run(tmp_path / "clone", "dbt", "build", "--select", "+winback_frame")

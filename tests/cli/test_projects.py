@@ -1,5 +1,8 @@
+import shutil
 import subprocess
 import sys
+import tarfile
+from pathlib import Path
 
 import pytest
 import yaml
@@ -88,22 +91,61 @@ def test_demo_never_overwrites_a_project(project):
 
 
 def test_another_version_of_the_package_stops_until_init_replaces_it(project):
-    edit(project / "uplift/dbt_project.yml", __version__, "0.0.1")
+    (project / "uplift/dbt_project.yml").write_text("name: uplift\nversion: 0.0.1\n")  # unsigned, as the first release
     with pytest.raises(UpliftError, match=r"0\.0\.1.*uplift init"):
         uplift("sync", project)
-    (project / "uplift/checksum.txt").unlink()  # as in the first release
     uplift("init", project)
     uplift("sync", project, "--check")
 
 
-def test_an_upgrade_replaces_the_package_only_if_it_is_unedited(project, monkeypatch):
+@pytest.mark.parametrize("edited", ["macros/mine.sql", "macros/uplift.sql", "dbt_project.yml"])
+def test_an_upgrade_replaces_the_package_only_if_it_is_unedited(project, monkeypatch, edited):
     monkeypatch.setattr("uplift_engine.project.install.__version__", "99")
     install_package(Project(project))
-    own = project / "uplift/macros/mine.sql"
-    own.write_text("{% macro mine() %}{% endmacro %}")
+    with (project / "uplift" / edited).open("a") as file:
+        file.write("# mine")
     with pytest.raises(UpliftError, match="Nothing was written"):
         install_package(Project(project))
-    assert own.exists()
+    assert (project / "uplift" / edited).read_text().endswith("# mine")
+
+
+def test_a_copy_from_another_build_of_this_version_stops_until_init_refreshes_it(
+    project, monkeypatch, tmp_path_factory
+):
+    newer = shutil.copytree(PACKAGE, tmp_path_factory.mktemp("engine") / "uplift")
+    (newer / "macros/core/new.sql").write_text("{% macro brand_new() %}{% endmacro %}")
+    monkeypatch.setattr("uplift_engine.project.package.PACKAGE", newer)
+    with pytest.raises(UpliftError, match=r"another build.*uplift init"):
+        uplift("sync", project)
+    uplift("init", project)
+    assert "brand_new" in (project / "dbt_packages/uplift/macros/uplift.sql").read_text()
+
+
+def test_the_copy_of_0_2_0_is_replaced_unless_it_was_edited(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "sending/release_0_2_0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    (tmp_path / "uplift/macros/mine.sql").write_text("{% macro mine() %}{% endmacro %}")
+    with pytest.raises(UpliftError, match="Nothing was written"):
+        install_package(Project(tmp_path))
+    (tmp_path / "uplift/macros/mine.sql").unlink()
+    install_package(Project(tmp_path))
+    assert [path.name for path in (tmp_path / "uplift/macros").iterdir()] == ["uplift.sql"]
+
+
+def test_the_copy_has_six_files_beside_its_models_and_lacks_nothing(project):
+    def texts(folder, pattern):
+        return [path.read_text() for path in folder.glob(pattern)]
+
+    def models(folder):
+        return {
+            each["name"]: each for text in texts(folder, "models/**/*.yml") for each in yaml.safe_load(text)["models"]
+        }
+
+    copy = project / "uplift"
+    assert len(list(copy.rglob("*.*"))) == len(models(copy)) + 6
+    assert models(copy) == models(PACKAGE)
+    copied = "".join(texts(copy, "**/*.sql"))
+    assert all(text in copied for text in texts(PACKAGE, "**/*.sql"))
 
 
 @pytest.mark.parametrize(

@@ -24,13 +24,15 @@ def demo(folder: OutputFolder = Path("uplift_demo")) -> None:
 def init(folder: ProjectFolder = Path()) -> None:
     """Add the uplift package to a dbt project, or create a project on DuckDB."""
     from uplift_engine.project.dbt import Project
-    from uplift_engine.project.install import create_project, install_package
+    from uplift_engine.project.install import create_project, install_package, takes_package_from_git
 
     if not (folder / "dbt_project.yml").exists():
         create_project(folder, {}, mend="")
-    install_package(Project(folder))
+    project = Project(folder)
+    install_package(project)
     sync(folder)
-    typer.echo("The package is in uplift/; commit it. Declare experiments in dbt_project.yml, then run `uplift build`.")
+    where = "comes from git" if takes_package_from_git(project) else "is in uplift/; commit it"
+    typer.echo(f"The package {where}. Declare experiments in dbt_project.yml, then run `uplift build`.")
 
 
 def sync(

@@ -33,7 +33,7 @@ class Project:
         if not path.exists():
             raise UpliftError(f"{self.folder} has no dbt_project.yml. Name a dbt project, or run `uplift init` there.")
         settings = read_yaml(path)
-        _require_single_keys(yaml.compose(path.read_bytes(), yaml.SafeLoader), path, within=("vars", "uplift"))
+        _require_single_keys(yaml.compose(path.read_bytes(), yaml.CSafeLoader), path, within=("vars", "uplift"))
         return settings
 
     @property
@@ -111,7 +111,7 @@ class Operator(Project):
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        content = yaml.safe_load(path.read_bytes()) or {}
+        content = yaml.load(path.read_bytes(), yaml.CSafeLoader) or {}
     except yaml.YAMLError as error:
         raise UpliftError(f"{path} is not valid YAML. Mend it at:\n{error}") from None
     if not isinstance(content, dict):

@@ -4,7 +4,6 @@ import shutil
 from io import StringIO
 from os.path import relpath
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
@@ -12,14 +11,14 @@ from ruamel.yaml import YAML
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from uplift_engine import __version__
-from uplift_engine.declaration.plan import digest
 from uplift_engine.errors import UpliftError
-from uplift_engine.paths import DEMO_PROJECT, PACKAGE
+from uplift_engine.paths import DEMO_PROJECT
 from uplift_engine.project.dbt import Project, read_yaml
 from uplift_engine.project.generated_files import write_atomically, write_signed
+from uplift_engine.project.package import is_stale, version_in, write_copy
 
 _PACKAGE_FOLDER = "uplift"
-_CHECKSUM = "checksum.txt"
+_PACKAGE_IN_GIT = Path("dbt_project/uplift")
 _DEMO_FILES = ("dbt_project.yml", "models/shop/*")
 
 
@@ -55,45 +54,34 @@ def _add_profile(folder: Path) -> None:
 
 
 def install_package(project: Project) -> None:
-    """Copies the package into the project, lists it, and links it as `dbt deps` would, so that no network is needed."""
+    """Copies the package into the project and lists it, unless the project takes it from git."""
+    if takes_package_from_git(project):
+        project.invoke("deps")
+        return
     copy = project.folder / _PACKAGE_FOLDER
-    if copy.exists() and not _version_in(copy):
+    if copy.exists() and not version_in(copy):
         raise UpliftError(f"{copy} is not the uplift package, which belongs there. Rename it, then run this again.")
-    if _version_in(copy) != __version__:
-        _replace_package(copy)
-    _list_package(project.folder)
-    link = _installed_package(project)
-    if _version_in(link) != __version__:
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.unlink() if link.is_symlink() else shutil.rmtree(link, ignore_errors=True)
-        try:
-            link.symlink_to(relpath(copy, link.parent), target_is_directory=True)
-        except OSError:  # Windows allows links only to some users
-            shutil.copytree(copy, link)
+    if version_in(copy) != __version__ or is_stale(copy):
+        write_copy(copy)
+    path, listed = _listed_packages(project)
+    if not any(Path(entry.get("local", "")) == Path(_PACKAGE_FOLDER) for entry in listed):
+        _list_copy(path)
+    _link(copy, _installed_package(project))
 
 
-def _replace_package(copy: Path) -> None:
-    if (copy / _CHECKSUM).exists() and (copy / _CHECKSUM).read_text(encoding="utf-8").strip() != _checksum(copy):
-        raise UpliftError(f"Nothing was written: {copy} is not as uplift left it. Move it away, then run this again.")
-    with TemporaryDirectory(prefix=f".{_PACKAGE_FOLDER}.draft", dir=copy.parent) as drafts:
-        new = Path(shutil.copytree(PACKAGE, Path(drafts) / "new"))
-        (new / _CHECKSUM).write_text(f"{_checksum(new)}\n", encoding="utf-8")
-        if copy.exists():
-            copy.rename(Path(drafts) / "old")
-        new.rename(copy)
-
-
-def _checksum(package: Path) -> str:
-    sources = (path for path in package.rglob("*") if path.suffix in (".sql", ".yml", ".py"))
-    return digest("".join(sorted(digest(path.read_text(encoding="utf-8", errors="replace")) for path in sources)))
+def takes_package_from_git(project: Project) -> bool:
+    _, listed = _listed_packages(project)
+    return any(Path(entry.get("subdirectory") or "") == _PACKAGE_IN_GIT for entry in listed)
 
 
 def require_package(project: Project) -> None:
-    version = _version_in(_installed_package(project)) or _version_in(project.folder / _PACKAGE_FOLDER)
-    if version != __version__:
-        state = f"has version {version} of" if version else "lacks"
+    copy, is_from_git = project.folder / _PACKAGE_FOLDER, takes_package_from_git(project)
+    version = version_in(_installed_package(project)) or (None if is_from_git else version_in(copy))
+    if version != __version__ or (not is_from_git and is_stale(copy)):
+        state = {None: "lacks", __version__: "has another build of"}.get(version, f"has version {version} of")
+        mend = "Give the package the engine's `revision`, then run" if is_from_git and version else "Run"
         raise UpliftError(
-            f"The project {state} the uplift dbt package; the engine is {__version__}. Run `uplift init`."
+            f"The project {state} the uplift dbt package; the engine is {__version__}. {mend} `uplift init`."
         )
 
 
@@ -101,17 +89,28 @@ def _installed_package(project: Project) -> Path:
     return project.path_setting("packages-install-path", "dbt_packages") / "uplift"
 
 
-def _version_in(folder: Path) -> str | None:
-    settings = read_yaml(folder / "dbt_project.yml") if (folder / "dbt_project.yml").exists() else {}
-    return settings.get("version") if settings.get("name") == "uplift" else None
-
-
-def _list_package(folder: Path) -> None:
-    dependencies = folder / "dependencies.yml"
-    path = dependencies if dependencies.exists() and "packages" in read_yaml(dependencies) else folder / "packages.yml"
-    listed = (read_yaml(path).get("packages") or []) if path.exists() else []
-    if any(Path(entry.get("local", "")) == Path(_PACKAGE_FOLDER) for entry in listed):
+def _link(copy: Path, link: Path) -> None:
+    """As `dbt deps` would. That cannot install one package alone, and would need the network for the user's others."""
+    if link.resolve() == copy.resolve():
         return
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink() if link.is_symlink() else shutil.rmtree(link, ignore_errors=True)
+    try:
+        link.symlink_to(relpath(copy, link.parent), target_is_directory=True)
+    except OSError:  # Windows allows links only to some users
+        shutil.copytree(copy, link)
+
+
+def _listed_packages(project: Project) -> tuple[Path, list[dict[str, Any]]]:
+    """The file that lists them, which need not exist yet, and its entries."""
+    for path in (project.folder / "dependencies.yml", project.folder / "packages.yml"):
+        if path.exists() and "packages" in (settings := read_yaml(path)):
+            return path, settings["packages"] or []
+    return path, []
+
+
+def _list_copy(path: Path) -> None:
+    """Keeps the file's comments and layout."""
     text = path.read_text(encoding="utf-8") if path.exists() else ""
     editor, edited = YAML(), StringIO()
     editor.preserve_quotes, editor.width = True, 4096
