@@ -82,3 +82,28 @@ def test_an_experiment_that_never_passed_its_checks_holds_back_no_other(small, t
     assert query(tmp_path, "select distinct experiment from uplift_decisions").experiment.tolist() == ["good"]
     assert "Did the treatment work?" in uplift("status", tmp_path, "--experiment", "good")
     assert "good" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_declared_shares_are_checked_and_the_check_can_be_waived(small, tmp_path):
+    with pytest.raises(UpliftError, match="sample_ratio"):
+        uplift("analyze", *small, "--outcome", "y", "--shares", "0=0.2,1=0.8")
+    uplift("analyze", *small, "--outcome", "y", "--shares", "0=0.2,1=0.8", "--waive", "sample_ratio=It's {{ known }}")
+    [(status, detail)] = query(
+        tmp_path, "select status, detail from uplift_checks where check_name = 'sample_ratio'"
+    ).values
+    assert status == "warn"
+    assert "It's {{ known }}" in detail
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [
+        ("--shares=0.5,0.5", "--shares '0.5' is not ARM=AMOUNT"),
+        ("--shares=0=0.5,1=0.7", "add up to 1.2"),
+        ("--waive=known_arms", "waive.known_arms.*'sample_ratio'"),
+    ],
+)
+def test_a_wrong_option_is_refused_before_anything_is_built(small, option, words):
+    with pytest.raises(UpliftError, match=words):
+        uplift("analyze", *small, "--outcome", "y", option)

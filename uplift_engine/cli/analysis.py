@@ -38,6 +38,12 @@ def analyze(
     cluster: Annotated[str | None, _column("The group that was randomised together.")] = None,
     strata: Annotated[str | None, _column("The stratum within which units were randomised.")] = None,
     probability: Annotated[str | None, _column("The probability of the arm that the unit received.")] = None,
+    shares: Annotated[
+        list[str] | None, typer.Option(metavar="ARM=X,ARM=Y", help="Each arm's planned share, to check its size by.")
+    ] = None,
+    waive: Annotated[
+        list[str] | None, typer.Option(metavar="CHECK=REASON", help="A statistical check that is only to warn.")
+    ] = None,
     observational: Annotated[bool, typer.Option("--observational", help="The treatment was not randomised.")] = False,
     effect_on: Annotated[str | None, typer.Option(help="Observational: `everyone` (the default) or `treated`.")] = None,
     placebo: Annotated[str | None, _column("Observational: a number that the treatment cannot have changed.")] = None,
@@ -87,6 +93,7 @@ def analyze(
             "cluster": cluster,
             "strata": strata,
             "probability": probability,
+            "shares": _amounts("--shares", _split(shares), "email=0.8,none=0.2"),
         },
         "outcome": {"column": outcome},
         "features": _static(feature_names),
@@ -97,8 +104,9 @@ def analyze(
         "observational": observational or None,
         "effect_on": effect_on,
         "placebo": placebo,
+        "waive": dict(map(_waiver, waive or [])),
         "split": {"holdout": holdout, "seed": seed, "by": None if unit or cluster else loading.SPLIT_KEY},
-        "economics": {"value": value, "cost": dict(map(_cost, costs)), "budget": budget}
+        "economics": {"value": value, "cost": _amounts("--cost", costs, "email=0.05"), "budget": budget}
         | {"lower_is_better": lower_is_better or None},
         "audience": audience
         and {"source": [loading.SCHEMA, loading.audience_table(name)], "unit": unit or loading.ROW_NUMBER},
@@ -141,14 +149,22 @@ def _static(columns: list[str]) -> list[dict[str, Any]]:
     return [{"static": True, "columns": columns}] if columns else []
 
 
-def _cost(pair: str) -> tuple[str, float]:
-    try:
-        arm, amount = pair.rsplit("=", 1)
-        return normalize("NFC", arm), float(amount)
-    except ValueError:
-        raise UpliftError(
-            f"--cost {pair.removeprefix('*=')!r} is not ARM=AMOUNT. Write it as --cost email=0.05."
-        ) from None
+def _amounts(option: str, pairs: list[str], example: str) -> dict[str, float]:
+    amounts = {}
+    for pair in pairs:
+        try:
+            arm, amount = pair.rsplit("=", 1)
+            amounts[normalize("NFC", arm)] = float(amount)
+        except ValueError:
+            raise UpliftError(
+                f"{option} {pair.removeprefix('*=')!r} is not ARM=AMOUNT. Write it as {option} {example}."
+            ) from None
+    return amounts
+
+
+def _waiver(pair: str) -> tuple[str, str]:
+    check, _, reason = pair.partition("=")
+    return check.strip(), reason.strip() or "no reason given"
 
 
 def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:
