@@ -7,3 +7,7 @@ MIN_TRAINING_UNITS = 20  # in each arm
 MAX_ARMS = 100  # the control included
 MAX_LEVELS_REPORTED = 50  # of a segment or a category; the rest are '(other)'
 BOUNDS = ("", "_low", "_high")  # the endings of an estimate's column and of its interval's
+
+# An outcome is extreme if it holds more variance than all smaller ones together. Models and decisions cap it.
+MAX_EXTREMES = 5  # any more are the shape of the distribution
+MIN_SMALLER_RESPONSES = 20  # among fewer, one often stands out

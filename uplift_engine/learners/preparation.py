@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from uplift_engine.conventions import FOLDS, MAX_ARMS
+from uplift_engine.conventions import FOLDS, MAX_ARMS, MAX_EXTREMES, MIN_SMALLER_RESPONSES
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.features import Column, encode, numbers
 from uplift_engine.learners.sample import Sample, take_rows
@@ -68,6 +68,9 @@ def prepare(
         *x.T,
         *(k for k in (weight, probability, cluster, fold) if k is not None),
     ]
+    if (cap := outcome_cap(y)) is not None:
+        kept = cap / np.maximum(np.abs(y), cap)
+        y, target = y * kept, None if target is None else target * kept
     weight = np.ones(len(y)) if weight is None else weight
     rows = np.argsort(_row_hashes(keys))
     rows, chance = _thinned(rows, arm[rows], y[rows] != 0, max_rows or len(y), rng)
@@ -91,6 +94,17 @@ def prepare(
     )
     _require_spread(sample, labels)
     return sample, labels
+
+
+def outcome_cap(y: np.ndarray) -> float | None:
+    """The largest absolute outcome that is not extreme, or None where none is."""
+    amounts = np.sort(np.abs(y[y != 0]))
+    for place in range(max(len(amounts) - MAX_EXTREMES, MIN_SMALLER_RESPONSES), len(amounts)):
+        smaller = amounts[:place]
+        mean = smaller.sum() / (len(y) - len(amounts) + place)
+        if amounts[place] > smaller[-1] and (amounts[place] - mean) ** 2 > smaller @ (smaller - mean):
+            return float(smaller[-1])
+    return None
 
 
 def _arms(name: str, values: pa.ChunkedArray, control: str) -> tuple[list[str], np.ndarray]:

@@ -48,6 +48,10 @@
 
 {% macro measured_scores(plan, cluster) %}
     {%- set evidence = uplift.deciding_evidence(plan) %}
+    {%- set caps = uplift.fetch(uplift.outcome_cap_query(uplift.step(plan, 'frame'))) if uplift.is_building() else [] %}
+    {%- if caps and caps[0].cap is not none %}
+        {%- set evidence = uplift.capped_evidence_query(evidence, uplift.literal_rows(caps, {'cap': 'double'})) %}
+    {%- endif %}
     select
         unit_id, round, arm, score as uplift, outcome_treated, side, weight, effect, outcome, is_out_of_sample,
         {{ uplift.literal(none, 'double') }} as uplift_low,
