@@ -8,7 +8,7 @@ from uplift_engine.expressions.balance import feature_balance
 
 VALUES = """
     select feature, level::varchar as level, number::double as number, treated::varchar as arm,
-        not treated as is_control, probability, cluster::varchar as cluster_id,
+        not treated as is_control, 0 as arm_set, probability, cluster::varchar as cluster_id,
         sum(1 / probability) over (partition by feature, treated, cluster) as cluster_weight
     from units
 """
@@ -36,6 +36,17 @@ def test_a_level_or_a_gap_that_only_one_arm_has_is_found():
     gaps = balance(treated=treated, number=np.where(is_marked, np.nan, 1.5))
     assert "opened" in set(levels.query("is_imbalanced").level)
     assert set(gaps.query("is_imbalanced").level) == {"(missing)"}
+
+
+@pytest.mark.parametrize(("periods", "level"), [(3, "1"), (300, r"1\d\d to 1\d\d")])
+def test_shares_that_rise_and_fall_over_a_whole_number_are_found(periods, level):
+    rng = np.random.default_rng(0)
+    period = rng.integers(periods, size=20_000)
+    treated = rng.random(20_000) < np.where(period * 3 // periods == 1, 0.7, 0.4)
+    result = balance(treated=treated, number=period)
+    assert not result[result.level.isna()].is_imbalanced.item()
+    assert result.level.dropna().str.fullmatch(level).any()
+    assert len(balance(treated=rng.permutation(treated), number=period)) == 1
 
 
 def test_a_constant_is_no_imbalance():

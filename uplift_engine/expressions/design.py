@@ -66,20 +66,27 @@ def sample_ratio(cells: ir.Table) -> ir.Table:
     ).mutate(is_mismatch=_.p_value < _MISMATCH_P)
 
 
-@query(units={"round": "string", "arm": "string", "probability": "float64", "cluster_id": "string"})
+@query(units={"round": "string", "arm_set": "int64", "arm": "string", "probability": "float64", "cluster_id": "string"})
 def probability_fit(units: ir.Table) -> ir.Table:
-    """Where logged probabilities are right, each arm's units, weighted by their inverse, stand for all units."""
+    """Where logged probabilities are right, each arm's units, weighted by their inverse, stand for all units.
+
+    That holds among units with the same arms on offer, in each round and over all rounds.
+    """
     weight = 1 / units.probability
-    clusters = units.group_by("round", "arm", "cluster_id").aggregate(
+    clusters = units.group_by("round", "arm_set", "arm", "cluster_id").aggregate(
         units=units.count().cast("float64"),
         weight=weight.sum(),
         variance=(weight * (weight - 1)).sum(),
     )
     together = ibis.ifelse(clusters.cluster_id.isnull(), 1.0, clusters.units)
-    arms = clusters.group_by("round", "arm").aggregate(
+    arms = clusters.group_by("round", "arm_set", "arm").aggregate(
         units=_.units.sum(), weight=_.weight.sum(), variance=(clusters.variance * together).sum()
     )
-    sized = arms.mutate(everyone=_.units.sum().over(group_by="round"), tests=_.units.count().over().cast("float64"))
+    pooled = arms.filter(arms["round"] != "").group_by("arm_set", "arm")
+    totals = pooled.aggregate(units=_.units.sum(), weight=_.weight.sum(), variance=_.variance.sum())
+    sized = ibis.union(arms, totals.mutate(round=ibis.literal("")).select(arms.columns)).mutate(
+        everyone=_.units.sum().over(group_by=["round", "arm_set"]), tests=_.units.count().over().cast("float64")
+    )
     # An arm that by chance drew few units would otherwise also understate its variance.
     variance = sized.variance * ibis.greatest(sized.everyone / sized.weight, 1.0)
     scored = sized.mutate(coverage=_.weight / _.everyone, z=(sized.weight - sized.everyone) / variance.sqrt())

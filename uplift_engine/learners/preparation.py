@@ -28,6 +28,7 @@ class Roles:
     cluster: str | None = None
     weight: str | None = None
     transformed_outcome: str | None = None
+    arm_set: str | None = None  # shared by the units that had the same arms on offer
 
     @property
     def columns(self) -> list[str]:
@@ -91,6 +92,7 @@ def prepare(
         is_binary=bool(np.isin(outcomes, (0, 1)).all()),
         is_observational=observational,
         seed=seed,
+        offered=_offered(arm, table[roles.arm_set].to_numpy()[rows]) if roles.arm_set else None,
     )
     _require_spread(sample, labels)
     return sample, labels
@@ -195,6 +197,14 @@ def _design(arm: np.ndarray, weight: np.ndarray, probability: np.ndarray | None)
         shares = np.bincount(arm, weight) / np.bincount(arm, weight / probability)
         weight = weight * shares[arm] / probability
     return np.tile(shares / shares.sum(), (len(arm), 1)), weight
+
+
+def _offered(arm: np.ndarray, arm_set: np.ndarray) -> np.ndarray:
+    """For each unit and arm, whether any unit of the same arm set got it."""
+    sets, own = np.unique(arm_set, return_inverse=True)
+    is_drawn = np.zeros((len(sets), arm.max() + 1), bool)
+    is_drawn[own, arm] = True
+    return is_drawn[own]
 
 
 def _drawn_folds(arm: np.ndarray, cluster: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:

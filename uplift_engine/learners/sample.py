@@ -31,6 +31,7 @@ class Sample:
     is_observational: bool
     seed: int
     propensity_model: Sequence[Function] | None = None
+    offered: np.ndarray | None = None  # a column for each arm, where some units could not have got some arms
 
     def __len__(self) -> int:
         return len(self.y)
@@ -102,15 +103,16 @@ class Sample:
         return self._sharing_bins(replace(self, **taken))  # type: ignore[arg-type]
 
     def contrast(self, arm: int) -> "Sample":
-        """The two-arm experiment of one treated arm against the control."""
+        """The two-arm experiment of one treated arm against the controls that could have got it."""
         if self.arm_count == 2:
             return self
-        pair = self.take((self.arm == 0) | (self.arm == arm))
+        could_have = True if self.offered is None else self.offered[:, arm]
+        pair = self.take((self.arm == 0) & could_have | (self.arm == arm))
         chances = pair.propensity[:, [0, arm]]
         either = chances.sum(axis=1)
         target = None if pair.transformed_outcome is None else pair.transformed_outcome * either
         two_arms = replace(pair, arm=np.minimum(pair.arm, 1), propensity=chances / either[:, None])
-        return self._sharing_bins(replace(two_arms, transformed_outcome=target, propensity_model=None))
+        return self._sharing_bins(replace(two_arms, transformed_outcome=target, propensity_model=None, offered=None))
 
     def _sharing_bins(self, other: "Sample") -> "Sample":
         """Functions fitted on parts of a sample then bin each feature once between them."""

@@ -34,6 +34,7 @@ def train(
     cluster: str | None = None,
     weight: str | None = None,
     transformed_outcome: str | None = None,
+    arm_set: str | None = None,
     cross_fit: bool = False,
 ) -> UpliftModel:
     """Learns from every row that has an outcome. `uplift_engine.fit` describes the arguments."""
@@ -41,7 +42,7 @@ def train(
         raise UpliftError("cross_fit=True needs `fold`, a column of fold numbers, to know later which rows were where.")
     require_count("seed", seed, 0, 2**31 - 1)
     chosen = find_learner(learner)
-    roles = Roles(arm, outcome, probability, fold, cluster, weight, transformed_outcome)
+    roles = Roles(arm, outcome, probability, fold, cluster, weight, transformed_outcome, arm_set)
     names = list(dict.fromkeys(features))
     sample, labels = prepare(
         table, names, roles, control, observational=observational, seed=seed, max_rows=getattr(chosen, "max_rows", None)
@@ -77,6 +78,14 @@ def train(
 
 
 def _learn(learner: Learner, sample: Sample) -> Fit:
+    if sample.offered is not None and sample.arm_count > 2:  # the arms have no control in common
+        fits = [_learn(learner, sample.contrast(arm)) for arm in sample.treated_arms]
+        variances = [each for fit in fits for each in fit.variances or ()]
+        return Fit(
+            [fit.effects[0] for fit in fits],
+            variances=variances if len(variances) == len(fits) else None,
+            details=[fit.details[0] if fit.details else {} for fit in fits],
+        )
     if sample.columns and np.ptp(sample.y) > 0:
         with one_blas_thread():
             return learner.learn(sample)

@@ -14,7 +14,7 @@ from uplift_engine.engines.rows import ID, Columns, Rows
 from uplift_engine.steps.extract import extract, wanted_rows
 from uplift_engine.steps.python_step import python_step
 from uplift_engine.steps.spec import read_spec
-from uplift_engine.steps.training import ROLES, train_learner
+from uplift_engine.steps.training import role_columns, train_learner
 
 if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
@@ -32,7 +32,7 @@ def score_splits(spec: Rows, frame: Rows, units: Rows) -> pa.Table | Batches:
     hashes = units.select(f"unit_id, round, {_HASH}")
     joined = f"select * from ({frame.sql}) as units inner join ({hashes.sql}) as hashes using (unit_id, round)"
     units = Rows(frame.warehouse, joined)
-    columns = [*ROLES, _HASH, *plan.feature_names]
+    columns = [*role_columns(frame), _HASH, *plan.feature_names]
     models = _models(plan, extract(units, columns, wanted_rows(plan, columns, plan.learners[:1])).rows)
 
     def scores(rows: pa.Table) -> Iterator[Columns]:

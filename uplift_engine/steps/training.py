@@ -42,7 +42,8 @@ STORED_MODELS = pa.schema(
         "scores_sql": pa.large_string(),
     }
 )
-ROLES = ("arm", "outcome", "probability", "fold", "transformed_outcome", "cluster_id")
+_ROLES = ("arm", "outcome", "probability", "fold", "transformed_outcome", "cluster_id")
+_ARM_SET = "uplift_arm_set"
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,13 @@ Learn = Callable[[Plan, Training], list[dict[str, Any]]]  # gives a stored row f
 @python_step(STORED_MODELS)
 def train_if_needed(spec: Rows, frame: Rows, stored: Rows | None) -> pa.Table:
     run = read_spec(spec)
-    columns = [*ROLES, *run.plan.feature_names]
+    columns = [*role_columns(frame), *run.plan.feature_names]
     return new_models(run, stored, frame, columns, wanted_rows(run.plan, columns, run.plan.learners), _stored_models)
+
+
+def role_columns(frame: Rows) -> list[str]:
+    differ = _ARM_SET in frame.schema.names and len(frame.query(f"select distinct {_ARM_SET} from frame limit 2")) > 1
+    return [*_ROLES, _ARM_SET] if differ else [*_ROLES]
 
 
 def new_models(run: Spec, stored: Rows | None, frame: Rows, columns: list[str], limit: int, learn: Learn) -> pa.Table:
@@ -179,4 +185,5 @@ def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table) -> "Uplif
         cluster="cluster_id",
         weight=weight_of(rows),
         transformed_outcome="transformed_outcome",
+        arm_set=_ARM_SET if _ARM_SET in rows.column_names else None,
     )

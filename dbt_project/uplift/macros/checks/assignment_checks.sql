@@ -68,7 +68,7 @@
     {% set declared = plan.assignments %}
     {% set tally %}
         select arm, count(*) as units from ({{ uplift.logged(plan) }}) as log
-        where exclusion is null
+        where exclusion is null or exclusion = 'not_compared'
         group by arm
         order by arm
         limit {{ plan.max_arms + 1 }}

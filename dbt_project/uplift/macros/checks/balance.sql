@@ -8,7 +8,7 @@
             {#- More than this many units an arm cannot show a difference that is large enough to matter. #}
             select
                 units.*,
-                {{ uplift.cluster_weight(plan, 'uplift_probability') }} as uplift_cluster_weight
+                {{ uplift.cluster_weight(plan, 'uplift_probability', 'uplift_arm_set') }} as uplift_cluster_weight
             from ({{ units }}) as units
             inner join (
                 select arm, {{ draws }} as draws from ({{ uplift.logged(plan) }}) as log group by arm
@@ -20,19 +20,20 @@
             feature,
             level,
             number,
+            uplift_arm_set as arm_set,
             arm,
             arm = {{ uplift.text(plan.assignments.control) }} as is_control,
             uplift_probability as probability,
             cluster_id,
             uplift_cluster_weight as cluster_weight
         from (
-            {{- uplift.feature_values('sampled', plan.columns, kinds, ['arm', 'uplift_probability', 'cluster_id', 'uplift_cluster_weight']) }}
+            {{- uplift.feature_values('sampled', plan.columns, kinds, ['arm', 'uplift_arm_set', 'uplift_probability', 'cluster_id', 'uplift_cluster_weight']) }}
         ) as feature_values
     {% endset %}
     {{ uplift.feature_balance_query(values) }}
 {% endmacro %}
 
 
-{% macro cluster_weight(plan, probability) -%}
-    {{ 'sum(1 / units.' ~ probability ~ ') over (partition by units.arm, units.cluster_id)' if uplift.is_clustered(plan) else uplift.literal(none, 'double') }}
+{% macro cluster_weight(plan, probability, arm_set) -%}
+    {{ 'sum(1 / units.' ~ probability ~ ') over (partition by units.arm, units.cluster_id, units.' ~ arm_set ~ ')' if uplift.is_clustered(plan) else uplift.literal(none, 'double') }}
 {%- endmacro %}

@@ -1,19 +1,18 @@
 {# Whether the arms have the sizes that the design promises. #}
 {% macro design_checks(plan) %}
     {% set declared, cells = plan.assignments, uplift.design_cells(plan, uplift.assignments(plan)) %}
+    {% set results = [uplift.stratum_overlap_check(plan)] if (declared.strata or declared.round) and not (declared.planned_shares or plan.observational) else [] %}
     {% if declared.probability %}
-        {{ return([uplift.logged_probability_check(plan)]) }}
+        {% do results.extend(uplift.logged_probability_checks(plan)) %}
     {% elif declared.planned_shares %}
         {% set unplanned = uplift.fetch('select distinct stratum from (' ~ cells ~ ') as cells where planned_share is null order by 1') %}
         {% if unplanned %}
             {% set strata = uplift.listed(unplanned | map(attribute='stratum') | list) %}
             {{ return([uplift.result('known_strata', 'fail', 'No shares are declared for the stratum ' ~ strata ~ '. Add them to `stratum_shares`.')]) }}
         {% endif %}
-        {{ return([uplift.sample_ratio_check(cells)]) }}
-    {% elif (declared.strata or declared.round) and not plan.observational %}
-        {{ return([uplift.stratum_overlap_check(cells)]) }}
+        {% do results.append(uplift.sample_ratio_check(cells)) %}
     {% endif %}
-    {{ return([]) }}
+    {{ return(results) }}
 {% endmacro %}
 
 
@@ -31,36 +30,62 @@
 {% endmacro %}
 
 
-{% macro logged_probability_check(plan) %}
-    {% set units = 'select round, arm, probability, cluster_id from (' ~ uplift.assignments(plan) ~ ') as units' %}
-    {% set worst = uplift.fetch('select * from (' ~ uplift.probability_fit_query(units) ~ ') as tests order by p_value, round, arm limit 1')[0] %}
-    {% set detail = uplift.place(worst) ~ 'weighted by its probabilities, "' ~ worst.arm ~ '" stands for '
-        ~ uplift.percent(worst.coverage, 1) ~ ' of all units; p = ' ~ '%.2g' | format(worst.p_value) ~ '.' %}
-    {% if worst.is_mismatch %}
-        {% set mend = ' "' ~ plan.assignments.probability ~ '" must be the probability of the arm that the unit received, for control units too.' %}
-        {{ return(uplift.result('sample_ratio', 'fail', 'Sample ratio mismatch: ' ~ detail ~ mend)) }}
-    {% endif %}
-    {{ return(uplift.result('sample_ratio', 'pass', 'The arms fit the logged probabilities: ' ~ detail)) }}
+{% macro logged_probability_checks(plan) %}
+    {% set units = 'select round, arm_set, arm, probability, cluster_id from (' ~ uplift.assignments(plan) ~ ') as units' %}
+    {% for worst in uplift.fetch('select * from (' ~ uplift.probability_fit_query(units) ~ ') as tests order by p_value, round, arm, coverage limit 1') %}
+        {% set detail = uplift.place(worst) ~ 'weighted by its probabilities, "' ~ worst.arm ~ '" stands for '
+            ~ uplift.percent(worst.coverage, 1) ~ ' of all units; p = ' ~ '%.2g' | format(worst.p_value) ~ '.' %}
+        {% set mend = ' "' ~ plan.assignments.probability ~ '" must be the probability of the arm that the unit received, for control units too.'
+            ~ ' If an arm was on offer only in some periods or places, name their column in `assignments.strata`.' %}
+        {{ return([uplift.result('sample_ratio', 'fail', 'Sample ratio mismatch: ' ~ detail ~ mend) if worst.is_mismatch
+            else uplift.result('sample_ratio', 'pass', 'The arms fit the logged probabilities: ' ~ detail)]) }}
+    {% endfor %}
+    {{ return([]) }}
 {% endmacro %}
 
 
-{# Observed shares can weight only strata and rounds that hold every arm. #}
-{% macro stratum_overlap_check(cells) %}
+{# Says where an arm was absent, and what follows from that. #}
+{% macro stratum_overlap_check(plan) %}
     {% set lacking %}
-        with cells as ({{ cells }})
-        select round, stratum, sum(units) as units
-        from cells
-        group by round, stratum
-        having count(*) < (select count(distinct arm) from cells)
-        order by round, stratum
+        with cells as (
+            select round, stratum, arm, arm_set, count(*) as units, count(exclusion) as left_out
+            from ({{ uplift.logged(plan) }}) as log
+            where exclusion is null or exclusion = 'not_compared'
+            group by round, stratum, arm, arm_set
+        ),
+        groups as (
+            select round, stratum, sum(units) as units, sum(left_out) as left_out
+            from cells
+            group by round, stratum, arm_set
+            having {{ 'arm_set <> (select sum(' ~ uplift.unit_hash('', 'arm') ~ ') from (select distinct arm from cells) as arms)'
+                if uplift.has_arm_sets(plan) else 'count(*) < 2' }}
+        )
+        select
+            round,
+            stratum,
+            count(*) over () as places,
+            sum(units) over () as units,
+            sum(left_out) over () as left_out,
+            (select sum(units) from cells) as everyone
+        from groups
+        order by groups.left_out desc, round, stratum
+        limit 1
     {% endset %}
-    {% set groups = uplift.fetch(lacking) %}
-    {% if not groups %}
-        {{ return(uplift.result('arms_in_every_stratum', 'pass', 'Every stratum and round holds every arm.', 0)) }}
-    {% endif %}
-    {% set detail = 'An arm is absent ' ~ uplift.place(groups[0]) ~ ('and in ' ~ (groups | length - 1) ~ ' more, ' if groups[1:] else '')
-        ~ 'so the arms cannot be compared there. Declare the planned `shares`, merge strata, or leave these out with `where`.' %}
-    {{ return(uplift.result('arms_in_every_stratum', 'fail', detail, groups | sum(attribute='units'))) }}
+    {% for found in uplift.fetch(lacking) %}
+        {% set absence = 'An arm is absent ' ~ uplift.place(found) ~ ('and in ' ~ (found.places - 1) ~ ' more, ' if found.places > 1 else '') %}
+        {% if plan.assignments.dose %}
+            {{ return(uplift.result('arms_in_every_stratum', 'fail', absence ~ 'so doses cannot be compared there. Leave these out with `where`.', found.units)) }}
+        {% endif %}
+        {% set is_most = found.left_out * 2 > found.everyone %}
+        {{ return(uplift.result(
+            'arms_in_every_stratum', 'fail' if is_most else 'warn',
+            absence ~ 'so each arm is compared only with controls that could have got it.'
+                ~ (' Left out ' ~ uplift.counted(found.left_out) ~ ' where no arm meets the control.' if found.left_out else '')
+                ~ (' That is most of them. If whole groups were randomised, declare their column as `cluster`; if not, leave these out with `where`.' if is_most else ''),
+            found.left_out,
+        )) }}
+    {% endfor %}
+    {{ return(uplift.result('arms_in_every_stratum', 'pass', 'Every stratum and round offered every arm.', 0)) }}
 {% endmacro %}
 
 

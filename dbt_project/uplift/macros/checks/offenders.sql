@@ -8,6 +8,7 @@
             when 'incomplete' then 'complete_assignments'
             when 'bad_probability' then 'valid_probability'
             when 'not_randomised' then 'randomised_units'
+            when 'not_compared' then 'arms_in_every_stratum'
             else 'known_arms'
         end as check_name,
         unit_id,

@@ -44,11 +44,12 @@
             'loss' as feature,
             {{ uplift.literal(none, 'text') }} as level,
             {{ uplift.as_double('case when outcome is null then 1 else 0 end') }} as number,
+            arm_set,
             arm,
             arm = {{ uplift.text(plan.assignments.control) }} as is_control,
             probability,
             cluster_id,
-            {{ uplift.cluster_weight(plan, 'probability') }} as cluster_weight
+            {{ uplift.cluster_weight(plan, 'probability', 'arm_set') }} as cluster_weight
         from ({{ uplift.assignments(plan) }}) as units
     {% endset %}
     {% set unequal = 'select * from (' ~ uplift.feature_balance_query(values) ~ ') as balance where is_imbalanced order by abs(mean_treated - mean_control) desc, arm limit 1' %}

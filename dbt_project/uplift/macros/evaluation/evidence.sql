@@ -1,6 +1,7 @@
 {#
-    The evidence table. An adapter for each design gives the *contrasts*: a row for each unit and treated arm, with its
-    side, outcome, probability and predictions, and the first learner's score. Nothing downstream knows the design.
+    The evidence table. An adapter for each design gives the *contrasts*: a row for each unit and treated arm that it
+    could have got, with its side, outcome, probability and predictions, and the first learner's score.
+    Nothing downstream knows the design.
 #}
 
 {% macro evidence(plan) %}
@@ -96,7 +97,7 @@
         {%- endfor %}
         {{- ', scores.uplift, scores.split, scores.model_version' if plan.trains }}
     from ({{ uplift.numbered_frame(plan) }}) as frame
-    cross join ({{ uplift.treated_arms(plan) }}) as arms
+    {{ uplift.join_treated_arms(plan) }}
     {%- if plan.observational %}
     {{ uplift.join_predictions(plan, 'frame', 'arms.arm') }}
     {%- elif has_lines %}

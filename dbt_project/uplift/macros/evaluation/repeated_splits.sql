@@ -13,7 +13,7 @@
             frame.uplift_cluster as cluster
         from ({{ uplift.step(plan, 'halves') }}) as scores
         inner join ({{ uplift.numbered_frame(plan) }}) as frame on {{ uplift.same_row(plan, 'frame', 'scores') }}
-        inner join ({{ uplift.treated_arms(plan) }}) as arms on arms.arm = scores.arm
+        {{ uplift.join_treated_arms(plan) }} and arms.arm = scores.arm
     {%- endset %}
     {%- set metrics, effects = 'select * from metrics', 'select * from effects' %}
     with units as ({{ units }}),

@@ -35,11 +35,15 @@
 {% endmacro %}
 
 
-{% macro treated_arms(plan) %}
-    select arm, cast(row_number() over (order by arm) as integer) as number
-    from ({{ uplift.step(plan, 'frame') }}) as frame
-    where arm <> {{ uplift.text(plan.assignments.control) }}
-    group by arm
+{# Joins to each unit of `frame` the treated `arms` that it could have got. #}
+{% macro join_treated_arms(plan) %}
+    {%- set arm_set = 'uplift_arm_set' if uplift.has_arm_sets(plan) %}
+    inner join (
+        select arm, cast(dense_rank() over (order by arm) as integer) as number{{ ', ' ~ arm_set if arm_set }}
+        from ({{ uplift.step(plan, 'frame') }}) as frame
+        where arm <> {{ uplift.text(plan.assignments.control) }}
+        group by arm{{ ', ' ~ arm_set if arm_set }}
+    ) as arms on {{ 'arms.uplift_arm_set = frame.uplift_arm_set' if arm_set else 'true' }}
 {% endmacro %}
 
 

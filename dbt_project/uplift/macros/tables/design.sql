@@ -1,4 +1,4 @@
-{# The select `logged`, with each unit's design probability, split and fold. #}
+{# The select `logged`, with each unit's design probability, arm set, split and fold. #}
 {% macro with_design(plan, logged) %}
     {%- set counted, from_round = logged ~ ' where exclusion is null', plan.split.holdout_from_round %}
     select
@@ -8,15 +8,18 @@
         {%- else %}
         case when units.split_hash < {{ (plan.split.holdout * 2 ** 32) | int }} then 'holdout' else 'train' end as split,
         {%- endif %}
+        {{ 'offers.arm_set, offers.is_compared' if uplift.has_arm_sets(plan) else 'cast(0 as bigint) as arm_set, true as is_compared' }},
         cast(units.split_hash % {{ plan.folds }} as integer) as fold,
         {{ 'units.logged_probability' if plan.assignments.probability else 'design.probability' }} as probability
     from ({{ logged }}) as units
     {%- if not plan.assignments.probability %}
     {%- set columns = {'round': 'text', 'stratum': 'text', 'arm': 'text', 'probability': 'double'} %}
     left join ({{ uplift.constant(uplift.design_probabilities_query(uplift.design_cells(plan, counted)), columns) }}) as design
-        on design.arm = units.arm
-        {{- ' and design.round = units.round' if plan.assignments.round }}
-        {{- ' and design.stratum = units.stratum' if plan.assignments.strata }}
+        on design.arm = units.arm and {{ uplift.same_cell(plan, 'design', 'units') }}
+    {%- endif %}
+    {%- if uplift.has_arm_sets(plan) %}
+    {%- set columns = {'round': 'text', 'stratum': 'text', 'arm_set': 'bigint', 'is_compared': 'boolean'} %}
+    left join ({{ uplift.constant(uplift.arm_sets(plan, counted), columns) }}) as offers on {{ uplift.same_cell(plan, 'offers', 'units') }}
     {%- endif %}
     {%- if from_round %}
     left join (
@@ -28,6 +31,59 @@
         group by round
     ) as rounds on rounds.round = units.round
     {%- endif %}
+{% endmacro %}
+
+
+{% macro same_cell(plan, left, right) -%}
+    true
+    {{- ' and ' ~ left ~ '.round = ' ~ right ~ '.round' if plan.assignments.round }}
+    {{- ' and ' ~ left ~ '.stratum = ' ~ right ~ '.stratum' if plan.assignments.strata }}
+{%- endmacro %}
+
+
+{# Whether rounds or strata can differ in the arms that they offer. #}
+{% macro has_arm_sets(plan) %}
+    {% set declared = plan.assignments %}
+    {{ return((declared.round or declared.strata) and not (declared.planned_shares or declared.dose or plan.observational)) }}
+{% endmacro %}
+
+
+{# For each round and stratum, a number that stands for the set of arms on offer, and whether any meets the control there. #}
+{% macro arm_sets(plan, assignments) %}
+    {%- set is_logged = plan.assignments.probability %}
+    with cells as (
+        select
+            round,
+            stratum,
+            arm,
+            count(*) as units,
+            {{ 'count(distinct cluster_id)' if plan.assignments.cluster else 'count(*)' }} as draws,
+            sum(1 / logged_probability) as weight
+        from ({{ assignments }}) as units
+        group by round, stratum, arm
+    ),
+
+    offered as (
+        select round, stratum, arm, 1 as drawn from cells
+        {%- if is_logged %}
+        {#- Logged probabilities count on the small cells that lack an arm by chance. #}
+        union all
+        select groups.round, groups.stratum, arms.arm, 0
+        from (select round, stratum, sum(draws) as draws from cells group by round, stratum) as groups
+        cross join (select arm, sum(units) / sum(weight) as share from cells group by arm order by arm limit {{ plan.max_arms }}) as arms
+        where groups.draws * arms.share < 5
+        {%- endif %}
+    )
+
+    select
+        round,
+        stratum,
+        cast(sum({{ uplift.unit_hash('', 'arm') }}) as bigint) as arm_set,
+        {#- A lone arm belies a logged probability below 1, which is for the check of the sample ratio to say. #}
+        count(*) filter (where arm = {{ uplift.text(plan.assignments.control) }}) > 0
+            {{ 'or sum(drawn) = 1' if is_logged else 'and count(*) > 1' }} as is_compared
+    from (select round, stratum, arm, max(drawn) as drawn from offered group by round, stratum, arm) as arms
+    group by round, stratum
 {% endmacro %}
 
 

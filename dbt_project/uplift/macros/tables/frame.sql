@@ -15,6 +15,7 @@
             as transformed_outcome,
         cluster_id,
         assigned_at
+        {{- ', uplift_arm_set' if uplift.has_arm_sets(plan) }}
         {%- if plan.assignments.dose %},
         dose,
         round || '|' || uplift_stratum as uplift_stratum

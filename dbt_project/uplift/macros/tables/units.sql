@@ -10,9 +10,12 @@
         {% set logged = uplift.keep(logged) %}
     {% endif %}
 
-    {% set columns = [] %}
+    {% set columns, derived = [], {
+        'outcome': 'case when units.exclusion is null and units.is_compared then units.outcome end',
+        'exclusion': "coalesce(units.exclusion, case when not units.is_compared then 'not_compared' end)",
+    } %}
     {% for name, stored in uplift.unit_columns(plan).items() %}
-        {% do columns.append(('case when units.exclusion is null then units.outcome end' if name == 'outcome' else 'units.' ~ name) ~ ' as ' ~ stored) %}
+        {% do columns.append(derived.get(name, 'units.' ~ name) ~ ' as ' ~ stored) %}
     {% endfor %}
     {% set units = uplift.with_outcome(plan, uplift.with_design(plan, logged), logged) %}
     {{ uplift.features_of(plan, plan.assignments, units, columns, with_coverage=true, keys=logged) }}
@@ -31,7 +34,7 @@
     {% for name in ['unit_id', 'round', 'arm', 'assigned_at', 'split', 'fold', 'probability', 'cluster_id', 'outcome'] + (['dose'] if plan.assignments.dose else []) %}
         {% do columns.update({name: name}) %}
     {% endfor %}
-    {% for name in ('stratum', 'split_hash', 'log_rows', 'exclusion') %}
+    {% for name in ('stratum', 'arm_set', 'split_hash', 'log_rows', 'exclusion') %}
         {% do columns.update({name: 'uplift_' ~ name}) %}
     {% endfor %}
     {{ return(columns) }}
