@@ -18,6 +18,8 @@ def test_intervals_cover_and_tests_keep_their_level(design, experiments):
     assert coverage.coverage.min() >= 0.94 - chance
     assert 0.93 <= dense.mean() <= 0.97
     assert false_alarms.max() <= 0.055 + chance
+    if design == "unequal":  # the plain cluster-robust interval of the average effect covers 91%
+        assert coverage.query("quantity == 'effect' and percent == 100").coverage.min() >= 0.935
 
 
 @pytest.mark.slow
