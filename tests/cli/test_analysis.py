@@ -85,6 +85,20 @@ def test_an_experiment_that_never_passed_its_checks_holds_back_no_other(small, t
 
 
 @pytest.mark.slow
+def test_all_features_of_a_file_from_excel(tmp_path):
+    lines = (
+        f"{n}\t{'aé'[n % 2]}\t${n % 2 * 1000 + n // 2 % 5:,}.50\t{n // 2 % 9}%\t{n // 2 % 28 + 1}/3/2025\t{n % 2}"
+        for n in range(60)
+    )
+    (tmp_path / "units.txt").write_text("\n".join(["id\tarm\ty\tRate\tjoined\topened", *lines]), encoding="utf-16")
+    roles = ["--arm=arm", "--control=a", "--outcome=y", "--unit=ID", "--segments=rate"]
+    printed = uplift("analyze", tmp_path / "units.txt", *roles, "--all-features", "--exclude=Opened", "--dir", tmp_path)
+    assert "Features: rate, joined\n" in printed
+    assert query(tmp_path, "from uplift_average_effects").effect.tolist() == pytest.approx([1000])
+    assert query(tmp_path, "select max(rate), min(joined) from analysis_frame").values.tolist() == [[0.08, 20148]]
+
+
+@pytest.mark.slow
 def test_declared_shares_are_checked_and_the_check_can_be_waived(small, tmp_path):
     with pytest.raises(UpliftError, match="sample_ratio"):
         uplift("analyze", *small, "--outcome", "y", "--shares", "0=0.2,1=0.8")
@@ -101,6 +115,7 @@ def test_declared_shares_are_checked_and_the_check_can_be_waived(small, tmp_path
     [
         ("--shares=0.5,0.5", "--shares '0.5' is not ARM=AMOUNT"),
         ("--shares=0=0.5,1=0.7", "add up to 1.2"),
+        ("--exclude=zip", "--all-features"),
         ("--waive=known_arms", "waive.known_arms.*'sample_ratio'"),
     ],
 )

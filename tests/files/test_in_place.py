@@ -6,6 +6,7 @@ import pytest
 from uplift_engine import UpliftError
 from uplift_engine.files import loading
 from uplift_engine.files.loading import Audience, Files, load_files
+from uplift_engine.files.notation import Notation
 from uplift_engine.project.dbt import explain
 
 ROLES = {"x": "feature", "town": "feature", "arm": "arm", "y": "number", "id": "id"}
@@ -21,7 +22,7 @@ def load(tmp_path, monkeypatch):
 
     def kinds(rows, roles=ROLES, audience=None):
         duckdb.sql(UNITS.format(rows)).to_parquet(str(tmp_path / "units.parquet"))
-        load_files(connection, Files(tmp_path / "units.parquet", roles, False, audience), "units")
+        load_files(connection, Files(tmp_path / "units.parquet", roles, Notation(), audience), "units")
         return dict(connection.sql("select table_name, table_type from information_schema.tables").fetchall())
 
     return connection, kinds

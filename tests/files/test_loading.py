@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 from uplift_engine import UpliftError
-from uplift_engine.files.loading import load_file
+from uplift_engine.files import cells
+from uplift_engine.files.loading import Files, load_files, other_columns
+from uplift_engine.files.notation import Notation
 from uplift_engine.files.profile import duckdb_settings
 
 ROLES = {"spend": "feature", "town": "feature", "arm": "arm", "y": "number", "id": "id"}
@@ -17,9 +19,13 @@ MANY_ROWS = "1,a,1,2,Bonn\n" * 110_000
 EXPECTED = [(1.5, "Köln", "a", 1, "007"), (None, "Bonn", "b", 0, "008"), (30, "Köln", "b", 1, "009")]
 
 
-def loaded(path, roles=ROLES, decimal_comma=False):
+def load_file(connection, path, roles=ROLES, **notation):
+    load_files(connection, Files(path, roles, Notation(**notation)), "units")
+
+
+def loaded(path, roles=ROLES, **notation):
     connection = duckdb.connect()
-    load_file(connection, path, "units", roles, decimal_comma)
+    load_file(connection, path, roles, **notation)
     return connection.sql("from uplift_files.units").fetchall()
 
 
@@ -59,11 +65,45 @@ def saved(folder, text, name="units.csv"):
         CLEAN.replace(",", ";").replace("\n", ";\n").replace("town;", "town;a, b, c, d, e, f, g"),
         "," + CLEAN.replace("\n0", "\n1,0"),
         "Of id and arm and y and spend and town\n" + CLEAN,
+        CLEAN.replace("008", "\xa0\n008"),
+        CLEAN + "  ",
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     ],
     ids=lambda text: repr(text[:40]),
 )
 def test_forms_of_csv(tmp_path, text):
     assert loaded(saved(tmp_path, text)) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+@pytest.mark.parametrize("town", ["España", "Århus", "Café £ €"])
+def test_the_first_accent_may_come_late(tmp_path, encoding, town):
+    text = CLEAN.replace("ö", "o") + MANY_ROWS[:260_000] + f"2,a,1,2,{town}\n"
+    assert loaded(saved(tmp_path, text.encode(encoding)))[-1][1] == town
+
+
+def test_an_accent_beyond_the_sample_is_read_as_utf_8_or_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(cells, "_SAMPLE_BYTES", 1000)
+    text = CLEAN.replace("ö", "o") + MANY_ROWS[:26_000] + "2,a,1,2,Köln\n"
+    assert loaded(saved(tmp_path, text))[-1][1] == "Köln"
+    with pytest.raises(UpliftError, match="UTF-8"):
+        loaded(saved(tmp_path, text.encode("cp1252")))
+
+
+@pytest.mark.parametrize("content", [CLEAN, "\ufeff" + CLEAN.replace("\n", "\r\n"), gzip.compress(CLEAN.encode())])
+def test_a_plain_csv_file_is_not_copied(tmp_path, content):
+    path = saved(tmp_path, content, "units.csv" + ".gz" * isinstance(content, bytes))
+    with cells.open_cells(duckdb.connect(), path, ROLES) as (_, rows):
+        assert str(path) in rows.sql_query()
+    assert loaded(path) == EXPECTED
+
+
+def test_other_columns_are_those_with_a_name_and_no_role(tmp_path):
+    path = saved(tmp_path, "Title\n," + CLEAN.replace("town", " Town"))
+    assert other_columns(path, ["ARM", "y", "id"]) == ["spend", "Town"]
+    with pytest.raises(UpliftError, match="no column 'twon'"):
+        other_columns(path, ["arm", "twon"])
 
 
 def test_an_apostrophe_is_no_quote_and_the_first_quote_may_come_late(tmp_path):
@@ -84,9 +124,9 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, name):
 
 def test_a_malformed_row_leaves_the_earlier_table(tmp_path):
     connection = duckdb.connect()
-    load_file(connection, saved(tmp_path, CLEAN), "units", ROLES, False)
+    load_file(connection, saved(tmp_path, CLEAN))
     with pytest.raises(UpliftError, match="Line: 3"):
-        load_file(connection, saved(tmp_path, CLEAN.replace("008,", "")), "units", ROLES, False)
+        load_file(connection, saved(tmp_path, CLEAN.replace("008,", "")))
     assert connection.sql("from uplift_files.units").fetchall() == EXPECTED
 
 
@@ -128,8 +168,8 @@ def test_parquet_columns_of_times_and_of_nothing(tmp_path):
     table.assign(spend=None).to_parquet(tmp_path / "units.parquet")
     assert [row[0] for row in loaded(tmp_path / "units.parquet")] == [None] * 3
     table.assign(spend=pd.Timestamp("2026-01-05 10:00")).to_parquet(tmp_path / "units.parquet")
-    with pytest.raises(UpliftError, match=r"'spend'.*number of days.*--categories spend"):
-        loaded(tmp_path / "units.parquet")
+    table.assign(spend=pd.Timestamp("2026-01-05 10:00")).to_excel(tmp_path / "units.xlsx")
+    assert loaded(tmp_path / "units.parquet")[0][0] == loaded(tmp_path / "units.xlsx")[0][0] == 20458
 
 
 def test_a_stray_word_far_down_does_not_make_a_category(tmp_path):
@@ -144,25 +184,19 @@ def test_a_stray_word_far_down_does_not_make_a_category(tmp_path):
     [
         (CLEAN.replace("spend", "cost"), "no column 'spend'"),
         (CLEAN.replace("b,0", "b,maybe"), "'y' should hold numbers"),
-        (CLEAN.encode("cp1252"), "UTF-8"),
         (
             CLEAN.replace("town", "town,spend").replace("n\n", "n,1\n").replace("town,spend,1", "town,spend"),
             "more than one",
         ),
-        (CLEAN.encode("utf-16"), "UTF-8"),
-        ((CLEAN + MANY_ROWS).encode() + "2,a,1,2,Köln\n".encode("cp1252"), "UTF-8"),
         (CLEAN + MANY_ROWS + "2,a,1,2,5,Bonn\n", "(?s)Line: 110005.*Found: 6"),
         (CLEAN.replace("1.5", "1,5").replace("\n", "\r\n", 1), "(?s)Line: 2.*Found: 6"),
         ("Title\n\n" + CLEAN + "010,a", "(?s)Line: 7.*Found: 2"),
         (CLEAN.replace("Bonn", '"Bonn'), "Line: 3"),
-        (CLEAN.replace("Köln", "2026-01-05"), "'town'.*number of days"),
-        (CLEAN.replace("1.5", "1.5 EUR").replace("30", "30 EUR"), "'spend' should hold numbers"),
+        (CLEAN.replace("Köln", "2026-01-05"), "'town' should hold dates.*'Bonn'"),
         (CLEAN + "".join(f"1,a,1,{n},Bonn\n" + "1,a,1,-,Bonn\n" * 3 for n in range(20)), "'spend'.*'-'"),
         (CLEAN.replace("1.5", "1.102"), "'spend' has '1.102' beside whole numbers.*thousands"),
         (CLEAN.replace("1.5", '"1,102"'), "'1,102'. Save the file without thousands separators"),
         (CLEAN + CLEAN, "Remove the row that repeats the header"),
-        (CLEAN.replace("Köln", "05-Jan-26"), "'town'.*number of days"),
-        (CLEAN.replace("Köln", '"April 5, 2026"'), "'town'.*number of days"),
         ("", "is empty"),
         ("\n \n", "no column"),
     ],
@@ -185,6 +219,6 @@ def test_a_thousand_columns_need_no_more_memory_than_analyze_allows(tmp_path):
     names, connection = [f"x{number}" for number in range(1000)], duckdb.connect(config=duckdb_settings(None))
     rows = [names, ["NA"] * 1000, [f"{number}.25" for number in range(1000)]]
     path = saved(tmp_path, "\n".join(map(",".join, rows)))
-    load_file(connection, path, "units", dict.fromkeys(names, "feature"), False)
+    load_file(connection, path, dict.fromkeys(names, "feature"))
     found = connection.sql("select x0, x999 from uplift_files.units order by uplift_row").fetchall()
     assert found == [(None, None), (0.25, 999.25)]

@@ -26,6 +26,10 @@ def analyze(
     control: Annotated[str | None, typer.Option(metavar="VALUE", help="The arm to compare the others with.")] = None,
     dose: Annotated[str | None, _column("In place of --arm and --control: the amount that each unit got.")] = None,
     features: Annotated[list[str] | None, _names("Columns known before assignment, to learn from.")] = None,
+    all_features: Annotated[
+        bool, typer.Option("--all-features", help="Learn from every column that has no other part to play.")
+    ] = False,
+    exclude: Annotated[list[str] | None, _names("With --all-features: the columns not to learn from.")] = None,
     folder: OutputFolder = Path("uplift_analysis"),
     name: Annotated[str, typer.Option(help="The experiment's name.")] = "analysis",
     unit: Annotated[str | None, _column("The unit's id. By default, the row's number, from 1.")] = None,
@@ -65,7 +69,12 @@ def analyze(
     categories: Annotated[
         list[str] | None, _names("Features that are categories, though they look like numbers.")
     ] = None,
-    decimal_comma: Annotated[bool, typer.Option("--decimal-comma", help="The file writes 1.5 as 1,5.")] = False,
+    decimal_comma: Annotated[
+        bool | None, typer.Option("--decimal-comma/--decimal-point", help="The file writes 1.200,5 or 1,200.5.")
+    ] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="01/02/2026 is in February, or in January.")
+    ] = None,
     memory: Annotated[
         str | None, typer.Option(metavar="8GB", help="DuckDB's memory limit. What does not fit spills to disk.")
     ] = None,
@@ -75,13 +84,22 @@ def analyze(
     from uplift_engine.declaration.decisions import EVERY_ARM
     from uplift_engine.files import loading
     from uplift_engine.files.cells import name_key
+    from uplift_engine.files.notation import MISSING, Notation
     from uplift_engine.files.project import file_project
-    from uplift_engine.files.types import MISSING, Role
+    from uplift_engine.files.types import Role
 
     if (arm, control).count(None) != (2 if dose else 0):
         raise UpliftError("Name the treatment with both --arm and --control or, if it is an amount, with --dose alone.")
     costs = [each if "=" in each else f"{EVERY_ARM}={each}" for each in cost or []]
     feature_names, score_names, segment_names = _split(features), _split(score), _split(segments)
+    if (all_features and features) or (exclude and not all_features):
+        raise UpliftError("Name the features with --features, or take --all-features and --exclude some, not both.")
+    if all_features:
+        others = [outcome, arm, dose, unit, cluster, strata, probability, placebo, *score_names, *_split(exclude)]
+        spelt = {name_key(column): column for column in filter(None, [covariate, *segment_names])}
+        found = loading.other_columns(file, list(filter(None, others)))
+        feature_names = [spelt.get(name_key(column), column) for column in found]
+        typer.echo(f"Features: {', '.join(feature_names) or 'none'}", err=True)
     attributes = [*score_names, *segment_names, *filter(None, [covariate, placebo])]
     declared = {
         "assignments": {
@@ -134,7 +152,8 @@ def analyze(
     role_of = {column: role for columns, role in roles for column in columns if column}
     unread = tuple(column for column in attributes if column not in (*feature_names, *score_names))
     listed = loading.Audience(audience, (*feature_names, *score_names), unread) if audience else None
-    files = loading.Files(file, role_of, decimal_comma, listed)
+    arm_and_outcome = None if unit or cluster else (arm or dose or "", outcome)
+    files = loading.Files(file, role_of, Notation(decimal_comma, day_first), listed, arm_and_outcome)
     with file_project(folder, name, declared, files, memory) as project:
         build_project(project)
 

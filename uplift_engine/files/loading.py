@@ -1,14 +1,17 @@
 """Loads the columns that an analysis needs from a file with one row per unit."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 
 from uplift_engine.errors import UpliftError
-from uplift_engine.files.cells import Rows, is_parquet, name_key, open_cells
+from uplift_engine.files.cells import Rows, is_parquet, name_key, open_cells, read_header
+from uplift_engine.files.notation import Notation
+from uplift_engine.files.repeats import require_one_row_per_unit
 from uplift_engine.files.types import Role, typed
 from uplift_engine.sql import quote
 from uplift_engine.tables import require_columns
@@ -28,21 +31,30 @@ class Audience(NamedTuple):
 class Files(NamedTuple):
     path: Path
     roles: Mapping[str, Role]
-    decimal_comma: bool
+    notation: Notation
     audience: Audience | None = None
+    arm_and_outcome: tuple[str, str] | None = None  # given where no id or cluster shows which rows are one unit's
 
 
 def audience_table(experiment: str) -> str:
     return f"{experiment}__audience"
 
 
+def other_columns(path: Path, named: Collection[str]) -> list[str]:
+    with _reading(path):
+        header = read_header(path, named)
+    require_columns(header, [name for name in named if name_key(name) not in map(name_key, header)])
+    taken = {"", *map(name_key, named)}
+    return [name.strip() for name in header if name_key(name) not in taken]
+
+
 def load_files(connection: duckdb.DuckDBPyConnection, files: Files, experiment: str) -> None:
     """Replaces the experiment's source and its audience's, or leaves both as they were."""
     connection.begin()
     try:
-        load_file(connection, files.path, experiment, files.roles, files.decimal_comma)
+        roles = _load(connection, files, experiment)
         if files.audience:
-            _load_audience(connection, files, files.audience, experiment)
+            _load_audience(connection, files._replace(roles=roles), files.audience, experiment)
     except UpliftError:
         connection.rollback()
         raise
@@ -54,35 +66,42 @@ def _load_audience(connection: duckdb.DuckDBPyConnection, files: Files, audience
     types = dict(zip(loaded.columns, map(str, loaded.types), strict=True))
     # A column is read as it was in the experiment, even if the audience's own values suggest another type.
     roles: dict[str, Role] = {name: role for name, role in files.roles.items() if role == "id"}
-    roles |= {name: "category" if types[name] == "VARCHAR" else "number" for name in audience.columns}
+    for name in audience.columns:
+        roles[name] = "category" if types[name] == "VARCHAR" else "date" if files.roles[name] == "date" else "number"
     if not roles:
         raise UpliftError("--audience needs a column that names or describes its units. Pass --unit or --features.")
     blanks = [f"null::{types[name]} as {quote(name)}" for name in dict.fromkeys(audience.unread)]
     try:
-        load_file(connection, audience.path, audience_table(experiment), roles, files.decimal_comma, *blanks)
+        _load(connection, Files(audience.path, roles, files.notation), audience_table(experiment), *blanks)
     except UpliftError as error:
         raise UpliftError(f"In the audience, {audience.path}: {error}") from None
 
 
-def load_file(
-    connection: duckdb.DuckDBPyConnection,
-    path: Path,
-    table: str,
-    roles: Mapping[str, Role],
-    decimal_comma: bool,
-    *blanks: str,
-) -> None:
+def _load(connection: duckdb.DuckDBPyConnection, files: Files, table: str, *blanks: str) -> dict[str, Role]:
+    """Stores one file, and returns its roles with the dates found."""
+    path, roles = files.path, files.roles
+    with _reading(path), open_cells(connection, path, roles) as (header, cells):
+        sources = _sources(cells, header, roles)
+        if not is_parquet(path):
+            cells = cells.filter(" or ".join(f"trim({source}) <> ''" for source in sources.values()))
+        rows = cells.select(", ".join(f"{source} as {quote(name)}" for name, source in sources.items()))
+        in_place = is_parquet(path) and "id" in roles.values() and len(rows) > LARGEST_COPIED
+        rows, found = typed(rows, roles, files.notation, in_place)
+        if files.arm_and_outcome:
+            arm, outcome = (sources[name] for name in files.arm_and_outcome)
+            require_one_row_per_unit(cells, header, list(sources.values()), arm, outcome)
+        rows = rows.select(", ".join(["*", *blanks]))
+        if "id" not in roles.values():
+            rows = rows.select(f"row_number() over () as {ROW_NUMBER}, *")
+            rows = rows.select(f"*, row_number() over (order by {', '.join(map(quote, roles))}) as {SPLIT_KEY}")
+        _store(connection, rows, table, in_place)
+    return found
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with open_cells(connection, path, roles) as (header, cells):
-            rows = _named(cells, header, roles)
-            if not is_parquet(path):
-                rows = rows.filter(" or ".join(f"trim({quote(name)}) <> ''" for name in roles))
-            in_place = is_parquet(path) and "id" in roles.values() and len(rows) > LARGEST_COPIED
-            rows = typed(rows, roles, decimal_comma, in_place).select(", ".join(["*", *blanks]))
-            if "id" not in roles.values():
-                rows = rows.select(f"row_number() over () as {ROW_NUMBER}, *")
-                rows = rows.select(f"*, row_number() over (order by {', '.join(map(quote, roles))}) as {SPLIT_KEY}")
-            _store(connection, rows, table, in_place)
+        yield
     except (duckdb.InvalidInputException, duckdb.ConversionException, UnicodeError, csv.Error) as error:
         cause = "\n".join(line[:200] for line in str(error).split("\n\n")[0].splitlines()[:3])
         mend = "Save it as CSV in UTF-8, with as many fields in every row as in the header"
@@ -103,12 +122,11 @@ def _store(connection: duckdb.DuckDBPyConnection, rows: Rows, table: str, in_pla
         connection.execute("drop view if exists file_rows")  # DuckDB 1.5 stores it
 
 
-def _named(rows: Rows, header: list[str], roles: Mapping[str, Role]) -> Rows:
-    """The wanted columns, whatever the case and outer spaces of their names in the file."""
+def _sources(cells: Rows, header: list[str], roles: Mapping[str, Role]) -> dict[str, str]:
+    """The SQL for each wanted column, whatever the case and outer spaces of its name in the file."""
     keys = [name_key(name) for name in header]
     require_columns(header, [name for name in roles if name_key(name) not in keys])
     if repeated := [name for name in roles if keys.count(name_key(name)) > 1]:
         raise UpliftError(f"The file has more than one column named {repeated[0]!r}. Rename one.")
-    return rows.select(
-        ", ".join(f"{quote(rows.columns[keys.index(name_key(name))])} as {quote(name)}" for name in roles)
-    )
+    columns = cells.columns
+    return {name: quote(columns[keys.index(name_key(name))]) for name in roles}
