@@ -75,6 +75,22 @@ def test_sync_check_sees_an_edit_and_sync_removes_only_its_own_orphans(project):
     assert list(own.parent.iterdir()) == [own]
 
 
+def test_a_new_budget_changes_two_files(project):
+    def files():
+        return {path: path.read_bytes() for path in project.rglob("*") if path.is_file()}
+
+    before = files()
+    (project / "dbt_project.yml").write_text(PROJECT + "        economics: {cost: 1, budget: 500}\n")
+    uplift("sync", project)
+    assert {path.name for path, _ in files().items() ^ before.items()} == {"dbt_project.yml", "uplift_plans.sql"}
+
+
+def test_working_models_are_hidden_in_the_docs(project):
+    models = yaml.safe_load((project / "transform/uplift/mailing/mailing.yml").read_text())["models"]
+    shown = {model["name"] for model in models if model.get("config") != {"docs": {"show": False}}}
+    assert shown == {"mailing_frame", "mailing_decisions"}
+
+
 def test_sync_never_overwrites_an_edited_stub(project):
     stub = project / "transform/uplift/mailing/mailing_frame.sql"
     edit(stub, "table", "view")

@@ -110,6 +110,24 @@ def test_a_misspelt_setting_is_named():
     assert problems == ["export: formats: unknown key; did you mean `format`?"]
 
 
+@pytest.mark.parametrize("command", ["status", "report"])
+def test_reading_results_loads_neither_dbt_nor_a_learner(shop, command):
+    code = "import atexit, sys, uplift_engine.cli.main as cli; atexit.register(lambda: print(*sys.modules)); cli.run()"
+    done = subprocess.run([sys.executable, "-c", code, command, shop.folder], capture_output=True, text=True)
+    assert done.returncode == 0 and "duckdb" in done.stdout.split()
+    assert not {"dbt", "ibis", "lightgbm", "numba", "pandas", "scipy", "sklearn"} & set(done.stdout.split())
+
+
+def test_a_profile_that_needs_the_adapter_gives_the_same_status(shop, copied, monkeypatch):
+    monkeypatch.setenv("WAREHOUSE", "warehouse.duckdb")
+    profile = copied.folder / "profiles.yml"
+    profile.write_text(profile.read_text().replace("warehouse.duckdb", """"{{ env_var('WAREHOUSE') }}\""""))
+    assert uplift("status", copied.folder) == uplift("status", shop.folder)
+    subprocess.run(
+        [sys.executable, "-c", "import duckdb; duckdb.connect('warehouse.duckdb')"], cwd=copied.folder, check=True
+    )
+
+
 def test_status_reads_beside_another_reader(shop):
     with duckdb.connect(shop.folder / "warehouse.duckdb", read_only=True):
         command = [sys.executable, "-m", "uplift_engine", "status", shop.folder, "--experiment", "harm"]

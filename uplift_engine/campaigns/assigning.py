@@ -12,10 +12,11 @@ import pyarrow as pa
 from uplift_engine.campaigns.freezing import FrozenPolicy, read_frozen, require_current
 from uplift_engine.campaigns.publishing import publish_round
 from uplift_engine.declaration.plan import Plan
+from uplift_engine.engines.base import Warehouse
 from uplift_engine.engines.rows import Rows
 from uplift_engine.errors import UpliftError
 from uplift_engine.files.exporting import withdraw_exported_list
-from uplift_engine.project.connection import POLICY_STORE, Warehouse, open_warehouse
+from uplift_engine.project.connection import POLICY_STORE, open_warehouse
 from uplift_engine.project.dbt import Project
 from uplift_engine.project.profile import warehouse_of
 from uplift_engine.sql import text

@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from uplift_engine.declaration.decisions import policy_name
 from uplift_engine.declaration.plan import Plan
-from uplift_engine.engines.base import Batches
+from uplift_engine.engines.base import Batches, Warehouse
 from uplift_engine.engines.rows import Rows, listed
 from uplift_engine.errors import UpliftError
-from uplift_engine.project.connection import POLICY_STORE, Warehouse
+from uplift_engine.project.connection import POLICY_STORE
 from uplift_engine.project.withdrawal import has_finished
 from uplift_engine.sql import quote
 from uplift_engine.steps.python_step import python_step

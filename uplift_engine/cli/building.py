@@ -22,7 +22,7 @@ from uplift_engine.report.findings import read_experiments
 from uplift_engine.report.page import REPORT, ForeignFileError, write_report
 from uplift_engine.report.verdict import verdict_of
 
-_STAGES = {
+_ANNOUNCED = {
     "units": "Reading the assignments",
     "checks": "Checking",
     "model": "Training, if anything changed",
@@ -34,7 +34,7 @@ def build_project(project: Project, retrain: bool = False) -> None:
     declarations = _prepare(project)
     options = ["--vars", "uplift_retrain: true"] if retrain else []
     try:
-        with progress(project):
+        with _progress(project):
             if (warehouse := warehouse_of(project)) == "duckdb":
                 project.run("--select", "+tag:uplift", *options)
             else:
@@ -46,7 +46,7 @@ def build_project(project: Project, retrain: bool = False) -> None:
             export_after_dbt(project)
         raise
     export_after_dbt(project)
-    _tell(project)
+    _report(project)
 
 
 def _prepare(project: Project) -> Declarations:
@@ -59,7 +59,7 @@ def _prepare(project: Project) -> Declarations:
         declarations.require_experiment()
         require_package(project)
         write_stubs(project, declarations)
-        with progress(project):
+        with _progress(project):
             project.parse()
     except UpliftError:
         with suppress(Exception):  # whatever keeps the warehouse shut, the first failure is the one to tell
@@ -80,7 +80,7 @@ def _publish_the_rest(project: Project, declarations: Declarations) -> None:
     if has_results or is_list_missing:
         _build_shared_views(project)
     if has_results:
-        _tell(project)
+        _report(project)
 
 
 def _build_shared_views(project: Project) -> None:
@@ -96,7 +96,7 @@ def _build_shared_views(project: Project) -> None:
     project.run("--select", "package:uplift")
 
 
-def _tell(project: Project) -> None:
+def _report(project: Project) -> None:
     with read_experiments(project) as experiments:
         for findings in experiments:
             typer.echo(summarise(verdict_of(findings)))
@@ -108,15 +108,15 @@ def _tell(project: Project) -> None:
 
 
 @contextmanager
-def progress(project: Project) -> Iterator[None]:
-    """A line for each long stage and, in a terminal, the model that is running."""
+def _progress(project: Project) -> Iterator[None]:
+    """A line for each long step and, in a terminal, the model that is running."""
     console = Console(stderr=True, highlight=False, markup=False)
     with console.status("Reading the project") as status:
 
         def announce(model: str) -> None:
             experiment, _, step = model.rpartition("_")
-            if step in _STAGES and experiment in project.declared["experiments"]:
-                console.print(f"{_STAGES[step]}: {experiment}")
+            if step in _ANNOUNCED and experiment in project.declared["experiments"]:
+                console.print(f"{_ANNOUNCED[step]}: {experiment}")
             status.update(Text(model))
 
         project.on_model = announce

@@ -29,7 +29,7 @@ for command in _COMMANDS:
 
 
 def run() -> None:
-    gc.set_threshold(200_000)  # importing dbt and parsing make millions of objects, nearly all of which live on
+    gc.set_threshold(2_000_000)  # importing dbt and parsing make a million objects, nearly all of which live on
     atexit.register(gc.freeze)  # and need no last collection
     logging.raiseExceptions = False  # on a full disk, each line of dbt's log would print a traceback
     if isinstance(sys.stdout, TextIOWrapper):  # an arm's name may have letters that the terminal lacks
@@ -37,9 +37,10 @@ def run() -> None:
     try:
         app()
     except Exception as error:
-        is_warehouse_error = "duckdb" in type(error).__module__
-        if not (is_warehouse_error or isinstance(error, UpliftError | OSError)):
-            raise
+        import duckdb
+
         from uplift_engine.project.dbt import explain
 
+        if not isinstance(error, UpliftError | OSError | duckdb.Error):
+            raise
         sys.exit(f"Error: {explain(str(error))}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import ValidationInfo, model_validator
 
 from uplift_engine.declaration.decisions import EVERY_ARM, DecisionSettings
 from uplift_engine.declaration.evaluation import EvaluationSettings
@@ -15,12 +15,13 @@ from uplift_engine.errors import UpliftError
 class DoseSettings(DecisionSettings, EvaluationSettings, LearningSettings, ObservationalSettings):
     @model_validator(mode="wrap")
     @classmethod
-    def _with_dose_learners(cls, declared: Any, handler: Callable[[Any], Self]) -> Self:
+    def _with_dose_learners(cls, declared: Any, handler: Callable[[Any], Self], info: ValidationInfo) -> Self:
         assignments = declared.get("assignments") if isinstance(declared, dict) else None
         if not isinstance(assignments, dict) or not assignments.get("dose"):
             return handler(declared)
         settings = handler(declared | {"learners": []})
-        settings.learners = _dose_learners(declared.get("learners") or ["auto"])
+        learners = declared.get("learners") or ["auto"]
+        settings.learners = learners if info.context else _dose_learners(learners)
         settings._price_the_dose()
         settings._refuse_what_needs_arms()
         return settings

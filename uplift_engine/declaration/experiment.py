@@ -19,10 +19,14 @@ class Experiment(DoseSettings):
         return bool((self.features or self.assignments.dose) and self.learners)
 
 
-def validate(declared: Any) -> tuple[Experiment | None, list[str]]:
-    """The experiment and its problems. Where it stands without the offending keys, its columns can still be checked."""
+def validate(declared: Any, loads_learners: bool = True) -> tuple[Experiment | None, list[str]]:
+    """The experiment and its problems. Where it stands without the offending keys, its columns can still be checked.
+
+    Checking the learners' options imports them, which takes seconds.
+    """
+    context = None if loads_learners else "trust the learners"
     try:
-        return Experiment.model_validate(declared), []
+        return Experiment.model_validate(declared, context=context), []
     except ValidationError as invalid:
         errors = invalid.errors()
     problems = [describe(error) for error in errors]

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from uplift_engine.declaration.base import Section
 from uplift_engine.learners.learner import LEARNERS, find_learner
@@ -45,7 +45,9 @@ class LearningSettings(Section):
 
     @field_validator("learners")
     @classmethod
-    def _known_learners(cls, learners: list[Any]) -> list[Any]:
+    def _known_learners(cls, learners: list[Any], info: ValidationInfo) -> list[Any]:
+        if info.context:
+            return learners
         for choice in learners:
             if not isinstance(choice.get("name") if isinstance(choice, dict) else choice, str):
                 raise ValueError(f"give a learner's name, or a mapping with `name` and options, not {choice!r}")

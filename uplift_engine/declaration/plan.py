@@ -31,7 +31,7 @@ class Plan(Experiment):
         stored = json.loads(text)
         if stored["engine_version"] != __version__:
             return None
-        experiment, _ = validate(declared := yaml.safe_load(stored["declared"]))
+        experiment, _ = validate(declared := yaml.safe_load(stored["declared"]), loads_learners=False)
         return cls.of(stored["name"], declared, experiment).on(stored["warehouse"]) if experiment else None
 
     def on(self, warehouse: str) -> "Plan":

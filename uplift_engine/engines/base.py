@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
 import pyarrow as pa
@@ -34,7 +34,7 @@ class NotBuilt(UpliftError):
 class Warehouse(ABC):
     dialect: ClassVar[str]
     connection: Any
-    relations: dict[str, str]  # each model's name, and its relation as SQL
+    relations: dict[str, str] = field(default_factory=dict)  # each model's name, and its relation as SQL
 
     def relation(self, name: str) -> str:
         if name not in self.relations:

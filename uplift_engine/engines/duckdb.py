@@ -1,8 +1,9 @@
 """DuckDB, in this process."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from copy import copy
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import duckdb
 import pyarrow as pa
 
 from uplift_engine.engines.base import Batches, NotBuilt, Parameters, Warehouse
-from uplift_engine.sql import quote
+from uplift_engine.sql import quote, text
 
 _BATCH_ROWS = 122_880  # a row group
 
@@ -59,17 +60,46 @@ class DuckDB(Warehouse):
         return {each["column_name"]: each["column_type"] for each in self.query(f"describe {select}").to_pylist()}
 
 
-@contextmanager
-def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Iterator[Warehouse]:
-    """`read_only` shares the file with other readers."""
-    from dbt.adapters.duckdb.environments import Environment
+@dataclass
+class PlainFile:
+    """The credentials of a target that needs nothing of dbt-duckdb, which takes seconds to import."""
 
+    path: str
+    database: str
+    schema: str
+    settings: dict[str, Any]
+    config_options: dict[str, Any] | None = None
+
+
+@contextmanager
+def connect(credentials: Any, read_only: bool) -> Iterator[Warehouse]:
     reader = copy(credentials)
     if read_only and Path(credentials.path).is_file():
         reader.config_options = {**(credentials.config_options or {}), "access_mode": "READ_ONLY"}
+    opened = _plain_connection if isinstance(credentials, PlainFile) else _adapter_connection
+    with ExitStack() as stack:
+        try:
+            connection = stack.enter_context(opened(reader))
+        except duckdb.ConnectionException:  # this process, such as a notebook, has the file open for writing
+            connection = stack.enter_context(opened(credentials))
+        yield DuckDB(connection)
+
+
+@contextmanager
+def _plain_connection(file: PlainFile) -> Iterator[Any]:
+    with duckdb.connect(file.path, config=file.config_options or {}) as connection:
+        for name, value in file.settings.items():
+            connection.execute(f"set {name} = {text(str(value))}")
+        yield connection
+
+
+@contextmanager
+def _adapter_connection(credentials: Any) -> Iterator[Any]:
+    from dbt.adapters.contracts.connection import Connection
+    from dbt.adapters.duckdb import DuckDBConnectionManager
+
     try:
-        connection = Environment.initialize_db(reader)
-    except duckdb.ConnectionException:  # this process, such as a notebook, has the file open for writing
-        connection = Environment.initialize_db(credentials)
-    with closing(connection):
-        yield DuckDB(Environment.initialize_cursor(credentials, connection.cursor()), relations)
+        with closing(DuckDBConnectionManager.open(Connection("duckdb", "uplift", credentials)).handle) as handle:
+            yield handle.cursor()
+    finally:
+        DuckDBConnectionManager.close_all_connections()

@@ -113,7 +113,7 @@ def _name_of(kind: pa.DataType) -> str:
 
 
 @contextmanager
-def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Iterator[Warehouse]:
+def connect(credentials: Any, read_only: bool) -> Iterator[Warehouse]:
     from dbt.adapters.contracts.connection import Connection
     from dbt.adapters.exceptions import FailedToConnectError
     from dbt.adapters.postgres import PostgresConnectionManager
@@ -128,6 +128,6 @@ def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Ite
         with connection, connection.cursor() as cursor:
             cursor.execute("set jit = off; set enable_nestloop = off; set cursor_tuple_fraction = 1")
         try:
-            yield Postgres(connection, relations)
+            yield Postgres(connection)
         except psycopg2.Error as error:
             raise UpliftError(f"PostgreSQL answered: {error}") from None

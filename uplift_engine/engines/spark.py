@@ -98,11 +98,11 @@ def _quote(name: str) -> str:
 
 
 @contextmanager
-def connect(credentials: Any, relations: dict[str, str], read_only: bool) -> Iterator[Warehouse]:
+def connect(credentials: Any, read_only: bool) -> Iterator[Warehouse]:
     logging.getLogger("SQLQueryContextLogger").disabled = True  # it prints a Java stack for errors that are handled
     builder = SparkSession.builder.enableHiveSupport().config(map=credentials.server_side_parameters)
     try:
-        yield Spark(builder.getOrCreate(), relations)
+        yield Spark(builder.getOrCreate())
     except PythonException as error:
         cause = str(error).strip().splitlines()[-1]
         mend = "Executors need this engine, installed in the Python that PYSPARK_PYTHON names"

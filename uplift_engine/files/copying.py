@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 import duckdb
 import yaml
 
-from uplift_engine.engines.base import NotBuilt
+from uplift_engine.engines.base import NotBuilt, Warehouse
 from uplift_engine.errors import UpliftError
-from uplift_engine.project.connection import Warehouse, open_warehouse
+from uplift_engine.project.connection import open_warehouse
 from uplift_engine.project.dbt import Project, read_yaml
 from uplift_engine.project.install import create_project, install_package
 from uplift_engine.project.profile import target_of, warehouse_of

@@ -1,14 +1,14 @@
 """A connection to a project's warehouse, outside a dbt run."""
 
+import json
 from collections.abc import Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from importlib import import_module
+from typing import Any
 
-from uplift_engine.engines.base import Warehouse
+from uplift_engine.engines.base import NotBuilt, Warehouse
 from uplift_engine.project.dbt import Project
-from uplift_engine.project.profile import credentials_of, warehouse_of
-
-__all__ = ["POLICY_STORE", "Warehouse", "connect", "open_warehouse"]
+from uplift_engine.project.profile import credentials_of, target_of, warehouse_of
 
 POLICY_STORE = "uplift_policy_store"  # the table that `uplift_frozen_policies` reads
 
@@ -32,5 +32,16 @@ def connect(project: Project, read_only: bool = False) -> Iterator[Warehouse]:
     engine = import_module(f"uplift_engine.engines.{kind}")
     with ExitStack() as stack:
         with chdir(project.folder):  # DuckDB's file and Spark's own catalog are relative to the working folder
-            warehouse = stack.enter_context(engine.connect(credentials_of(project), {}, read_only))
+            warehouse = stack.enter_context(engine.connect(credentials_of(project), read_only))
         yield warehouse
+
+
+def last_recorded(project: Project, warehouse: Warehouse, column: str) -> dict[str, Any]:
+    """What the last run wrote to `uplift_locations`: its `relations` by name, or each experiment's `locations`."""
+    credentials = credentials_of(project)
+    record = warehouse.table_at(credentials.database, credentials.schema, "uplift_locations")
+    last = f"select {column} from {record} where project = ? and target = ? order by entry desc limit 1"
+    with suppress(NotBuilt):
+        for row in warehouse.query(last, project.settings.get("name"), target_of(project)).to_pylist():
+            return json.loads(row[column])
+    return {}

@@ -1,6 +1,7 @@
 """A dbt project on disk, and running dbt in it."""
 
 import json
+import os
 import re
 from collections.abc import Callable
 from contextlib import chdir
@@ -45,6 +46,14 @@ class Project:
             )
         return variables.get("uplift") or {}
 
+    @property
+    def profiles_folder(self) -> Path:
+        """Where dbt looks, except that a project made by the engine ignores DBT_PROFILES_DIR."""
+        has_own, named = (self.folder / "profiles.yml").exists(), dbt_setting("PROFILES_DIR")
+        if named and not (has_own and self.settings.get("profile") == "uplift_project"):
+            return self.folder / named
+        return self.folder if has_own else Path.home() / ".dbt"
+
     def path_setting(self, key: str, default: str) -> Path:
         value = self.settings.get(key) or default
         return self.folder / (value[0] if isinstance(value, list) else value)
@@ -60,36 +69,23 @@ class Project:
 
     def invoke(self, *arguments: str) -> Any:
         """Any dbt command, and its result."""
+        from dbt.adapters.duckdb import DuckDBConnectionManager
         from dbt.cli.main import dbtRunner
 
-        options = [
-            "--log-level",
-            "none",
-            "--log-level-file",
-            "info",
-            "--no-send-anonymous-usage-stats",
-            "--no-write-json",
-            "--project-dir",
-            str(self.folder),
-        ]
-        if self.settings.get("profile") == "uplift_project":  # a DBT_PROFILES_DIR is meant for the user's own projects
-            options += ["--profiles-dir", str(self.folder)] if (self.folder / "profiles.yml").exists() else []
+        options = ["--log-level=none", "--log-level-file=info", "--no-send-anonymous-usage-stats", "--no-write-json"]
+        options += ["--project-dir", str(self.folder)]
+        options += ["--profiles-dir", str(self.profiles_folder)] if self.profiles_folder.exists() else []
         options += ["--target", self.target] if self.target else []
         with chdir(self.folder):  # a profile's path to its DuckDB file is relative to the working folder
             try:
                 outcome = dbtRunner(self.manifest, callbacks=[self._on_event]).invoke([*arguments, *options])
             finally:
-                _release_duckdb()
+                DuckDBConnectionManager.close_all_connections()  # an open file would lock other processes out
         if isinstance(outcome.exception, KeyboardInterrupt):
             raise outcome.exception
         if not outcome.success:
-            causes = (
-                [outcome.exception]
-                if outcome.exception
-                else [each.message for each in outcome.result if each.status == "error"]
-            )
-            failures = dict.fromkeys(explain(str(cause)) for cause in causes)
-            raise UpliftError("\n\n".join(failures))
+            causes = [each.message for each in outcome.result or [] if each.status == "error"] or [outcome.exception]
+            raise UpliftError("\n\n".join(dict.fromkeys(explain(str(cause)) for cause in causes)))
         return outcome.result
 
     def _on_event(self, event: Any) -> None:
@@ -107,6 +103,10 @@ class Operator(Project):
         # dbt keeps the cause of a failed operation only in this event.
         if event.info.name in ("RunningOperationCaughtError", "RunningOperationUncaughtError"):
             raise UpliftError(event.data.exc)
+
+
+def dbt_setting(name: str) -> str | None:
+    return os.environ.get(f"DBT_ENGINE_{name}") or os.environ.get(f"DBT_{name}")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -138,7 +138,7 @@ def _require_single_keys(node: yaml.Node | None, path: Path, within: tuple[str, 
 
 
 def explain(message: str) -> str:
-    """The cause in one of dbt's or DuckDB's messages, without its call stack."""
+    """Rewords one of dbt's or DuckDB's messages for the user. Nothing but the wording depends on it."""
     if "Could not set lock" in message:
         holder = re.search(r"Conflicting lock is held in (.*?\(PID \d+\))", message)
         by = holder[1] if holder else "another process"
@@ -152,10 +152,3 @@ def explain(message: str) -> str:
     if ours := re.search(r"(?:UpliftError:|\[uplift\]) (.*?)(?:\n\s*> in macro|\Z)", message, re.DOTALL):
         return re.sub(r"\n +(?=- )", "\n  ", ours[1].strip())
     return re.sub(r"\n\s*> (in macro|called by).*", "", message).strip()
-
-
-def _release_duckdb() -> None:
-    """dbt-duckdb keeps its file open after a run, which would lock other processes out."""
-    from dbt.adapters.duckdb.connections import DuckDBConnectionManager
-
-    DuckDBConnectionManager.close_all_connections()

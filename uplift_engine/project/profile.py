@@ -3,20 +3,19 @@
 import os
 from argparse import Namespace
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
+from uplift_engine.engines.duckdb import PlainFile
 from uplift_engine.errors import UpliftError
-from uplift_engine.project.dbt import Project, read_yaml
+from uplift_engine.project.dbt import Project, dbt_setting, read_yaml
 
 NAMES = {"duckdb": "DuckDB", "postgres": "PostgreSQL", "spark": "Spark"}
+_PLAIN_KEYS = {"type", "path", "schema", "threads", "settings"}
 
 
 def warehouse_of(project: Project) -> str:
     """A key of `NAMES`. It reads the profile without dbt, which is slow to load; with none, it is DuckDB."""
-    profiles, name = _profiles(project)
-    target = target_of(project)
-    output = ((profiles.get(name) or {}).get("outputs") or {}).get(target) or {}
+    target, output = target_of(project), _output(project)
     kind = _rendered(output.get("type", "duckdb"))
     if kind not in NAMES:
         raise UpliftError(
@@ -39,7 +38,11 @@ def target_of(project: Project) -> str:
 
 
 def credentials_of(project: Project) -> Any:
-    """As dbt reads them."""
+    output = _output(project)
+    file = project.folder / str(output.get("path"))
+    if set(output) <= _PLAIN_KEYS and not _is_template(output) and file.is_file():
+        return PlainFile(str(file), file.stem, output.get("schema", "main"), output.get("settings") or {})
+
     from dbt.config.profile import Profile
     from dbt.config.renderer import ProfileRenderer
     from dbt.flags import get_flags, set_from_args
@@ -53,20 +56,23 @@ def credentials_of(project: Project) -> Any:
 
 
 def _profiles(project: Project) -> tuple[dict[str, Any], str]:
-    """The profiles that `Project` has dbt read, and the name of the project's."""
-    own = ["."] if project.settings.get("profile") == "uplift_project" else []
-    folders = filter(None, [*own, dbt_setting("PROFILES_DIR"), ".", str(Path.home() / ".dbt")])
-    paths = [project.folder / folder / "profiles.yml" for folder in folders]
-    profiles = next((read_yaml(path) for path in paths if path.exists()), {})
+    """All profiles, and the name of the project's."""
+    path = project.profiles_folder / "profiles.yml"
+    profiles = read_yaml(path) if path.exists() else {}
     return profiles, dbt_setting("PROFILE") or _rendered(project.settings.get("profile"))
 
 
-def dbt_setting(name: str) -> str | None:
-    return os.environ.get(f"DBT_ENGINE_{name}") or os.environ.get(f"DBT_{name}")
+def _output(project: Project) -> dict[str, Any]:
+    profiles, name = _profiles(project)
+    return ((profiles.get(name) or {}).get("outputs") or {}).get(target_of(project)) or {}
+
+
+def _is_template(value: Any) -> bool:
+    return "{{" in str(value) or "{%" in str(value)
 
 
 def _rendered(value: Any) -> Any:
-    if "{" not in str(value):
+    if not _is_template(value):
         return value
     from dbt.config.renderer import ProfileRenderer
     from dbt_common.context import set_invocation_context

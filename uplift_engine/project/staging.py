@@ -6,8 +6,9 @@ from graphlib import TopologicalSorter
 from pkgutil import resolve_name
 from typing import Any
 
+from uplift_engine.engines.base import Warehouse
 from uplift_engine.errors import UpliftError
-from uplift_engine.project.connection import Warehouse, open_warehouse
+from uplift_engine.project.connection import open_warehouse
 from uplift_engine.project.dbt import Project
 from uplift_engine.project.withdrawal import withdraw_lists
 from uplift_engine.steps.step import Step

@@ -12,14 +12,15 @@ from uplift_engine.declaration.experiment import Experiment, validate
 from uplift_engine.declaration.export import export_problems
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
-from uplift_engine.project.dbt import Project
+from uplift_engine.project.dbt import Project, dbt_setting
 from uplift_engine.project.generated_files import is_untouched, outdated, write_signed
 from uplift_engine.project.porting import ported_plan, ported_step
-from uplift_engine.project.profile import dbt_setting, warehouse_of
+from uplift_engine.project.profile import warehouse_of
 from uplift_engine.steps import decisions, doses, evaluation, learning, observational, tables
 from uplift_engine.steps.step import Step
 
 _NAME = re.compile(r"(?!uplift(_|$))[a-z][a-z0-9_]{0,39}")
+_SHOWN_IN_DOCS = ("frame", "audience", "model", "history", "decisions")  # the rest are working models
 
 
 @dataclass
@@ -48,7 +49,7 @@ def steps_of(experiment: Experiment) -> list[Step]:
     return [step for topic in (tables, *topics) for step in topic.steps(experiment)]
 
 
-def read_declarations(block: Any) -> Declarations:
+def read_declarations(block: Any, loads_learners: bool = True) -> Declarations:
     """Validates the block `vars: uplift:`."""
     experiments = (block.get("experiments") or {}) if isinstance(block, dict) else None
     if not isinstance(experiments, dict) or set(block) - {"experiments", "export"}:
@@ -59,7 +60,7 @@ def read_declarations(block: Any) -> Declarations:
     for name, declared in experiments.items():
         if isinstance(declared, dict) and declared.get("enabled") is False:
             continue
-        experiment, problems = validate(declared)
+        experiment, problems = validate(declared, loads_learners)
         if not _NAME.fullmatch(str(name)):
             rule = "a name is up to 40 lower-case letters, digits and underscores, not starting with `uplift_`"
             experiment, problems = None, [rule, *problems]
@@ -72,8 +73,8 @@ def read_declarations(block: Any) -> Declarations:
     return found
 
 
-def valid_declarations(project: Project) -> Declarations:
-    declarations = read_declarations(project.declared)
+def valid_declarations(project: Project, loads_learners: bool = True) -> Declarations:
+    declarations = read_declarations(project.declared, loads_learners)
     if declarations.problems:
         raise declarations.error()
     return declarations
@@ -124,9 +125,13 @@ def _files(project: Project, declarations: Declarations) -> dict[Path, str]:
         folder = _stub_folder(project) / name
         for step in steps:
             files[folder / step.file_name(name)] = step.stub(name)
-        properties = {"version": 2, "models": [step.properties(name) for step in steps]}
+        properties = {"version": 2, "models": [_properties(name, step) for step in steps]}
         files[folder / f"{name}.yml"] = yaml.safe_dump(properties, sort_keys=False, width=120)
     return files
+
+
+def _properties(experiment: str, step: Step) -> dict[str, Any]:
+    return step.properties(experiment) | ({} if step.name in _SHOWN_IN_DOCS else {"config": {"docs": {"show": False}}})
 
 
 def _plan_macros(plans: dict[str, dict[str, Any]]) -> str:

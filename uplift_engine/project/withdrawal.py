@@ -1,13 +1,11 @@
 """A list stands only after a run that finished. dbt's hooks see to that within a run, and these around it."""
 
-import json
 from collections.abc import Collection
 from contextlib import suppress
 
-from uplift_engine.engines.base import NotBuilt
-from uplift_engine.project.connection import Warehouse, connect
+from uplift_engine.engines.base import NotBuilt, Warehouse
+from uplift_engine.project.connection import connect, last_recorded
 from uplift_engine.project.dbt import Project
-from uplift_engine.project.profile import credentials_of, target_of
 
 
 def has_finished(warehouse: Warehouse, experiment: str) -> bool:
@@ -28,15 +26,11 @@ def _has_rows(warehouse: Warehouse, model: str) -> bool:
 
 def withdraw_lists(project: Project, experiments: Collection[str] | None = None) -> None:
     """Empties these experiments' lists, or all. It finds them where the last run recorded them, without dbt."""
-    credentials = credentials_of(project)
-    with connect(project) as warehouse, suppress(NotBuilt):
-        record = warehouse.table_at(credentials.database, credentials.schema, "uplift_locations")
-        last = f"select locations from {record} where project = ? and target = ? order by entry desc limit 1"
-        for row in warehouse.query(last, project.settings.get("name"), target_of(project)).to_pylist():
-            for name, locations in json.loads(row["locations"]).items():
-                if experiments is None or name in experiments:
-                    for location in filter(None, map(locations.get, ("decisions", "copied_decisions"))):
-                        _empty(warehouse, warehouse.table_at(**location))
+    with connect(project) as warehouse:
+        for name, locations in last_recorded(project, warehouse, "locations").items():
+            if experiments is None or name in experiments:
+                for location in filter(None, map(locations.get, ("decisions", "copied_decisions"))):
+                    _empty(warehouse, warehouse.table_at(**location))
 
 
 def _empty(warehouse: Warehouse, table: str) -> None:

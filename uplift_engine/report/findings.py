@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from uplift_engine.declaration.plan import Plan
-from uplift_engine.engines.base import NotBuilt
+from uplift_engine.engines.base import NotBuilt, Warehouse
 from uplift_engine.errors import UpliftError
-from uplift_engine.project.connection import Warehouse, open_warehouse
+from uplift_engine.project.connection import connect, last_recorded
 from uplift_engine.project.dbt import Project
 from uplift_engine.project.sync import valid_declarations
 
@@ -135,11 +135,12 @@ class Findings:
 
 @contextmanager
 def read_experiments(project: Project, only: str | None = None) -> Iterator[list[Findings]]:
-    """The project's enabled experiments, or the one named."""
-    declarations = valid_declarations(project)
+    """The project's enabled experiments, or the one named, as last built."""
+    declarations = valid_declarations(project, loads_learners=False)
     names = list(declarations.plans)
     declarations.require_experiment()
     if only and only not in names:
         raise UpliftError(f"The project has no experiment {only!r}. Choose from: {', '.join(names)}.")
-    with open_warehouse(project, read_only=True) as warehouse:
+    with connect(project, read_only=True) as warehouse:
+        warehouse.relations.update(last_recorded(project, warehouse, "relations"))
         yield [Findings(warehouse, name, declarations.plans[name]) for name in ([only] if only else names)]

@@ -8,20 +8,33 @@
 
 {# By experiment and kind of table. #}
 {% macro recorded_locations() %}
-    {% set record = uplift.found_at(uplift.record_location()) %}
-    {% set own = 'project = ' ~ uplift.text(project_name) ~ ' and target = ' ~ uplift.text(target.name) %}
-    {% set last = uplift.fetch('select locations from ' ~ record ~ ' where ' ~ own ~ ' order by entry desc limit 1') if record else [] %}
-    {{ return(fromjson(last[0].locations) if last else {}) }}
+    {{ return(fromjson(uplift.last_entry().get('locations', '{}'))) }}
 {% endmacro %}
 
 
+{% macro last_entry() %}
+    {% set record = uplift.found_at(uplift.record_location()) %}
+    {% set own = 'project = ' ~ uplift.text(project_name) ~ ' and target = ' ~ uplift.text(target.name) %}
+    {% set last = uplift.fetch('select * from ' ~ record ~ ' where ' ~ own ~ ' order by entry desc limit 1') if record else [] %}
+    {{ return(last[0] if last else {}) }}
+{% endmacro %}
+
+
+{# With the name of each relation, so that the report can find them without parsing the project. #}
 {% macro record_locations(locations) %}
-    {% set record = uplift.table_at(uplift.record_location()) %}
+    {% set record, last, relations = uplift.table_at(uplift.record_location()), uplift.last_entry(), {} %}
+    {% for node in graph.nodes.values() if node.resource_type == 'model' and 'uplift' in node.tags %}
+        {% do relations.update({node.name: node.relation_name}) %}
+    {% endfor %}
+    {% set entry = {'project': project_name, 'target': target.name, 'locations': tojson(locations, sort_keys=true), 'relations': tojson(relations, sort_keys=true)} %}
     {% if not load_relation(record) %}
-        {% do uplift.create_table_at(uplift.record_location(), uplift.literal_rows([], {'entry': 'bigint', 'project': 'text', 'target': 'text', 'locations': 'text'})) %}
+        {% set columns = {'entry': 'bigint', 'project': 'text', 'target': 'text', 'locations': 'text', 'relations': 'text'} %}
+        {% do uplift.create_table_at(uplift.record_location(), uplift.literal_rows([], columns)) %}
     {% endif %}
-    {% set values = [uplift.text(project_name), uplift.text(target.name), uplift.text(tojson(locations, sort_keys=true))] %}
-    {% do uplift.commit('insert into ' ~ record ~ ' select count(*) + 1, ' ~ values | join(', ') ~ ' from ' ~ record) %}
+    {% if dict(last, **entry) != last %}
+        {% set insert %}insert into {{ record }} select count(*) + 1{% for value in entry.values() %}, {{ uplift.text(value) }}{% endfor %} from {{ record }}{% endset %}
+        {% do uplift.commit(insert) %}
+    {% endif %}
 {% endmacro %}
 
 
@@ -47,9 +60,7 @@
         {% set kept = dict(recorded.get(name, {}), copied_decisions=none) %}
         {% do locations.update({name: dict(kept, **uplift.current_locations(name))}) %}
     {% endfor %}
-    {% if locations != recorded %}
-        {% do uplift.record_locations(locations) %}
-    {% endif %}
+    {% do uplift.record_locations(locations) %}
 {% endmacro %}
 
 
