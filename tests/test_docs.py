@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import jsonschema
@@ -12,6 +13,7 @@ import yaml
 import uplift_engine
 from tests.support.projects import query, uplift
 from uplift_engine.cli.main import app
+from uplift_engine.project.dbt import Project
 from uplift_engine.project.sync import read_declarations
 
 CHECKOUT = Path(__file__).parent.parent
@@ -48,6 +50,12 @@ def test_the_demo_tells_the_story_of_the_tutorial(demo):
     assert "cart_reminder: Target" in printed
 
 
+def test_the_time_guards_pass_their_dbt_unit_tests(demo):
+    shutil.copy(CHECKOUT / "dbt_project/models/time_guards.yml", demo[0] / "models")
+    results = Project(demo[0]).invoke("test", "--select", "test_type:unit")
+    assert [result.status for result in results if result.node.resource_type == "unit_test"] == ["pass"] * 3
+
+
 @pytest.mark.parametrize("sql", examples("sql", [page for page in PAGES if page.name not in NOT_ON_THE_DEMO]))
 def test_a_query_answers(demo, sql):
     needs_a_round = "mail_history" in sql or "uplift_confirmation" in sql
@@ -57,7 +65,7 @@ def test_a_query_answers(demo, sql):
 @pytest.mark.parametrize("text", examples("yaml"))
 def test_a_declaration_is_valid_and_fits_the_json_schema(text):
     settings = yaml.safe_load(text)
-    if "vars" not in settings and "models" not in settings:  # a few keys of one experiment
+    if not {"vars", "models", "packages"} & set(settings):  # a few keys of one experiment
         settings = {
             "vars": {
                 "uplift": {"experiments": {"shop": DEMO["vars"]["uplift"]["experiments"]["cart_reminder"] | settings}}

@@ -93,7 +93,7 @@ def test_working_models_are_hidden_in_the_docs(project):
 
 def test_sync_never_overwrites_an_edited_stub(project):
     stub = project / "transform/uplift/mailing/mailing_frame.sql"
-    edit(stub, "table", "view")
+    edit(stub, "tags=", "alias='mine', tags=")
     edited = stub.read_text()
     with pytest.raises(UpliftError, match=r"mailing_frame\.sql"):
         uplift("sync", project)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.engines.servers import server
 from tests.engines.shops import DUCKDB, Shop, assert_same
-from tests.engines.windows import has_window_over_all_units
+from tests.engines.windows import models_that_sort_all_units
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
 from uplift_engine.project.connection import open_warehouse
@@ -82,11 +82,9 @@ def test_the_results_are_the_same(shops, view):
 
 
 def test_no_window_sorts_all_units_in_one_of_sparks_tasks(shops):
-    compiled = list((shops[0].folder / "target" / "compiled").glob("*/models/**/*.sql"))
-    assert {"rounds_decisions.sql", "doses_decisions.sql", "observed_frame.sql"} <= {path.name for path in compiled}
     dialect = shops[0].output["type"]
     numbering_clusters = {"rounds_evidence", "rounds_split_medians"}
-    sorting = {path.stem for path in compiled if has_window_over_all_units(path.read_text(), dialect)}
+    sorting = models_that_sort_all_units(shops[0].project, dialect)
     assert sorting == (set() if dialect == "spark" else numbering_clusters)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.engines.servers import server
 from tests.engines.shops import ARM, DUCKDB, PLAN, Shop, assert_same, demo_experiment
-from tests.engines.windows import has_window_over_all_units
+from tests.engines.windows import models_that_sort_all_units
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
 from uplift_engine.engines.rows import Rows
@@ -120,10 +120,7 @@ def test_the_sessions_time_zone_has_no_say(shop):
 
 
 def test_no_window_sorts_all_units_in_one_place(shop):
-    dialect = shop.output["type"]
-    compiled = list((shop.folder / "target" / "compiled").glob("*/models/**/*.sql"))
-    assert {"cart_reminder_decisions.sql", "uplift_gain_curve.sql"} <= {path.name for path in compiled}
-    assert [path.name for path in compiled if has_window_over_all_units(path.read_text(), dialect)] == []
+    assert models_that_sort_all_units(shop.project, shop.output["type"]) == set()
 
 
 def test_the_summary_and_the_report_are_the_same(shop, reference):

@@ -65,4 +65,4 @@ def test_parameters_become_literals_in_their_order(dialect, expected):
     ],
 )
 def test_the_search_for_windows_over_all_units_finds_them(select, is_found):
-    assert has_window_over_all_units(select, "spark") == is_found
+    assert has_window_over_all_units(select, "spark", {"e_scores", "e_frame"}) == is_found

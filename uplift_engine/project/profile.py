@@ -48,8 +48,8 @@ def credentials_of(project: Project) -> Any:
     from dbt.flags import get_flags, set_from_args
     from dbt_common.context import set_invocation_context
 
+    set_invocation_context(os.environ)
     if not hasattr(get_flags(), "LOG_CACHE_EVENTS"):  # no dbt command has run in this process
-        set_invocation_context(os.environ)
         set_from_args(Namespace(), {})
     profiles, name = _profiles(project)
     return Profile.from_raw_profiles(profiles, name, ProfileRenderer({}), target_of(project)).credentials
