@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -213,3 +217,14 @@ def test_the_womens_email_works_on_buyers_of_womens_goods(seed):
     held_out = data.drop(train.index)
     by_group = model.predict(held_out)["Womens E-Mail"].to_pandas().groupby(held_out.womens.to_numpy()).mean()
     assert by_group[1] - by_group[0] > 0.03
+
+
+def test_the_default_learners_import_no_heavy_library():
+    script = """
+import sys
+from tests.learners.campaigns import campaign, fit
+for learner in ("auto", "response"):
+    fit(campaign(2000).assign(y=lambda units: units.index % 7 == 0), learner).to_bytes()
+print(sorted({"ibis", "jax", "lightgbm", "numba", "sklearn", "skops"} & set(sys.modules)))"""
+    root = Path(__file__).parents[2]
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True).strip() == "[]"

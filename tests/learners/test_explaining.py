@@ -1,9 +1,13 @@
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from tests.learners.campaigns import campaign, fit
 from uplift_engine import UpliftError
+from uplift_engine.learners.explaining import shapley_values
+from uplift_engine.learners.functions import Exp, Feature, Product, Sigmoid, combine
 
 DATA = campaign(8000)
 MODEL = fit(DATA)
@@ -27,6 +31,31 @@ def test_reasons_name_the_feature_its_value_and_its_direction():
         [1, "email", "plan", "free"],
     ]
     np.testing.assert_allclose(top.contribution, [0.15, 0.195, -0.15, -0.105], atol=0.05)
+
+
+@pytest.mark.parametrize("learner", ["auto", "t", "linear"])
+def test_contributions_add_up_to_each_effect(learner):
+    model, units = fit(DATA, learner), DATA[:50]
+    for arm in model.arms:
+        table = model.contributions(units, arm).to_pandas()
+        assert list(table) == [*model.features, "base"]
+        np.testing.assert_allclose(table.sum(axis=1), model.predict(units)[arm], atol=1e-12)
+        assert table.base[0] == pytest.approx(DATA[f"true_{arm}"].mean(), abs=0.04)
+    assert model.contributions(units[:0], "email").num_rows == 0
+    with pytest.raises(UpliftError, match="one of the treated arms"):
+        model.contributions(units)
+
+
+def test_contributions_are_the_shapley_values_where_features_interact_in_pairs():
+    a, b, c = map(Feature, range(3))
+    effect = combine([(1, Sigmoid(Product([a, b]))), (2, Product([b, c, c])), (1, Exp(a))])
+    x, background = np.random.default_rng(0).normal(size=(5, 4)), np.array([0.5, -1.0, 2.0, 3.0])
+    expected = np.zeros_like(x)
+    for order in permutations(range(4)):
+        for place, feature in enumerate(order):
+            before, after = (np.where(np.isin(range(4), order[:end]), x, background) for end in (place, place + 1))
+            expected[:, feature] += (effect(after) - effect(before)) / 24
+    np.testing.assert_allclose(shapley_values([effect], x, background[None])[0][:, 0], expected, atol=1e-12)
 
 
 def test_the_four_groups_follow_their_thresholds():

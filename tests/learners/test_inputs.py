@@ -113,3 +113,12 @@ def test_damaged_foreign_and_later_files_are_refused():
         uplift_engine.load(rewritten(lambda document: document["objects"][0].update({"class": "pathlib:Path"})))
     with pytest.raises(UpliftError, match="Upgrade"):
         uplift_engine.load(rewritten(lambda document: document.update(format=2)))
+
+
+@pytest.mark.parametrize("learner", ["auto", "t", "linear"])
+def test_a_sample_in_single_precision_gives_nearly_the_same_model(monkeypatch, learner):
+    data = campaign(3000)
+    exact = fit(data, learner).predict(data)["email"].to_numpy()
+    monkeypatch.setattr("uplift_engine.learners.preparation.MAX_DOUBLES", 0)
+    rounded = fit(data, learner).predict(data)["email"].to_numpy()
+    np.testing.assert_allclose(rounded, exact, atol=0.01)

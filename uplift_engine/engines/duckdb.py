@@ -14,6 +14,7 @@ from uplift_engine.engines.base import Batches, NotBuilt, Parameters, Warehouse
 from uplift_engine.sql import quote, text
 
 _BATCH_ROWS = 122_880  # a row group
+_BATCH_VALUES = 8_000_000  # so that a wide table's batches stay small
 
 
 class DuckDB(Warehouse):
@@ -21,7 +22,8 @@ class DuckDB(Warehouse):
 
     def stream(self, sql: str, parameters: Parameters = ()) -> pa.RecordBatchReader:
         try:
-            return self.connection.sql(sql, params=parameters).to_arrow_reader(_BATCH_ROWS)
+            rows = self.connection.sql(sql, params=parameters)
+            return rows.to_arrow_reader(min(_BATCH_ROWS, _BATCH_VALUES // len(rows.columns)))
         except duckdb.CatalogException as error:
             raise NotBuilt(error) from None
 

@@ -92,7 +92,8 @@ def _linear(own: Sample, weight: np.ndarray, columns: list[Function], link: Link
         slope = np.maximum(link.slope(mean), 1e-4) * np.ones(len(y))
         variance = slope if own.is_binary else np.average((y - out_of_fold) ** 2, weights=weight) + 1e-9
         precision = weight * weight.sum() / (weight @ weight) / variance
-        fit = fit_ridge(own, design, precision * slope**2, precision * slope * (y - mean + slope * score))
+        scores = precision * slope * (y - mean + slope * score)
+        fit = fit_ridge(own, lambda rows: design[:, rows], precision * slope**2, scores)
         score = fit.values[0] if link is IDENTITY else score + (fit.values[0] - score).clip(-2, 2)
         out_of_fold = link.mean(by_fold(own, dict(zip(own.folds, fit.values[1:], strict=True))))
     whole, *folds = (combine([(scale, link.function(each))]) for each in fit.functions(columns))

@@ -26,9 +26,7 @@ from uplift_engine.learners.sparse.search import Search
 from uplift_engine.learners.sparse.space import Space
 from uplift_engine.learners.stacking import HeldOut, stack
 
-# Trees pay for themselves only with this much held-out evidence, or this many rows.
-Z_FOR_TREES = 12.0
-ROWS_FOR_TREES = 150_000
+Z_FOR_TREES = 12.0  # trees pay for themselves only with this much held-out evidence
 # An effect that explains this share of the residuals has blurred the baseline, so each arm gets a model of its own.
 STRONG_EFFECT = 0.1
 
@@ -48,7 +46,7 @@ class Auto(Learner):
 
     def learn(self, sample: Sample) -> Fit:
         space = Space.of(sample)
-        baseline = fit_baseline(sample, replace(space), self.trees)  # a copy, so that its caches are freed
+        baseline = fit_baseline(sample, space, self.trees)
         contrasts = [_learn_arm(sample, arm, baseline, space, self.trees) for arm in sample.treated_arms]
         effects, variances, details = (list(each) for each in zip(*contrasts, strict=True))
         return Fit(effects, outcomes_around(baseline.function, effects, sample), variances, details=details)
@@ -65,10 +63,10 @@ def _learn_arm(
         baseline = fit_baseline(pair, space, may_boost) if pair.is_observational else pooled
     residuals, candidates = _candidates(pair, baseline, space, may_boost)
     held_out = HeldOut(residuals)
-    best = max(candidates, key=held_out.z)
-    is_worth_trees = held_out.z(best) > Z_FOR_TREES or len(pair) > ROWS_FOR_TREES
-    if may_boost and is_worth_trees and (trees := boosted_candidate(residuals, best)):
+    z = list(map(held_out.z, candidates))
+    if may_boost and max(z) > Z_FOR_TREES and (trees := boosted_candidate(residuals, candidates[np.argmax(z)])):
         candidates.append(trees)
+        z.append(held_out.z(trees))
     result = stack(residuals, candidates)
     details = {
         "chosen": "stack",
@@ -77,7 +75,7 @@ def _learn_arm(
             each.name: round(float(weight), 3) for each, weight in zip(candidates, result.weights, strict=True)
         },
         "terms": list(dict.fromkeys(term for each in candidates if each.log_evidence > 0 for term in each.terms)),
-        "held_out_z": round(max(map(held_out.z, candidates)), 2),
+        "held_out_z": round(max(z), 2),
     }
     return result.function, effect_variance(residuals, result, [sample.chances[0], sample.chances[arm]]), details
 

@@ -4,12 +4,11 @@ import numpy as np
 
 
 def non_negative_weights(gram: np.ndarray, score: np.ndarray) -> np.ndarray:
-    """Minimises `w @ gram @ w / 2 - score @ w` exactly, by trying every set of models that could have a weight."""
-    count = len(score)
-    is_used = np.arange(2**count)[:, None] >> np.arange(count) & 1
-    systems = np.where(is_used[:, :, None] & is_used[:, None, :], gram, np.eye(count))
-    weights = np.linalg.solve(systems, (is_used * score)[..., None])[..., 0]
-    return weights[np.where((weights >= 0).all(axis=1), weights @ score, -np.inf).argmax()]
+    """Minimises `w @ gram @ w / 2 - score @ w`, as a least-squares problem in the Cholesky factor."""
+    from scipy.optimize import nnls
+
+    root = np.linalg.cholesky(gram + 1e-12 * np.diag(gram.diagonal()))  # equal models make it singular
+    return nnls(root.T, np.linalg.solve(root, score))[0]
 
 
 def convex_weights(errors: np.ndarray, weight: np.ndarray) -> np.ndarray:

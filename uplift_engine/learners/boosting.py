@@ -81,6 +81,8 @@ def known_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def boost(task: Task, options: Mapping[str, Any], calibrate: bool = False) -> Function:
     """The expected `y`. `options` are LightGBM's parameters. One fold says when to stop, and calibrates."""
+    from scipy.optimize import brentq
+
     mean, held_out = float(np.average(task.y, weights=task.weight)), task.fold == task.fold.min()
     if held_out.all() or np.ptp(task.y[~held_out]) == 0:
         return Constant(mean)
@@ -92,10 +94,9 @@ def boost(task: Task, options: Mapping[str, Any], calibrate: bool = False) -> Fu
         return Sigmoid(Sum(trees.parts, [1.0], start))
     scores = cast(BoostedTrees, trees.parts[0]).booster.predict(task.x, raw_score=True)
     slope = float(platt_scaling(sigmoid(start + scores[held_out]), task.y[held_out], task.weight[held_out])[1])
-    for _ in range(4):  # the level comes from all rows: one fold's would put its noise into every effect
-        chance = sigmoid(start + slope * scores)
-        start += float(np.clip(task.weight @ (task.y - chance) / (task.weight @ (chance * (1 - chance))), -1, 1))
-    return Sigmoid(Sum(trees.parts, [slope], start))
+    # The level comes from all rows: one fold's would put its noise into every effect.
+    level = brentq(lambda level: task.weight @ (task.y - sigmoid(level + slope * scores)), -1e3, 1e3)
+    return Sigmoid(Sum(trees.parts, [slope], level))
 
 
 def boost_remainder(task: Task, starts: Mapping[int, np.ndarray]) -> dict[int, Function] | None:

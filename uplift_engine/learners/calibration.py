@@ -4,32 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uplift_engine.learners.functions import Function, Logit, Sigmoid, Sum, logit, sigmoid
+from uplift_engine.learners.functions import logit, sigmoid
+
+PRIOR_UNITS = 20.0  # made up for each slope. They say that the probabilities were right but for their level
 
 
 def platt_scaling(
     chance: np.ndarray, y: np.ndarray, weight: np.ndarray, others: Sequence[np.ndarray] = ()
 ) -> np.ndarray:
-    """A logistic regression on the logits and any `others`: the intercept, then the slopes.
+    """A logistic regression on the logits and any `others`: the intercept, then the slopes."""
+    from sklearn.linear_model import LogisticRegression
 
-    A weak prior holds that the probabilities were right but for their level.
-    """
-    inputs = np.array([logit(chance), *others])
-    centres = np.average(inputs, axis=1, weights=weight)
-    design = np.vstack([np.ones(len(y)), inputs - centres[:, None]])
-    expected, prior = np.eye(len(design))[1], np.diag([1e-6, *[4.0] * len(inputs)])
-    line = np.r_[logit(np.average(y, weights=weight)), np.zeros(len(inputs))]
-    for _ in range(25):
-        fitted = sigmoid(line @ design)
-        curvature = (design * (weight * fitted * (1 - fitted))) @ design.T + prior
-        step = np.linalg.solve(curvature, design @ (weight * (y - fitted)) - prior @ (line - expected))
-        line += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-4:
-            break
+    inputs = np.column_stack([logit(chance), *others])
+    centres, prior = np.average(inputs, axis=0, weights=weight), np.eye(1 + inputs.shape[1])[1:]
+    design = np.vstack([np.column_stack([np.ones(len(y)), inputs - centres]), prior, prior])
+    rates = sigmoid(prior[:, 1])
+    labels, weight = np.r_[y, np.repeat([1, 0], len(prior))], np.r_[weight, PRIOR_UNITS * np.r_[rates, 1 - rates]]
+    line = LogisticRegression(C=1e6, fit_intercept=False, solver="newton-cholesky").fit(design, labels, weight).coef_[0]
     return np.r_[line[0] - line[1:] @ centres, line[1:]]
-
-
-def rescaled(chance: Function, line: np.ndarray, others: Sequence[Function] = ()) -> Function:
-    score = chance.source if isinstance(chance, Sigmoid) else Logit(chance)
-    # Not `combine`, which would absorb a constant that stands in for the arm.
-    return Sigmoid(Sum([score, *others], line[1:].tolist(), float(line[0])))

@@ -70,14 +70,10 @@ def numbers(name: str, values: pa.ChunkedArray) -> np.ndarray:
     return np.where(np.isinf(result), np.nan, result) if np.isinf(result).any() else result
 
 
-def encode(columns: Sequence[Column], table: pa.Table, rows: int) -> np.ndarray:
-    x = np.empty((rows, len(columns)), order="F")
-    for index, column in enumerate(columns):
-        x[:, index] = column.encode(table[column.name])
-    return x
-
-
 def encode_table(columns: Sequence[Column], data: Any) -> np.ndarray:
     """From any table that `to_arrow` reads."""
     table = to_arrow(data, [column.name for column in columns])
-    return encode(columns, table, len(table) if columns else row_count(data))
+    x = np.empty((len(table) if columns else row_count(data), len(columns)), order="F")
+    for index, column in enumerate(columns):
+        x[:, index] = column.encode(table[column.name])
+    return x

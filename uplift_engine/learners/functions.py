@@ -18,33 +18,18 @@ class Rows:
 
     def __init__(self, x: np.ndarray) -> None:
         self.x = x
-        self._known: dict[Function, np.ndarray] = {}
+        self.known: dict[Function, np.ndarray] = {}
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, function: "Function") -> np.ndarray:
-        if function not in self._known:
-            self._known[function] = function.compute(self)
-        return self._known[function]
+        if function not in self.known:
+            self.known[function] = function.compute(self)
+        return self.known[function]
 
     def matrix(self, functions: Sequence["Function"]) -> np.ndarray:
         return np.array([self[function] for function in functions]).reshape(len(functions), len(self)).T
-
-
-class SomeRows(Rows):
-    """Part of a block. What the whole has computed is not computed again."""
-
-    def __init__(self, whole: Rows, chosen: np.ndarray) -> None:
-        self._whole, self._chosen, self._known = whole, chosen, {}
-
-    def __len__(self) -> int:
-        return len(self._chosen)
-
-    def __getitem__(self, function: "Function") -> np.ndarray:
-        if function not in self._known and (function in self._whole._known or isinstance(function, Feature)):
-            self._known[function] = self._whole[function].take(self._chosen)
-        return super().__getitem__(function)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +44,15 @@ class Function:
 def evaluate(functions: Sequence[Function], x: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     """One column for each function."""
     values: np.ndarray = np.empty((len(x), len(functions)), dtype, order="F")
-    for start in range(0, len(x), BLOCK_ROWS):
-        rows = Rows(x[start : start + BLOCK_ROWS])
+    for block in blocks(len(x)):
+        rows = Rows(x[block])
         for column, function in enumerate(functions):
-            values[start : start + BLOCK_ROWS, column] = rows[function]
+            values[block, column] = rows[function]
     return values
+
+
+def blocks(count: int, size: int = BLOCK_ROWS) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,22 +62,7 @@ class Feature(Function):
     index: int
 
     def compute(self, rows: Rows) -> np.ndarray:
-        return np.ascontiguousarray(rows.x[:, self.index])
-
-
-@dataclass(frozen=True, eq=False)
-class ByFold(Function):
-    """For each unit, the part that its fold numbers; NaN for a unit in no fold."""
-
-    fold: Function
-    parts: Sequence[Function]
-
-    def compute(self, rows: Rows) -> np.ndarray:
-        values = np.full(len(rows), np.nan)
-        for number, part in enumerate(self.parts):
-            if len(chosen := np.flatnonzero(rows[self.fold] == number)):
-                values[chosen] = SomeRows(rows, chosen)[part]
-        return values
+        return np.ascontiguousarray(rows.x[:, self.index], np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,6 +164,7 @@ class Bin(Function):
         return self.of(rows[self.source])
 
     def of(self, values: np.ndarray) -> np.ndarray:
+        values = np.asarray(values, np.float64)
         codes = (values == values).view(np.uint8)
         for edge in self.edges:  # vectorised comparisons beat a branching binary search severalfold
             codes += (values > edge).view(np.uint8)

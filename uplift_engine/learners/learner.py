@@ -60,21 +60,18 @@ class Learner:
         """Refuses bad options before any data is read."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        own = {option.name: getattr(self, option.name) for option in fields(self)}
-        nested = {name: value for name, value in own.items() if deep and hasattr(value, "get_params")}
-        return own | {
-            f"{name}__{key}": item for name, each in nested.items() for key, item in each.get_params().items()
-        }
+        return self._as_estimator().get_params(deep)
 
     def set_params(self, **options: Any) -> Self:
         self.require_options(key.partition("__")[0] for key in options)
-        for key, value in options.items():
-            name, _, inner = key.partition("__")
-            if inner:
-                getattr(self, name).set_params(**{inner: value})
-            else:
-                setattr(self, name, value)
+        vars(self).update(vars(self._as_estimator().set_params(**options)))
         return self
+
+    def _as_estimator(self) -> Any:
+        """Made on demand: inheriting from scikit-learn would add a second of imports to every command."""
+        from sklearn.base import BaseEstimator
+
+        return type(type(self).__name__, (BaseEstimator,), {"__init__": type(self).__init__})(**vars(self))
 
     @classmethod
     def require_options(cls, names: Iterable[str]) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.functions import (
-    BLOCK_ROWS,
     Constant,
     Filled,
     Function,
@@ -16,6 +15,7 @@ from uplift_engine.learners.functions import (
     QuadraticForm,
     Rows,
     Sum,
+    blocks,
     combine,
 )
 from uplift_engine.learners.learner import Fit, Learner, require_choice
@@ -70,9 +70,7 @@ class _Regression:
 
 
 def _blocks(sample: Sample, terms: Sequence[Function]) -> Iterator[tuple[slice, np.ndarray]]:
-    for start in range(0, len(sample), BLOCK_ROWS):
-        rows = slice(start, start + BLOCK_ROWS)
-        yield rows, Rows(sample.x[rows]).matrix(terms)
+    return ((rows, Rows(sample.x[rows]).matrix(terms)) for rows in blocks(len(sample)))
 
 
 def _terms(sample: Sample, arms: Sequence[Sample]) -> tuple[list[str], list[Function], np.ndarray]:

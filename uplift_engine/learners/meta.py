@@ -53,12 +53,10 @@ class Response(TLearner):
         """Without a base of the user's it takes `auto`'s model of an outcome, which scores far faster than trees."""
         if self.base is not None or self.search:
             return super().learn(sample)
-        arms = [sample.take(sample.arm == arm) for arm in range(sample.arm_count)]
-        weights = [sample.balanced_weight[sample.arm == arm] for arm in range(sample.arm_count)]
-        outcomes = [
-            cross_fit(own, own.y, weight, own.is_binary, Space.of(own), refits=False).function
-            for own, weight in zip(arms, weights, strict=True)
-        ]
+        outcomes = []
+        for arm in range(sample.arm_count):
+            own, weight = sample.take(sample.arm == arm), sample.balanced_weight[sample.arm == arm]
+            outcomes.append(cross_fit(own, own.y, weight, own.is_binary, Space.of(own), refits=False).function)
         return Fit(outcomes[1:], outcomes)
 
     def learn_with(self, sample: Sample, base: Base, effect_base: Base) -> Fit:

@@ -12,7 +12,7 @@ from uplift_engine.conventions import Z_95
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners import explaining, storage
 from uplift_engine.learners.features import Column, encode_table
-from uplift_engine.learners.functions import ByFold, Feature, Function, QuadraticForm, Rows, evaluate
+from uplift_engine.learners.functions import Function, QuadraticForm, Rows, evaluate
 from uplift_engine.learners.learner import require_count
 from uplift_engine.learners.preparation import fold_numbers
 from uplift_engine.tables import arm_label, to_arrow
@@ -76,8 +76,16 @@ class UpliftModel:
 
     def predict_out_of_fold(self, data: Any, fold: str = "fold") -> pa.Table:
         """Effects of training units, each from the model that was fitted without its fold."""
+        if self.fold_effects is None:
+            raise UpliftError(
+                "The model keeps no fits without each fold. Fit it with cross_fit=True and a fold column."
+            )
         table = to_arrow(data, [*self.features, fold])
-        return _table(self.arms, evaluate(self._out_of_fold(), self.encode(table, fold_numbers(fold, table[fold]))))
+        x, folds = self.encode(table), fold_numbers(fold, table[fold])
+        values = np.empty((len(x), len(self.arms)))
+        for number, effects in enumerate(self.fold_effects):
+            values[folds == number] = evaluate(effects, x[folds == number])
+        return _table(self.arms, values)
 
     def score(self, table: Any, with_outcomes: bool = True) -> dict[str, np.ndarray]:
         """In one pass, the columns of `uplift_scores`, each by unit and treated arm."""
@@ -97,15 +105,6 @@ class UpliftModel:
             scores |= {"uplift_low": scores["uplift"] - margin, "uplift_high": scores["uplift"] + margin}
         return scores
 
-    def _out_of_fold(self) -> list[Function]:
-        """They read the fold as one more feature."""
-        if self.fold_effects is None:
-            raise UpliftError(
-                "The model keeps no fits without each fold. Fit it with cross_fit=True and a fold column."
-            )
-        fold = Feature(len(self.columns))
-        return [ByFold(fold, fits) for fits in zip(*self.fold_effects, strict=True)]
-
     def feature_importance(self, data: Any = None) -> pa.Table:
         """Each feature's share in the variation of each arm's predicted effect, in `data` or among typical units."""
         x = np.random.default_rng(0).permuted(self.typical, axis=0) if data is None else self.encode(data)
@@ -116,11 +115,21 @@ class UpliftModel:
         ]
         return pa.Table.from_pylist(rows, pa.schema({"arm": "string", "feature": "string", "importance": "float64"}))
 
+    def contributions(self, data: Any, arm: object = None) -> pa.Table:
+        """Each feature's Shapley value, and the `base`: a typical unit's effect. A row adds up to the unit's effect."""
+        if (label := self.arms[0] if arm is None and len(self.arms) == 1 else arm_label(arm)) not in self.arms:
+            raise UpliftError(f"`arm` must be one of the treated arms {self.arms}, not {arm!r}.")
+        values, base = explaining.shapley_values(
+            [self.effects[self.arms.index(label)]], self.encode(data), self.typical
+        )
+        names = [*self.features, "uplift_base" if "base" in self.features else "base"]
+        return _table(names, np.column_stack([values[:, 0], base.repeat(len(values))]))
+
     def reasons(self, data: Any, top: int = 3) -> pa.Table:
-        """For each `row` and arm, the features that move its effect furthest from where typical values would put it."""
+        """For each `row` and arm, the features with the largest `contributions`."""
         require_count("top", top, 1, 10**6)
         x = self.encode(data)
-        moves = explaining.contributions(self.effects, x, self.typical)
+        moves, _ = explaining.shapley_values(self.effects, x, self.typical)
         order = np.argsort(-np.abs(moves), axis=2, kind="stable")[:, :, :top]
         row, arm, rank = np.nonzero(np.take_along_axis(moves, order, axis=2))
         feature, values = order[row, arm, rank], np.empty(len(row), object)
@@ -164,10 +173,8 @@ class UpliftModel:
         arms = self.summary["arms"].items()
         return pa.Table.from_pylist([{"arm": arm, **row} for arm, details in arms for row in details.get(key, ())])
 
-    def encode(self, data: Any, folds: np.ndarray | None = None) -> np.ndarray:
-        """The matrix that the model's functions take."""
-        x = encode_table(self.columns, data)
-        return x if folds is None else np.vstack([x.T, folds]).T
+    def encode(self, data: Any) -> np.ndarray:
+        return encode_table(self.columns, data)
 
     def to_bytes(self) -> bytes:
         return storage.dump(self)

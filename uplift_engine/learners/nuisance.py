@@ -6,16 +6,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from uplift_engine.learners.boosting import Task, boost_remainder
-from uplift_engine.learners.calibration import platt_scaling, rescaled
+from uplift_engine.learners.calibration import platt_scaling
 from uplift_engine.learners.folds import for_each_fold
 from uplift_engine.learners.functions import (
     Clip,
     Constant,
     Function,
+    Logit,
     Lookup,
     Product,
     Ratio,
     Sigmoid,
+    Sum,
     average,
     combine,
     logit,
@@ -28,6 +30,7 @@ from uplift_engine.learners.sparse.space import Space
 
 LEAST_PROPENSITY = 0.01
 ROUNDS = 3
+MANY_RESPONSES = 5_000  # among so many independent ones, no unit's own outcome moves a sparse fit
 # With less of the outcome explained, what trees could add would barely lower the noise.
 EXPLAINED_FOR_TREES = 0.1
 
@@ -52,7 +55,7 @@ def cross_fit(
 ) -> CrossFit:
     """A sparse model of `y`, with boosted trees for what it misses. Terms are chosen once and refitted by fold.
 
-    Without `refits` only the function is of use: the sample's own values have seen their folds.
+    Without `refits`, the curves in `out_of_fold` have seen every fold.
     """
     if np.ptp(y) == 0:
         return CrossFit(Constant(float(y[0])), y, folds=dict.fromkeys(sample.folds, Constant(float(y[0]))))
@@ -115,9 +118,10 @@ def predict_by_fold(sample: Sample, functions: Mapping[int, Function]) -> np.nda
 
 def fit_baseline(sample: Sample, space: Space | None = None, may_boost: bool = True) -> CrossFit:
     """The expected outcome, whichever arm a unit falls in."""
-    return cross_fit(
-        sample, sample.y, sample.balanced_weight, sample.is_binary, space or Space.of(sample), may_boost=may_boost
-    )
+    responses = min(np.count_nonzero(sample.y), np.count_nonzero(sample.y != 1))
+    refits = sample.is_observational or sample.cluster is not None or responses < MANY_RESPONSES
+    weight, space = sample.balanced_weight, space or Space.of(sample)
+    return cross_fit(sample, sample.y, weight, sample.is_binary, space, refits, may_boost=may_boost)
 
 
 def with_propensities(sample: Sample) -> Sample:
@@ -142,7 +146,9 @@ def calibrated(
     inputs, values = list(others or {}), list((others or {}).values())
     line = platt_scaling(fit.out_of_fold, y, weight, values)
     out_of_fold = sigmoid(line[0] + line[1:] @ [logit(fit.out_of_fold), *values])
-    return CrossFit(rescaled(fit.function, line, inputs), out_of_fold)
+    score = fit.function.source if isinstance(fit.function, Sigmoid) else Logit(fit.function)
+    # Not `combine`, which would absorb a constant that stands in for the arm.
+    return CrossFit(Sigmoid(Sum([score, *inputs], line[1:].tolist(), float(line[0]))), out_of_fold)
 
 
 def outcomes_around(baseline: Function, effects: Sequence[Function], sample: Sample) -> list[Function]:

@@ -1,7 +1,8 @@
 """From a user's table to a checked training sample that does not depend on the order of its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +10,12 @@ import pyarrow.compute as pc
 
 from uplift_engine.conventions import FOLDS, MAX_ARMS, MAX_EXTREMES, MIN_SMALLER_RESPONSES
 from uplift_engine.errors import UpliftError
-from uplift_engine.learners.features import Column, encode, numbers
-from uplift_engine.learners.sample import Sample, take_rows
+from uplift_engine.learners.features import Column, numbers
+from uplift_engine.learners.sample import Sample
 from uplift_engine.tables import arm_label, require_columns
 
 MIN_UNITS_PER_ARM = 2 * FOLDS
+MAX_DOUBLES = 30_000_000  # a sample with more values keeps them in single precision
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -44,6 +46,7 @@ def prepare(
     observational: bool,
     seed: int,
     max_rows: int | None = None,
+    may_round: bool = True,
 ) -> tuple[Sample, list[str]]:
     """The sample and the labels of its arms, the control first. Units with no outcome yet are left out."""
     require_columns(table.column_names, [*features, *roles.columns])
@@ -54,26 +57,20 @@ def prepare(
         table, y = table.filter(~np.isnan(y)), y[~np.isnan(y)]
     labels, arm = _arms(roles.arm, table[roles.arm], arm_label(control))
     columns = [Column.learn(name, table[name]) for name in features]
-    x = encode(columns, table, len(y))
     weight = bounded(table, roles.weight, "a weight above 0", np.inf)
     probability = bounded(table, None if observational else roles.probability, "a probability between 0 and 1", 1)
     target = numbers("", table[roles.transformed_outcome]) if roles.transformed_outcome and not observational else None
     cluster = _clusters(table, roles.cluster)
-    fold = _declared_folds(table, roles.fold)
+    fold = None if roles.fold is None else fold_numbers(roles.fold, table[roles.fold])
 
     rng = np.random.default_rng(seed)
     outcomes = np.unique(y)
-    keys = [
-        arm,
-        np.searchsorted(outcomes, y),
-        *x.T,
-        *(k for k in (weight, probability, cluster, fold) if k is not None),
-    ]
+    encoded = (column.encode(table[column.name]) for column in columns)
+    rows = _content_order(len(y), chain([arm, outcomes.searchsorted(y)], encoded, [weight, probability, cluster, fold]))
     if (cap := outcome_cap(y)) is not None:
         kept = cap / np.maximum(np.abs(y), cap)
         y, target = y * kept, None if target is None else target * kept
     weight = np.ones(len(y)) if weight is None else weight
-    rows = np.argsort(_row_hashes(keys))
     rows, chance = _thinned(rows, arm[rows], y[rows] != 0, max_rows or len(y), rng)
     arm, weight, cluster = arm[rows], weight[rows] / chance, None if cluster is None else cluster[rows]
     propensity, weight = _design(arm, weight, None if probability is None else probability[rows])
@@ -81,7 +78,7 @@ def prepare(
         target = target[rows] * (1 if probability is None else probability[rows] / propensity[np.arange(len(arm)), arm])
     sample = Sample(
         columns=columns,
-        x=take_rows(x, rows),
+        x=_encoded(columns, table, rows, np.float32 if may_round and len(rows) * len(columns) > MAX_DOUBLES else float),
         y=y[rows],
         arm=arm,
         propensity=propensity,
@@ -142,12 +139,11 @@ def _clusters(table: pa.Table, name: str | None) -> np.ndarray | None:
         return None
     if table[name].null_count:
         raise UpliftError(f"{table[name].null_count:,} units have no cluster in {name!r}. Give each one of its own.")
-    ids = table[name].cast(pa.large_string()).combine_chunks()
-    return pc.rank(ids, tiebreaker="dense").to_numpy().astype(np.int64) - 1
+    return group_numbers(table[name])
 
 
-def _declared_folds(table: pa.Table, name: str | None) -> np.ndarray | None:
-    return None if name is None else fold_numbers(name, table[name])
+def group_numbers(ids: pa.ChunkedArray) -> np.ndarray:
+    return pc.rank(ids.cast(pa.large_string()).combine_chunks(), tiebreaker="dense").to_numpy().astype(np.int64) - 1
 
 
 def fold_numbers(name: str, values: pa.ChunkedArray) -> np.ndarray:
@@ -157,14 +153,23 @@ def fold_numbers(name: str, values: pa.ChunkedArray) -> np.ndarray:
     return folds.astype(np.int64)
 
 
-def _row_hashes(keys: Sequence[np.ndarray]) -> np.ndarray:
-    hashes = np.zeros(len(keys[0]), np.uint64)
-    for key in keys:
+def _content_order(count: int, keys: Iterable[np.ndarray | None]) -> np.ndarray:
+    """The rows, sorted by a hash of their keys."""
+    hashes = np.zeros(count, np.uint64)
+    for key in (key for key in keys if key is not None):
         hashes ^= key.view(np.uint64)
         hashes ^= hashes >> np.uint64(32)
         hashes *= _MIXER
         hashes ^= hashes >> np.uint64(29)
-    return hashes
+    return np.argsort(hashes)
+
+
+def _encoded(columns: Sequence[Column], table: pa.Table, rows: np.ndarray, dtype: type) -> np.ndarray:
+    """One column at a time, so that a wide table is never held twice."""
+    x: np.ndarray = np.empty((len(rows), len(columns)), dtype, order="F")
+    for index, column in enumerate(columns):
+        x[:, index] = column.encode(table[column.name])[rows].clip(np.finfo(dtype).min, np.finfo(dtype).max)
+    return x
 
 
 def _thinned(

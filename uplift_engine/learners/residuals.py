@@ -83,4 +83,4 @@ def residuals_by_arm(pair: Sample, pooled: CrossFit, space: Space, may_boost: bo
 
 def out_of_fold(sample: Sample, values: np.ndarray) -> np.ndarray:
     """From a row for all units and one without each fold, each unit's value without its own fold."""
-    return values[1 + np.searchsorted(sample.folds, sample.fold), np.arange(len(sample))]
+    return values[np.cumsum(np.bincount(sample.fold) > 0)[sample.fold], np.arange(len(sample))]

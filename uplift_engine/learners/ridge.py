@@ -1,13 +1,14 @@
 """Ridge regression, averaged over its penalties by their marginal likelihood."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from uplift_engine.learners.functions import Function, combine
+from uplift_engine.learners.functions import Function, blocks, combine
 from uplift_engine.learners.sample import Sample
 from uplift_engine.learners.sparse.curves import TINY, normalised
+from uplift_engine.learners.sparse.space import UNITS_AT_ONCE
 
 # The prior variance of a slope, in units of the sampling variance of a mean. Smaller ones are likelier.
 SIZES = 2.0 ** np.arange(-2, 24)
@@ -24,19 +25,26 @@ class RidgeFit:
         return [combine(zip(row[1:], columns, strict=True), row[0]) for row in self.coefficients]
 
 
-def fit_ridge(sample: Sample, design: np.ndarray, information: np.ndarray, scores: np.ndarray) -> RidgeFit:
-    """`design` has a row for each standardised column. A unit's score is its information times its target."""
-    design = np.vstack([np.ones(len(sample), design.dtype), *design])
-    grams, totals = [], []
-    for fold in sample.folds:
-        rows = np.flatnonzero(sample.fold == fold)
-        part = design[:, rows].astype(np.float64)
-        grams.append((part * information[rows]) @ part.T)
-        totals.append(part @ scores[rows])
+def fit_ridge(
+    sample: Sample, columns: Callable[[np.ndarray], np.ndarray], information: np.ndarray, scores: np.ndarray
+) -> RidgeFit:
+    """`columns` gives some units' standardised columns, as rows. A unit's score is its information times its target."""
+
+    def designs(units: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for rows in (units[block] for block in blocks(len(units), UNITS_AT_ONCE)):
+            yield rows, np.vstack([np.ones(len(rows)), *columns(rows)])
+
+    size = 1 + len(columns(np.arange(1)))
+    grams, totals = np.zeros((len(sample.folds), size, size)), np.zeros((len(sample.folds), size))
+    for place, fold in enumerate(sample.folds):
+        for rows, design in designs(np.flatnonzero(sample.fold == fold)):
+            grams[place] += (design * information[rows]) @ design.T
+            totals[place] += design @ scores[rows]
     gram, total = np.sum(grams, axis=0), np.sum(totals, axis=0)
     fits = [posterior(gram, total), *(posterior(gram - a, total - b) for a, b in zip(grams, totals, strict=True))]
     coefficients = np.array([each for each, _ in fits])
-    return RidgeFit(coefficients, (coefficients.astype(design.dtype) @ design).astype(np.float64), fits[0][1])
+    values = np.hstack([coefficients @ design for _, design in designs(np.arange(len(sample)))])
+    return RidgeFit(coefficients, values, fits[0][1])
 
 
 def posterior(gram: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, float]:

@@ -89,7 +89,7 @@ class Sample:
         for column, source, bins, values in zip(self.columns, self.inputs, self.bins, self.x.T, strict=True):
             known = values[~np.isnan(values)]
             if column.levels is None and len(known):
-                design[column.name] = Filled(source, float(known.mean()))
+                design[column.name] = Filled(source, float(known.mean(dtype=float)))
             for code, level in enumerate(column.levels or ()):
                 design[f"{column.name} = {level}"] = Lookup(bins, np.eye(bins.size)[code + 1])
             if len(known) < len(values):
@@ -127,7 +127,7 @@ def take_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def quantile_edges(values: np.ndarray, count: int = NUMERIC_BINS) -> np.ndarray:
     """Cuts halfway between neighbouring values, at equal shares and more finely in the tails."""
-    head = values[~np.isnan(values)][:ROWS_FOR_QUANTILES]
+    head = values[~np.isnan(values)][:ROWS_FOR_QUANTILES].astype(float)
     distinct, counts = np.unique(head, return_counts=True)
     cuts = distinct[:-1] / 2 + distinct[1:] / 2
     if len(distinct) <= count:

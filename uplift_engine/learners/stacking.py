@@ -37,6 +37,7 @@ class HeldOut:
     def __init__(self, residuals: Residuals) -> None:
         self.sample, problem = residuals.sample, residuals.problem
         self.information = problem.weight * problem.factor**2
+        self._by_fold = np.bincount(self.sample.fold, self.information) + TINY
         self.scores = self.information * self._centred(problem.y / problem.factor)
 
     def shape(self, candidate: Candidate) -> np.ndarray:
@@ -60,8 +61,7 @@ class HeldOut:
 
     def _centred(self, values: np.ndarray) -> np.ndarray:
         """Within each fold, since the folds' differing levels would otherwise pass for a signal."""
-        fold, weight = self.sample.fold, self.information
-        return values - (np.bincount(fold, weight * values) / (np.bincount(fold, weight) + TINY))[fold]
+        return values - (np.bincount(self.sample.fold, self.information * values) / self._by_fold)[self.sample.fold]
 
 
 def stack(residuals: Residuals, candidates: Sequence[Candidate]) -> Stack:

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.doses.grid import OUTSIDE, dose_grid, level_shares, nearest_level
 from uplift_engine.learners.features import numbers
-from uplift_engine.learners.preparation import Roles, bounded, prepare
+from uplift_engine.learners.preparation import Roles, bounded, group_numbers, prepare
 from uplift_engine.learners.sample import Sample
 from uplift_engine.tables import require_columns
 
@@ -71,7 +70,7 @@ def prepare_doses(
     table, dose = table.filter(inside), dose[inside]
     level = nearest_level(grid, dose)
     weight = np.ones(len(dose)) if given is None else given[inside]
-    stratum = _stratum_numbers(table[roles.strata]) if roles.strata else np.zeros(len(dose), int)
+    stratum = group_numbers(table[roles.strata]) if roles.strata else np.zeros(len(dose), int)
     sizes, total, within = np.bincount(level, weight), weight.sum(), level_shares(level, len(grid), stratum, weight)
     if roles.strata:  # weights that make the dose independent of the stratum
         weight = weight * sizes[level] / total / within[stratum, level]
@@ -87,14 +86,10 @@ def prepare_doses(
         observational=observational,
         seed=seed,
         max_rows=max_rows,
+        may_round=False,
     )
     dose, stratum = sample.x[:, -2], sample.x[:, -1].astype(int)
     level = nearest_level(grid, dose)
     sampling = sample.weight * within[stratum, level] / sizes[level] if roles.strata else sample.weight
     sample = replace(sample, columns=sample.columns[:-2], x=sample.x[:, :-2])
     return DoseSample(sample, dose, stratum, grid, sampling / sampling.mean())
-
-
-def _stratum_numbers(strata: pa.ChunkedArray) -> np.ndarray:
-    names = strata.cast(pa.large_string()).combine_chunks()
-    return pc.rank(names, tiebreaker="dense").to_numpy().astype(np.int64) - 1

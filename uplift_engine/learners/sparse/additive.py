@@ -88,22 +88,22 @@ class _Backfit:
         """The last sweep, in which each curve is also fitted without each fold while the others are held still."""
         slopes, log_evidence = self._slopes()
         self._move_slope(slopes[0] - self.slope)
-        values, lookups, probable = np.outer(self.predicted, slopes), [], []
+        values, lookups, probable = np.outer(slopes, self.predicted), [], []
         for feature in self.features:
             curves, log_odds, chance = self._posterior(feature, len(self.used))
             self._move_curves(feature, curves[:, 0] - self.curves[feature])
-            values += curves[1].T.take(feature.codes, axis=0)
+            values += feature.at_units(curves[1])
             log_evidence += log_odds
             lookups.append((1.0, Lookup(feature.bin, curves[1, 0])))
             probable += [feature] if chance > 0.5 else []
         # Each term's evidence was taken given the others, so terms that cancel each other would count twice.
         # Evidence seldom passes the gain in held-out log likelihood, which bounds it here.
-        held_out = values[np.arange(len(values)), 1 + self.fold]
-        gain = held_out @ (self.scores[1] + self.information[1] * (values[:, 0] - held_out / 2))
+        held_out = values[1 + self.fold, np.arange(len(self.fold))]
+        gain = held_out @ (self.scores[1] + self.information[1] * (values[0] - held_out / 2))
         log_evidence = min(log_evidence, float(gain) + 1)
         terms: list[tuple[float, Function]] = [*lookups, *([(self.slope, predicted)] if predicted else [])]
         function = combine(terms, self.level - self.slope * self.centre)
-        return AdditiveFit(function, np.ascontiguousarray(values.T) + self.level, log_evidence, probable)
+        return AdditiveFit(function, values + self.level, log_evidence, probable)
 
     def _likeliest(self, space: Space) -> list[Curves]:
         pairs = zip(space.features, space.sums_by_bin(np.vstack([self.scores, self.information])), strict=True)
@@ -111,11 +111,9 @@ class _Backfit:
         return [space.features[index] for index in np.argsort(-np.array(evidence), kind="stable")[:MAX_FEATURES]]
 
     def _sums(self, feature: Curves, values: np.ndarray, fits: int | None = None) -> np.ndarray:
-        size, folds = feature.bin.size, self.used.shape[1]
         if fits == 1:
-            return np.array([np.bincount(feature.codes, each, size)[None] for each in values])
-        cells = feature.codes + size * self.fold
-        return self.used @ np.array([np.bincount(cells, each, size * folds).reshape(folds, size) for each in values])
+            return np.array([feature.sums(each) for each in values])
+        return self.used @ np.array([feature.sums(each, self.fold) for each in values])
 
     def _posterior(self, feature: Curves, fits: int) -> tuple[np.ndarray, float, float]:
         """Both centred curves; and for all units, the log Bayes factor and the probability of a curve in the effect."""
@@ -154,4 +152,4 @@ class _Backfit:
 
     def _move_curves(self, feature: Curves, change: np.ndarray) -> None:
         self.curves[feature] += change
-        self.scores -= self.information * change.take(feature.codes, axis=1)
+        self.scores -= self.information * feature.at_units(change)

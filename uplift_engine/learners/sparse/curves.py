@@ -12,6 +12,7 @@ SIZES = 3.0 ** np.arange(1, 12)
 LOG_SIZE_PRIOR = np.log(SIZES**-0.25 / (SIZES**-0.25).sum())
 KNOTS = np.linspace(0.1, 0.9, 9)[:, None]
 TINY = 1e-12
+_COPIES = 4
 _STEPS = 500  # of the table of Bayes factors, for each unit of log(1 + z squared)
 
 
@@ -20,7 +21,7 @@ class Curves:
     """The prior for one feature. A shape has one free coefficient, and a family has one for each of its columns."""
 
     bin: Bin
-    packed_codes: np.ndarray  # each unit's bin
+    codes: np.ndarray  # each unit's bin
     centres: np.ndarray  # the feature's mean in each bin
     probes: np.ndarray  # a few standardised shapes, for finding pairs and for ridge regression
     shapes: np.ndarray
@@ -28,9 +29,18 @@ class Curves:
     families: list[tuple[float, np.ndarray | None]]  # prior probability and basis; None is a free value for each bin
 
     @cached_property
-    def codes(self) -> np.ndarray:
-        """Faster to index with, and eight times the size, which only the features that are tried pay for."""
-        return self.packed_codes.astype(np.intp)
+    def _cells(self) -> np.ndarray:
+        """Neighbouring units add to different copies of their bin, so that one addition need not wait for another."""
+        return self.codes.astype(np.intp) * _COPIES + (np.arange(len(self.codes)) & _COPIES - 1)
+
+    def at_units(self, curves: np.ndarray) -> np.ndarray:
+        return curves.repeat(_COPIES, axis=-1).take(self._cells, axis=-1)
+
+    def sums(self, values: np.ndarray, group: np.ndarray | None = None) -> np.ndarray:
+        """By bin, with a row for each group of units."""
+        sums = np.zeros((1 if group is None else group.max() + 1, self.bin.size, _COPIES))
+        np.add.at(sums.ravel(), self._cells if group is None else self._cells + sums[0].size * group, values)
+        return sums.sum(axis=2)
 
     def posterior(
         self, score: np.ndarray, information: np.ndarray, noise: np.ndarray
@@ -55,7 +65,7 @@ class Curves:
 
     def expecting(self, curves: list[np.ndarray]) -> "Curves":
         """Gives half of the prior to the shapes of these curves."""
-        share = np.bincount(self.packed_codes, minlength=self.bin.size) / len(self.packed_codes)
+        share = np.bincount(self.codes, minlength=self.bin.size) / len(self.codes)
         if not (curves := [curve for curve in curves if np.ptp(curve[share > 0]) > 1e-9]):
             return self
         log_prior = np.r_[self.log_shape_prior, np.full(len(curves), -np.log(len(curves)))] - np.log(2)

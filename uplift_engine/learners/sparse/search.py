@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uplift_engine.learners.functions import sigmoid
+from uplift_engine.learners.functions import blocks, sigmoid
 from uplift_engine.learners.links import IDENTITY, Link
 from uplift_engine.learners.sparse.curves import TINY, Curves
-from uplift_engine.learners.sparse.space import Space
+from uplift_engine.learners.sparse.space import UNITS_AT_ONCE, Space
 from uplift_engine.learners.sparse.terms import Place, Term, Terms
 
 MAX_DEPTH = 3
@@ -18,7 +18,7 @@ FIRM_LOG_ODDS = 1.5  # only a term this probable can be built on
 GROWTH_VARIANCE = 0.25  # of the prior on how much capping has flattened a fit
 MAX_STEP = 2.0  # in logits or logs; where events are rare, a full Newton step overshoots and never returns
 MAX_PASSES = 8
-PROBES_AT_ONCE = 96  # so that each pair is tried once, and no thread copies all probes
+PROBES_AT_ONCE = 96  # so that each pair is tried about once
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class Search:
 
     def grow(self, rounds: int) -> "Search":
         for _ in range(rounds if self.space.features else 0):
-            gain = self._add_terms()
-            self.refit()
+            if (gain := self._add_terms()) > -np.inf:
+                self.refit()
             if gain < 1:
                 break
         return self.refit()
@@ -175,15 +175,15 @@ class Search:
 
     def _best_pair(self) -> tuple[Curves, np.ndarray]:
         """One of the two features whose product best explains the residuals, though neither may matter alone."""
-        values, probes = self.space.probe_values, self.space.probes
-        scores = (self.precision * self.problem.factor * self.residual).astype(np.float32)
-        strength = np.zeros((len(probes), len(probes)), np.float32)
-        for start in range(0, len(probes), PROBES_AT_ONCE):
-            block = slice(start, start + PROBES_AT_ONCE)
-            strength[block, start:] = np.abs((values[block] * scores) @ values[start:].T)
+        probes, scores = self.space.probes, (self.precision * self.problem.factor * self.residual).astype(np.float32)
+        products = np.zeros((len(probes), len(probes)), np.float32)
+        for units in blocks(len(scores), UNITS_AT_ONCE):
+            values = self.space.probe_values(units)
+            for some in blocks(len(probes), PROBES_AT_ONCE):
+                products[some, some.start :] += (values[some] * scores[units]) @ values[some.start :].T
         owner = np.array([id(feature) for feature, _ in probes])
-        strength[owner[:, None] == owner] = 0
-        return probes[int(np.triu(strength).max(axis=1).argmax())]
+        products[owner[:, None] == owner] = 0
+        return probes[int(np.triu(np.abs(products)).max(axis=1).argmax())]
 
     def _factor(self, parent: Parent) -> np.ndarray:
         if parent.place is None:
@@ -201,7 +201,7 @@ class Search:
         term.curve = curve
         holder.terms.append(term)
         holder.offset += level
-        self._moved(factor * (curve + level).take(term.feature.codes))
+        self._moved(factor * term.feature.at_units(curve + level))
 
     def _moved(self, change: np.ndarray) -> None:
         """Follows a change of the model's scores. After a large one, a curved link's tangent no longer holds."""
@@ -210,21 +210,20 @@ class Search:
             self.has_leapt = True
             self._linearise()
 
-    def _step_share(self, change: np.ndarray) -> float:
-        return 1.0 if self.problem.link is IDENTITY else MAX_STEP / max(MAX_STEP, np.abs(change).max())
+    def _step_share(self, change: np.ndarray | float, factor: np.ndarray | float = 1.0) -> float:
+        if self.problem.link is IDENTITY:
+            return 1.0
+        return MAX_STEP / max(MAX_STEP, np.abs(change).max() * np.abs(factor).max())
 
     def _posterior(self, term: Term, factor: np.ndarray) -> tuple[float, np.ndarray, float]:
         """The term's log odds, centred curve and level, with every other term held still."""
         weighted = self.precision * factor
         scores = weighted * self.residual
-        score, information, noise = (
-            np.bincount(term.feature.codes, values, len(term.curve))[None]
-            for values in (scores, weighted * factor, scores * scores)
-        )
+        score, information, noise = map(term.feature.sums, (scores, weighted * factor, scores * scores))
         evidence, curve, level = term.feature.posterior(score + information * term.curve, information, noise)
         log_odds = term.support = evidence[0] + term.log_odds
         target = curve[0] * (1 if term.times.terms else sigmoid(log_odds))
-        share = self._step_share((target + level[0] - term.curve) * np.abs(factor).max())
+        share = self._step_share(target + level[0] - term.curve, factor)
         return log_odds, target if share == 1 else term.curve + share * (target - term.curve), share * level[0]
 
     def _refit_curves(self, holder: Terms, factor: np.ndarray) -> None:
@@ -235,7 +234,7 @@ class Search:
                 own = factor * term.times.values()
                 _, curve, level = self._posterior(term, own)
                 change, term.curve = curve + level - term.curve, curve + level
-                self._moved(own * change.take(term.feature.codes))
+                self._moved(own * term.feature.at_units(change))
                 continue
             term.curve, term.times.offset = term.curve * term.times.offset, 1.0
             log_odds, curve, level = self._posterior(term, factor)
@@ -244,15 +243,14 @@ class Search:
                 curve = np.zeros_like(curve)
             change, term.curve = curve + level - term.curve, curve
             holder.offset += level
-            self._moved(factor * change.take(term.feature.codes))
+            self._moved(factor * term.feature.at_units(change))
 
     def _refit_levels(self) -> None:
         """Levels of products are nearly collinear, so one at a time they would converge slowly."""
         factor = self.problem.factor
         places = [place for place in self.model.walk(factor) if place.term.times.terms]
-        before = factor * self.model.values()
         if places:
-            curves = [place.term.curve_values() for place in places]
+            before, curves = factor * self.model.values(), [place.term.curve_values() for place in places]
             design = np.array(
                 [
                     factor,
@@ -273,6 +271,6 @@ class Search:
                 place.term.curve = place.term.curve + level
             self._moved(factor * self.model.values() - before)
         step = (self.precision * factor) @ self.residual / (self.precision @ factor**2 + TINY)
-        step *= self._step_share(step * factor)
+        step *= self._step_share(step, factor)
         self.model.offset += step
         self._moved(step * factor)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from uplift_engine.learners.functions import Bin, Function, Lookup
+from uplift_engine.learners.functions import Bin, Function, Lookup, blocks
 from uplift_engine.learners.sample import Sample, quantile_edges
 from uplift_engine.learners.sparse.curves import Curves, curves_for
+
+UNITS_AT_ONCE = 8_192  # bounds the memory that a wide sample needs beyond its bins
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,26 +39,19 @@ class Space:
     def probes(self) -> list[tuple[Curves, np.ndarray]]:
         return [(feature, probe) for feature in self.features for probe in feature.probes]
 
-    @cached_property
-    def probe_values(self) -> np.ndarray:
+    def probe_values(self, units: slice | np.ndarray) -> np.ndarray:
         """A row for each probe."""
-        return np.array([probe.astype(np.float32).take(feature.packed_codes) for feature, probe in self.probes])
+        return np.array([probe.astype(np.float32).take(feature.codes[units]) for feature, probe in self.probes])
 
     def sums_by_bin(self, values: np.ndarray) -> list[np.ndarray]:
         """For each feature, a row of sums for each row of `values`, from a single pass over the units."""
-        sums = self._membership @ np.ascontiguousarray(values.T, np.float32)
-        return np.hsplit(sums.T.astype(np.float64), self._starts[1:-1])
+        from scipy.sparse import coo_array
 
-    @cached_property
-    def _starts(self) -> np.ndarray:
-        return np.cumsum([0, *(feature.bin.size for feature in self.features)])
-
-    @cached_property
-    def _membership(self) -> Any:
-        from scipy.sparse import csc_array
-
-        by_unit = np.ascontiguousarray(np.array([feature.packed_codes for feature in self.features]).T)
-        cells = by_unit + self._starts[:-1].astype(np.int32)
-        units, width = cells.shape
-        parts = np.ones(cells.size, np.float32), cells.ravel(), np.arange(units + 1, dtype=np.int32) * width
-        return csc_array(parts, shape=(self._starts[-1], units))
+        starts = np.cumsum([0, *(feature.bin.size for feature in self.features)], dtype=np.int32)
+        sums = np.zeros((starts[-1], len(values)))
+        for block in blocks(values.shape[1], UNITS_AT_ONCE):
+            bins = np.array([feature.codes[block] for feature in self.features]) + starts[:-1, None]
+            units = np.tile(np.arange(bins.shape[1], dtype=np.int32), len(bins))
+            membership = coo_array((np.ones(bins.size, np.float32), (bins.ravel(), units)), (len(sums), bins.shape[1]))
+            sums += membership @ np.ascontiguousarray(values[:, block].T, np.float32)
+        return np.hsplit(sums.T, starts[1:-1])

@@ -17,7 +17,7 @@ class Terms:
     def values(self) -> np.ndarray | float:
         total: np.ndarray | float = self.offset
         for term in self.terms:
-            total = total + term.curve_values() * term.times.values()
+            total += term.values()
         return total
 
     def function(self) -> Function:
@@ -47,13 +47,18 @@ class Term:
     support: float = np.inf  # the same odds, after seeing the data
 
     def curve_values(self) -> np.ndarray:
-        return self.curve.take(self.feature.codes)
+        return self.feature.at_units(self.curve)
+
+    def values(self) -> np.ndarray:
+        if self.times.terms:
+            return self.curve_values() * self.times.values()
+        return self.feature.at_units(self.curve * self.times.offset)
 
     def function(self) -> Function:
         if not self.times.terms:
             return Lookup(self.feature.bin, self.curve * self.times.offset)
         # Two rare bins that no training unit has together could multiply to anything.
-        seen = self.curve_values() * self.times.values()
+        seen = self.values()
         product = Product([Lookup(self.feature.bin, self.curve), self.times.function()])
         return Clip(product, float(seen.min()), float(seen.max()))
 
