@@ -73,7 +73,7 @@ def prepare(shop: Shop) -> None:
     steps = declare(shop, CUSTOMERS)["cart_reminder"]
     shop.project.run("--select", "+cart_reminder_spec")
     with open_warehouse(local.project) as source, open_warehouse(shop.project) as warehouse:
-        for name in ("cart_reminder_frame", "cart_reminder_score_pieces", "cart_reminder_policy"):
+        for name in ("cart_reminder_frame", "cart_reminder_evaluation", "cart_reminder_policy"):
             warehouse.write(warehouse.relation(name), source.query(f"select * from {source.relation(name)}"))
         run_outside(warehouse, "cart_reminder", next(step for step in steps if step.name == "model"))
 

@@ -2,28 +2,27 @@
 
 import pkgutil
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
 from itertools import product
 from pathlib import Path
 
+from sqlglot import exp
+
 from uplift_engine import expressions
-from uplift_engine.expressions.query import Query
+from uplift_engine.expressions.query import Query, with_inputs
 from uplift_engine.paths import PACKAGE
 
 DIALECTS = ("duckdb", "postgres", "spark")
 GENERATED = PACKAGE / "generated"  # a folder for each dialect, of which dbt reads only the target's
-# These also get the macro `<name>_columns`, since PostgreSQL has no way to select all columns but one.
+# These also get the macro `<name>_columns`, which maps their columns to types.
 _LISTED = (
-    "range_effects",
-    "best_linear_predictor",
-    "bucket_effects",
-    "gain_curve",
-    "sorted_group_effects",
-    "ranked_within_folds",
-    "score_blocks",
-    "policy_values",
+    *("range_effects", "overall_effects", "group_effects", "best_linear_predictor", "bucket_effects", "gain_curve"),
+    *("sorted_group_effects", "ranked_within_folds", "side_levels", "score_blocks", "score_pieces", "policy_values"),
 )
+_TYPES = {"string": "text", "float64": "double", "int64": "bigint", "boolean": "boolean", "timestamp": "timestamp"}
+_COSTLY_SCANS = 4
 
 
 def published_modules() -> Iterator[str]:
@@ -46,10 +45,44 @@ def _macros(source: Query, dialect: str) -> str:
     name = f"{source.name}_{'formula' if source.is_formula else 'query'}"
     arguments = ", ".join(source.inputs)
     slots = {argument: f"{{{{ {argument} }}}}" for argument in source.inputs}
-    bodies = {f"{name}({arguments})": source.sql(dialect, **slots)}
+    is_staged = dialect == "spark" and not source.is_formula
+    body = with_inputs(_in_stages(source), slots) if is_staged else source.sql(dialect, **slots)
+    bodies = {f"{name}({arguments})": body}
     if source.name in _LISTED:
-        bodies[f"{source.name}_columns()"] = f"{{{{ return({list(source.unbound.columns)}) }}}}"
+        types = {column: _TYPES.get(str(kind), "integer") for column, kind in source.unbound.schema().items()}
+        bodies[f"{source.name}_columns()"] = f"{{{{ return({types}) }}}}"
     return "".join(f"\n{{% macro {key} -%}}\n{body}\n{{%- endmacro %}}\n" for key, body in bodies.items())
+
+
+def _in_stages(source: Query) -> str:
+    """Spark copies a CTE into each of its uses, so that a chain of them can read a table hundreds of times.
+
+    Here each costly one that is used twice is kept.
+    """
+    tree = source.tree("spark")
+    uses = Counter(table.name for table in tree.find_all(exp.Table))
+    ctes: dict[str, tuple[str, set[str]]] = {}  # each one's SQL, and all the others that it needs
+    scans: dict[str, int] = {}
+
+    def parts_of(select: exp.Expression) -> tuple[str, set[str], int]:
+        read = [table.name for table in select.find_all(exp.Table)]
+        needed = {each for name in read if name in ctes for each in (name, *ctes[name][1])}
+        return select.sql("spark"), needed, sum(scans.get(name, 1) for name in read)
+
+    def whole(sql: str, needed: set[str]) -> str:
+        listed = ", ".join(f"`{name}` AS ({body})" for name, (body, _) in ctes.items() if name in needed)
+        return f"WITH {listed} {sql}" if listed else sql
+
+    lines = []
+    for cte in tree.ctes:
+        name, (sql, needed, count) = cte.alias, parts_of(cte.this)
+        if count >= _COSTLY_SCANS and uses[name] > 1:
+            lines.append(f"{{%- set {name} %}}{whole(sql, needed)}{{% endset %}}")
+            sql, needed, count = f"{{{{ {name}_kept }}}}", set(), 1
+            lines.append(f"{{%- set {name}_kept = uplift.keep({name}) %}}")
+        ctes[name], scans[name] = (sql, needed), count
+    tree.set("with_", None)
+    return "\n".join([*lines, whole(*parts_of(tree)[:2])])
 
 
 def write_macros(modules: list[str]) -> None:

@@ -43,13 +43,15 @@
   "inputs": [{"model": "customer_history", "source": none, "where": none, "unit": "user_id", "at": none, "windows_days": [], "aggregates": {}, "valid_from": "dbt_valid_from", "valid_to": none, "static": false, "loaded_at": none, "columns": ["plan", "country"], "ages": ["signed_up_on"], "gaps": {}, "outputs": [{"name": "plan", "function": "value", "column": "plan"}, {"name": "country", "function": "value", "column": "country"}, {"name": "signed_up_on_age_days", "function": "age", "column": "signed_up_on"}], "is_attribute": false}, {"model": "stg_orders", "source": none, "where": none, "unit": "user_id", "at": "ordered_at", "windows_days": [30, 180], "aggregates": {"orders": {"measure": "count", "where": none}, "spend": {"measure": "sum(amount)", "where": none}}, "valid_from": none, "valid_to": none, "static": false, "loaded_at": none, "columns": [], "ages": [], "gaps": {}, "outputs": [{"name": "orders_30d", "days": 30, "where": none, "function": "count", "column": none}, {"name": "spend_30d", "days": 30, "where": none, "function": "sum", "column": "amount"}, {"name": "orders_180d", "days": 180, "where": none, "function": "count", "column": none}, {"name": "spend_180d", "days": 180, "where": none, "function": "sum", "column": "amount"}], "is_attribute": false}],
   "columns": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
   "folds": 5,
+  "policy_format": 2,
   "max_small_units": 400000,
   "max_arms": 100,
   "max_levels": 50,
   "min_training_units": 20,
-  "steps": ["spec", "units", "balance", "checks", "frame", "audience", "model", "model_facts", "scores", "evidence", "comparisons", "blocks", "effects", "metrics", "clan", "score_pieces", "tree_sample", "tree", "policy", "spend_curve", "history", "confirmation", "decisions", "verdict"],
+  "steps": ["spec", "units", "checks", "frame", "audience", "model", "scores", "audience_scores", "evidence", "evaluation", "tree", "policy", "history", "decisions", "verdict"],
+  "parts": {"checks": "checks", "balance": "checks", "arms": "evaluation", "effects": "evaluation", "ranges": "evaluation", "metrics": "evaluation", "clan": "evaluation", "score_pieces": "evaluation", "tree_sample": "evaluation", "policy": "policy", "spend_curve": "policy", "verdict": "verdict", "confirmation": "verdict"},
   "problems": []
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum 498da6d2f602. #}
+{# Written by uplift, checksum 541587cede5f. #}

@@ -122,7 +122,7 @@ def test_a_declared_frozen_policy_decides_in_plain_dbt(shops):
         uplift("freeze", shop.folder, "--experiment", "rounds", "--name", "v1", "--policy", "targeted")
         shop.declare({"rounds": rounds | {"policy": rounds["policy"] | {"frozen": "v1"}}})
         uplift("sync", shop.folder)
-        shop.project.run("--select", "rounds_frozen", "rounds_frozen_scores", "rounds_decisions")
+        shop.project.run("--select", "rounds_spec", "rounds_checks", "rounds_audience_scores", "rounds_decisions")
     assert_same(*(shop.rows("rounds_decisions", "policy_version = 'v1'") for shop in shops), ["unit_id"])
 
 

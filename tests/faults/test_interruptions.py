@@ -99,9 +99,9 @@ def test_a_build_killed_at_random_points(shop):
 
 
 def test_a_build_that_stops_between_two_results_says_so(shop):
-    shop.run("--select", "+mail_model_facts", "--vars", "uplift_retrain: true")
+    shop.run("--select", "+mail_model", "--vars", "uplift_retrain: true")
     assert_nothing_is_mixed_unannounced(shop)
-    shop.run("--select", "mail_scores+,+mail_effects", "mail_scores+,+mail_policy")
+    shop.run("--select", "mail_model+,+mail_policy")
     assert_nothing_is_mixed_unannounced(shop)
     assert "its last run did not finish" in succeed("status", shop.folder).printed
     assert_the_next_build_gives_the_same(shop)

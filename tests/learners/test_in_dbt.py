@@ -55,18 +55,18 @@ def stored(shop, name, column="artifact"):
 @pytest.mark.parametrize("scoring", ["python", "sql"])
 def test_a_model_of_other_units_is_idle_where_todays_are_too_few(tmp_path, scoring):
     declared = experiment(learners=["linear"], scoring=scoring, reasons=1, refit=False)
-    selected = ["--select", "+small_scores", "+small_reasons"]
+    selected = ["--select", "+small_scores", "+small_audience_scores", "+small_reasons"]
     shop = Shop(tmp_path, {"small": declared}, log=log(), audience=audience()).run(*selected)
-    assert len(shop.query("from small_scores")) == 2 * 7500
+    assert len(shop.query("from small_scores union all by name from small_audience_scores")) == 2 * 7500
     shop.load(log=log()[:60])
     shop.run(*selected)
-    assert shop.query("from small_scores").empty
+    assert shop.query("from small_scores union all by name from small_audience_scores").empty
     assert shop.query("from small_reasons").empty
 
 
 def test_sql_scoring_equals_python_scoring(shop):
     python, in_sql = (
-        shop.query(f"from {name}_scores where model <> 'x' order by model, arm, unit_id")
+        shop.query(f"from uplift_scores where experiment = '{name}' and model <> 'x' order by model, arm, unit_id")
         for name in ("python", "in_sql")
     )
     assert len(python) == 4 * 2 * 7500
@@ -78,7 +78,9 @@ def test_sql_scoring_equals_python_scoring(shop):
 def test_a_refit_scores_the_audience_and_never_the_holdout(shop):
     refit, held_out = stored(shop, "x"), stored(shop, "x", "held_out_artifact")
     assert refit.summary["rows"] == 6000 > held_out.summary["rows"]
-    scores = shop.query("from python_scores where model = 'x' and arm = 'email' order by unit_id")
+    scores = shop.query(
+        "from uplift_scores where (experiment, model, arm) = ('python', 'x', 'email') order by unit_id::int"
+    )
     np.testing.assert_allclose(scores.uplift[:6000], held_out.predict(log())["email"])
     np.testing.assert_allclose(scores.uplift[6000:], refit.predict(audience())["email"])
 
@@ -127,7 +129,7 @@ def test_a_fresh_audience_is_scored_without_training_and_versions_are_kept(tmp_p
     declared = {"nightly": experiment(learners=["auto"], refit=False, scoring="sql")}
     shop = Shop(tmp_path, declared, log=log(), audience=audience()).run("--empty").run()
     shop.load(audience=audience()[:100])
-    assert shop.run().query("select count(*) as n from nightly_scores where split = 'audience'").n[0] == 200
+    assert shop.run().query("select count(*) as n from uplift_scores where split = 'audience'").n[0] == 200
     assert shop.query("from uplift_models").model_version.tolist() == [1]
     shop.load(log=log(seed=1))
     assert shop.run().query("from uplift_models order by model_version").is_newest.tolist() == [False, True]

@@ -54,7 +54,7 @@ def test_the_page_draws_offline_and_its_slider_moves(shop, browser):
 
     chart = page.locator("#mail [data-chart='spend_curve']")
     chart.locator("input").press("End")
-    spend = shop.query("select max(spend) from mail_spend_curve").iloc[0, 0]
+    spend = shop.query("select max(spend) from mail_policy").iloc[0, 0]
     assert f"A budget of {spend:,.0f} treats 100%" in chart.locator("output").inner_text()
     assert chart.locator(".plot").evaluate("plot => plot.layout.shapes[0].x0") == pytest.approx(spend)
     assert faults == []

@@ -91,7 +91,7 @@ def test_what_would_mislead_the_list_fails_a_check(campaign, check, cause):
 
 
 def test_a_lapsed_audience_repeated_rows_and_opt_outs_that_began_late_pass(campaign):
-    checks = campaign.rows("sound_checks")
+    checks = campaign.rows("sound_checks", "part = 'checks'")
     assert set(checks.status) == {"pass"}
     assert "audience_coverage" in set(checks.check_name)
 

@@ -102,7 +102,7 @@ def test_consent_that_began_after_the_experiment_leaves_its_units_to_value_polic
 
 
 def test_the_confirmation_keeps_the_frozen_outcome(campaign):
-    [readout] = campaign.rows("mail_confirmation", "scope = 'overall'").itertuples()
+    [readout] = campaign.rows("mail_verdict", "scope = 'overall'").itertuples()
     assert (readout.status, readout.effect) == ("confirmed", pytest.approx(1))
 
 

@@ -80,4 +80,4 @@ class Shop:
         return query(self.folder, sql, *parameters)
 
     def checks(self, experiment):
-        return self.query(f"from {experiment}_checks").set_index("check_name")
+        return self.query(f"from {experiment}_checks where part = 'checks'").set_index("check_name")

@@ -49,7 +49,7 @@ def loop(tmp_path_factory):
     ).run(*DECIDING)
     seen = SimpleNamespace(shop=shop, customers=customers, pending=shop.query("from uplift_decisions"))
     uplift("assign", shop.folder, "--round", "pilot", "--pilot", "--at", "2026-01-01")
-    seen.piloting = shop.query("from mail_verdict")
+    seen.piloting = shop.query("from mail_verdict where part = 'verdict'")
     let_time_pass(shop, customers, "2026-01-10")
     shop.run(*DECIDING)
     seen.first_decisions = shop.query("from mail_decisions order by unit_id")

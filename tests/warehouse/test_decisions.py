@@ -148,7 +148,7 @@ def test_a_round_never_passes_the_budget(shop):
 
 def test_new_economics_do_not_retrain_and_a_misspelt_arm_is_named(shop):
     shop.declare(EXPERIMENTS | {"offers": OFFERS | {"economics": {"value": 1, "cost": {"cal": 1}}}})
-    assert 'economics.cost names "cal"' in shop.failure("--select", "+offers_score_pieces")
+    assert 'economics.cost names "cal"' in shop.failure("--select", "+offers_evaluation")
     assert list(shop.query("from offers_model").model_version) == [1]
 
 

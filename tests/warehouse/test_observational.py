@@ -29,21 +29,21 @@ def built(tmp_path_factory):
         "apart": experiment(features=["activity", "giveaway"]),
     }
     shop = Shop(tmp_path_factory.mktemp("observational"), experiments, units=confounded(0))
-    steps = ["+everyone_policy", "+everyone_comparisons", "+treated_comparisons", "+treated_effects", "+treated_policy"]
+    steps = ["+everyone_policy", "+treated_policy"]
     return shop, shop.failure("--select", *steps, "+fooled_frame", "+apart_frame", "uplift_overlap")
 
 
 def test_average_effects_recover_the_truth_for_everyone_and_for_the_treated(built):
     units = confounded(0)
     for name, truth in {"everyone": units.effect.mean(), "treated": units.effect[units.arm == "on"].mean()}.items():
-        [row] = built[0].query(f"from {name}_comparisons where comparison = 'average'").itertuples()
+        [row] = built[0].query(f"from {name}_evaluation where comparison = 'average'").itertuples()
         assert row.effect_low < truth < row.effect_high
         assert row.effect_high - row.effect_low < 0.3
 
 
 def test_a_brought_score_is_judged_doubly_robustly(built):
     units = confounded(0)
-    [top] = built[0].query('from treated_effects where "first" = 0 and "last" = 50 and not by_arm').itertuples()
+    [top] = built[0].query('from treated_evaluation where "first" = 0 and "last" = 50 and not by_arm').itertuples()
     assert top.effect_low < units.nlargest(2000, "activity").effect.mean() < top.effect_high
     assert top.effect_se < 0.1
 
@@ -56,7 +56,7 @@ def test_the_policy_is_valued_without_the_confounding(built, name):
 
 
 def test_weighting_balances_the_features_and_the_checks_pass(built):
-    assert built[0].query("from everyone_balance").standardised_difference.abs().max() < 0.1
+    assert built[0].query("from everyone_checks where part = 'balance'").standardised_difference.abs().max() < 0.1
     assert set(built[0].checks("everyone").status[["placebo", "residuals", "weighted_balance"]]) == {"pass"}
     assert built[0].checks("everyone").units["overlap"] < 20
     assert built[0].query("from uplift_overlap where experiment = 'everyone'").n_units.sum() == 4000

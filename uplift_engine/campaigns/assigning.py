@@ -1,7 +1,6 @@
 """Draws one round for the audience, and adds it to the history."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from statistics import NormalDist
@@ -18,8 +17,8 @@ from uplift_engine.errors import UpliftError
 from uplift_engine.files.exporting import withdraw_exported_list
 from uplift_engine.project.connection import POLICY_STORE, open_warehouse
 from uplift_engine.project.dbt import Project
-from uplift_engine.project.profile import warehouse_of
 from uplift_engine.sql import text
+from uplift_engine.steps.scoring import frozen_models, scored
 
 FORMAT_VERSION = 1
 _ENROLLED = "cohort in ('policy', 'comparator', 'exploration')"
@@ -54,7 +53,8 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
         frozen = read_frozen(warehouse, plan.name, wanted.policy) if wanted.policy else None
     comparator = _comparator(frozen, wanted.against) if frozen and wanted.against else None
     position = frozen.settings["policies"].index(comparator) if frozen and comparator else None
-    select = _round_select(project, plan, f"uplift.round_rows({plan.name!r}, {frozen and frozen.name!r}, {position})")
+    call = f"{{{{ uplift.round_tables({plan.name!r}, {frozen and frozen.name!r}, {position}) }}}}"
+    tables = json.loads(project.invoke("compile", "--inline", call).results[0].node.compiled_code)
 
     design = {
         "round": wanted.name,
@@ -68,12 +68,12 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
     }
     with open_warehouse(project) as warehouse:
         _supply_inputs(warehouse, plan, frozen)
-        enrolled = _draw(warehouse, select, design | {"enrolment": 1.0})
+        enrolled = _draw(warehouse, tables, design | {"enrolment": 1.0})
         if not enrolled:
             raise UpliftError("Nobody in the audience can be enrolled. Check the audience and `economics.eligible`.")
         needed = _needed(warehouse, frozen, comparator, wanted.power) if frozen and comparator else None
         if wanted.size and wanted.size < enrolled:
-            enrolled = _draw(warehouse, select, design | {"enrolment": wanted.size / enrolled})
+            enrolled = _draw(warehouse, tables, design | {"enrolment": wanted.size / enrolled})
         _require_separate_windows(warehouse, plan, assigned_at, wanted.policy)
         _require_within_limits(warehouse, enrolled, plan.assignments.control)
         counts = "select cohort, action, count(*) as units, sum(expected_cost) as expected_cost from uplift_round"
@@ -92,18 +92,6 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
     except UpliftError as error:
         raise UpliftError(f"The round is recorded, but not yet published. Run `uplift build`.\n{error}") from None
     return drawn
-
-
-def _round_select(project: Project, plan: Plan, call: str) -> Callable[[], str]:
-    """On Spark, compiling already runs the round's first stages, so it has to wait for each draw's inputs."""
-
-    def compiled(jinja: str) -> str:
-        return project.invoke("compile", "--inline", f"{{{{ {jinja} }}}}").results[0].node.compiled_code
-
-    if warehouse_of(project) == "spark":
-        return lambda: compiled(f"uplift.with_stages({call}, ref('{plan.name}_history'))")
-    sql = compiled(call)
-    return lambda: sql
 
 
 def _one(warehouse: Warehouse, sql: str, *parameters: Any) -> Any:
@@ -189,15 +177,10 @@ def _supply_inputs(warehouse: Warehouse, plan: Plan, frozen: FrozenPolicy | None
         if warehouse.dialect == "duckdb":  # the others score in SQL
             reader = replace(warehouse, connection=warehouse.connection.cursor())  # one connection cannot do both
             audience = Rows(reader, f"select * from {warehouse.relation(plan.name + '_audience')}")
-            register("uplift_streamed_scores", frozen.scores(audience))
+            register("uplift_streamed_scores", scored(audience, frozen_models(frozen.stored_model)))
             warehouse.hold("uplift_round_scores", "select * from uplift_streamed_scores")
     else:
         shares = _pilot_shares(warehouse, plan)
-        known = warehouse.query(f"select * from {warehouse.relation(plan.name + '_score_pieces')} limit 0")
-        # Nothing is known of effects or outcomes yet, so only the fixed costs count.
-        blank = dict.fromkeys(known.column_names, 0) | {"keeps_score": False, "score_from": -1, "score_to": 1}
-        pieces = [blank | {"arm": arm, "option": i} for i, arm in enumerate(sorted(set(shares) - {control}))]
-        register("uplift_round_pieces", pa.Table.from_pylist(pieces, known.schema))
     register("uplift_round_arms", pa.table({"arm": list(shares), "share": list(shares.values())}))
 
 
@@ -216,10 +199,11 @@ def _pilot_shares(warehouse: Warehouse, plan: Plan) -> dict[str, float]:
     return dict.fromkeys(arms.values(), 1.0)
 
 
-def _draw(warehouse: Warehouse, select: Callable[[], str], design: dict[str, Any]) -> int:
+def _draw(warehouse: Warehouse, tables: dict[str, str], design: dict[str, Any]) -> int:
     """Fills the temporary table `uplift_round`, and counts its enrolled units."""
     warehouse.register("uplift_round_design", pa.Table.from_pylist([design]))
-    warehouse.hold("uplift_round", select())
+    for name, select in tables.items():
+        warehouse.hold(name, select)
     return _one(warehouse, f"select count(*) from uplift_round where {_ENROLLED}")
 
 

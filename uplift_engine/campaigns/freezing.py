@@ -1,4 +1,4 @@
-"""Stores a policy so that nothing later can alter it, and scores with the model that it holds."""
+"""Stores a policy so that nothing later can alter it."""
 
 import json
 from dataclasses import dataclass
@@ -7,21 +7,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from uplift_engine.conventions import POLICY_FORMAT
 from uplift_engine.declaration.decisions import policy_name
 from uplift_engine.declaration.plan import Plan
-from uplift_engine.engines.base import Batches, Warehouse
-from uplift_engine.engines.rows import Rows, listed
+from uplift_engine.engines.base import Warehouse
 from uplift_engine.errors import UpliftError
 from uplift_engine.project.connection import POLICY_STORE
 from uplift_engine.project.withdrawal import has_finished
 from uplift_engine.sql import quote
-from uplift_engine.steps.python_step import python_step
-from uplift_engine.steps.scorers import KEYS, NUMBERS
-from uplift_engine.steps.scoring import predictions
-from uplift_engine.tables import require_columns
-
-FORMAT_VERSION = 2  # in format 1, pieces have no line, which leaves the scores as they are
-_SCORES = pa.schema(KEYS | {"arm": pa.string()} | dict.fromkeys(NUMBERS, pa.float64()))
 
 
 @dataclass(frozen=True)
@@ -34,29 +27,9 @@ class FrozenPolicy:
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> "FrozenPolicy":
-        if row["format_version"] > FORMAT_VERSION:
+        if row["format_version"] > POLICY_FORMAT:
             raise UpliftError(f"The policy {row['name']} was frozen by a later release. Upgrade uplift-engine.")
         return cls(row["name"], json.loads(row["settings"]), row["stored_model"])
-
-    def scores(self, units: Rows) -> pa.Table | Batches:
-        """The columns of `<experiment>_scores` that decisions read, for the audience or the frame."""
-        from uplift_engine.learners.model import UpliftModel
-
-        if self.stored_model is None:
-            return units.none_of(_SCORES)
-        model = UpliftModel.from_bytes(self.stored_model)
-        require_columns(units.schema.names, model.features)
-        keys = listed(KEYS) if "split" in units.schema.names else "unit_id, '' as round, 'audience' as split"
-        units = units.select(", ".join([keys, *map(quote, model.features)]))
-        return units.map(lambda rows: predictions(model, rows), _SCORES)
-
-
-@python_step(_SCORES)
-def frozen_scores(frozen: Rows, **units: Rows) -> pa.Table | Batches:
-    """The Python model `<experiment>_frozen_scores`. `units` is the audience or, without one, the frame."""
-    stored = [FrozenPolicy.from_row(row) for row in frozen.read().to_pylist()]
-    [rows] = units.values()
-    return (stored[0] if stored else FrozenPolicy("", {}, None)).scores(rows)
 
 
 def read_frozen(warehouse: Warehouse, experiment: str, name: str) -> FrozenPolicy:
@@ -89,11 +62,12 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
     rule = _chosen(policies, policy or plan.policy.follow)
     value = plan.economics.value or 1
     worth = quote(value) if isinstance(value, str) else value
+    pieces = warehouse.query(f"select * from {step('evaluation')} where part = 'score_pieces' order by option, piece")
     settings = {
         "rule": rule,
         "policies": policies,
         "economics": plan.economics.model_dump(mode="json"),
-        "pieces": warehouse.query(f"select * from {step('score_pieces')} order by option, piece").to_pylist(),
+        "pieces": [{key: x for key, x in row.items() if x is not None and key != "part"} for row in pieces.to_pylist()],
         "score_column": None if plan.trains else rule["model"],
         "profit_variance": warehouse.query(f"select var_pop({worth} * outcome) from {step('frame')}")[0][0].as_py(),
     }
@@ -106,7 +80,7 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
         "name": name,
         **{key: rule[key] for key in ("policy", "model", "model_version")},
         "frozen_at": datetime.now(UTC).replace(tzinfo=None),
-        "format_version": FORMAT_VERSION,
+        "format_version": POLICY_FORMAT,
         "settings": json.dumps(settings, default=float),
         "stored_model": stored_model,
         "outcome": json.dumps(plan.for_macros()["outcome"]),

@@ -8,7 +8,14 @@ from typing import Any
 import yaml
 
 from uplift_engine import __version__
-from uplift_engine.conventions import FOLDS, MAX_ARMS, MAX_CROSS_FITTED, MAX_LEVELS_REPORTED, MIN_TRAINING_UNITS
+from uplift_engine.conventions import (
+    FOLDS,
+    MAX_ARMS,
+    MAX_CROSS_FITTED,
+    MAX_LEVELS_REPORTED,
+    MIN_TRAINING_UNITS,
+    POLICY_FORMAT,
+)
 from uplift_engine.declaration.experiment import Experiment, validate
 
 
@@ -68,6 +75,7 @@ class Plan(Experiment):
             "features": self.feature_names,
             "scores": self.score_names,
             "folds": FOLDS,
+            "policy_format": POLICY_FORMAT,
             "max_small_units": MAX_CROSS_FITTED,
             "max_arms": MAX_ARMS,
             "max_levels": MAX_LEVELS_REPORTED,

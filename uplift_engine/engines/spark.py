@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -20,7 +19,6 @@ from uplift_engine.engines.base import Batches, Compute, NotBuilt, Parameters, W
 from uplift_engine.errors import UpliftError
 from uplift_engine.expressions.dialects import translate_text
 
-_STAGES = re.compile(r"\S+__stage_\d+")  # the macro `with_stages` lists its tables in a first line
 _WIDER = set(combinations(("double", "bigint", "int", "smallint"), 2))
 
 
@@ -69,8 +67,6 @@ class Spark(Warehouse):
 
     def hold(self, name: str, select: str) -> None:
         self.connection.sql(select).localCheckpoint().createOrReplaceTempView(name)
-        for stage in _STAGES.findall(select.partition("\n")[0]):
-            self.connection.sql(f"drop table {stage}")
 
     def transaction(self, relation: str) -> AbstractContextManager[Any]:
         return nullcontext()

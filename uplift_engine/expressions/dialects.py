@@ -14,7 +14,7 @@ Mend = Callable[[Any], Any]
 _FRAMELESS = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.Lag, exp.Lead)
 
 
-def translate(tree: exp.Expression, dialect: str) -> str:
+def translate(tree: exp.Expression, dialect: str) -> exp.Expression:
     mends = _MENDS[dialect]
     root = exp.Paren(this=tree.copy())
     for node in reversed(list(root.this.dfs())):  # children first
@@ -22,7 +22,7 @@ def translate(tree: exp.Expression, dialect: str) -> str:
             parent, key, index = node.parent, node.arg_key, node.index
             assert parent is not None and key is not None
             parent.set(key, mend(node), index)
-    return root.this.sql(dialect, copy=False)
+    return root.this.pop()
 
 
 def translate_text(sql: str, dialect: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> str:
@@ -32,7 +32,7 @@ def translate_text(sql: str, dialect: str, parameters: Sequence[Any] | Mapping[s
     tree = sqlglot.parse_one(sql, read="duckdb")
     for place, slot in enumerate(list(tree.find_all(exp.Placeholder, bfs=False))):
         slot.replace(exp.convert(parameters[slot.name] if isinstance(parameters, Mapping) else parameters[place]))
-    written = translate(tree, dialect)
+    written = translate(tree, dialect).sql(dialect, copy=False)
     return written.replace("${", r"$\u007b") if dialect == "spark" else written  # Spark would look ${name} up
 
 

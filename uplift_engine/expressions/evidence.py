@@ -19,6 +19,7 @@ EVIDENCE = {
     "is_out_of_sample": "boolean",  # the score and the predictions were made without the unit
     "instability": "float64",  # the share of the ranking that hangs on the other units' noise
 }
+_OF_RANKING = ("arm", "model_version", "instability")
 
 
 @query(rows=EVIDENCE | {"final_score": "float64"})
@@ -51,11 +52,12 @@ def side_levels(evidence: ir.Table) -> ir.Table:
     rows = _with_letters(evidence)
     t = rows.group_by("ranking").aggregate(
         units=rows.count(),
+        **{name: rows[name].max() for name in _OF_RANKING},
         **{f"{side}_w": rows.w.sum(where=rows.side == code) for side, code in SIDES.items()},
         **{f"{side}_wr": (rows.w * rows.r).sum(where=rows.side == code) for side, code in SIDES.items()},
     )
     return t.select(
-        "ranking",
+        *("ranking", "units", *_OF_RANKING),
         **{f"{side}_stretch": ratio(t.units, t[f"{side}_w"]) for side in SIDES},
         **{f"{side}_level": ratio(t[f"{side}_wr"], t[f"{side}_w"]) for side in SIDES},
     )
@@ -64,7 +66,10 @@ def side_levels(evidence: ir.Table) -> ir.Table:
 @query(evidence=EVIDENCE, sides=Output(side_levels))
 def doubly_robust_scores(evidence: ir.Table, sides: ir.Table) -> ir.Table:
     """Adds each unit's `effect`, whose mean is the adjusted effect, and its `weight` within its side."""
-    t = joined(_with_letters(evidence), sides)
+    t = joined(
+        _with_letters(evidence),
+        sides.select("ranking", *(f"{side}_{x}" for side in SIDES for x in ("stretch", "level"))),
+    )
     stretch = t.side.cases((TREATED, t.treated_stretch), (CONTROL, -t.control_stretch), else_=0.0)
     level = ibis.ifelse(t.side == TREATED, t.treated_level, t.control_level)
     return t.select(

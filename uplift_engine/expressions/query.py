@@ -37,7 +37,17 @@ class Query:
 
     def sql(self, dialect: str = "duckdb", /, **inputs: str) -> str:
         """The SQL, given a select statement for each input table or an expression for each input column."""
-        return _PLACEHOLDER.sub(lambda found: f"({inputs[found[1]]})", _compile(self, dialect))
+        return with_inputs(_compile(self, dialect), inputs)
+
+    def tree(self, dialect: str) -> Any:
+        """For a dialect other than DuckDB's."""
+        from uplift_engine.expressions.dialects import translate
+
+        return translate(_parsed(self), dialect)
+
+
+def with_inputs(sql: str, inputs: Mapping[str, str]) -> str:
+    return _PLACEHOLDER.sub(lambda found: f"({inputs[found[1]]})", sql)
 
 
 def query(**tables: Schema) -> Callable[[Callable[..., Any]], Query]:
@@ -53,9 +63,7 @@ def formula(**columns: str) -> Callable[[Callable[..., Any]], Query]:
 @cache
 def _compile(source: Query, dialect: str) -> str:
     if dialect != "duckdb":
-        from uplift_engine.expressions.dialects import translate
-
-        return translate(_parsed(source), dialect)
+        return source.tree(dialect).sql(dialect, copy=False)
     if not source.is_formula:
         return str(ibis.to_sql(source.unbound, dialect=dialect, pretty=False))
     row = ibis.table({f"__{name}__": kind for name, kind in source.inputs.items()}, name="row")

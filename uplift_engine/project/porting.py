@@ -10,7 +10,7 @@ from uplift_engine.errors import UpliftError
 from uplift_engine.project.profile import NAMES
 from uplift_engine.steps.step import Step
 
-_ALSO_MACROS = ("scores", "frozen_scores")
+_ALSO_MACROS = ("scores", "audience_scores")
 _POSTGRES_NAME_BYTES = 63
 _SQL_TYPES = {"null": None, "bool": "boolean", "int32": "integer", "int64": "bigint", "double": "double"} | {
     "string": "text",

@@ -117,7 +117,11 @@ def _files(project: Project, declarations: Declarations) -> dict[Path, str]:
     warehouse = warehouse_of(project)
     plans = {
         name: ported_plan(plan, warehouse).for_macros()
-        | {"steps": [step.name for step in declarations.steps[name]], "problems": validate(plan.declared)[1]}
+        | {
+            "steps": [step.name for step in declarations.steps[name]],
+            "parts": {part: step.name for step in declarations.steps[name] for part in step.parts},
+            "problems": validate(plan.declared)[1],
+        }
         for name, plan in declarations.plans.items()
     }
     files = {project.path_setting("macro-paths", "macros") / "uplift_plans.sql": _plan_macros(plans)}

@@ -10,7 +10,8 @@ from uplift_engine.project.dbt import Project
 
 def has_finished(warehouse: Warehouse, experiment: str) -> bool:
     """Whether the last run left a list, or passed its checks and had nothing to decide yet."""
-    checks = warehouse.query(f"select check_name, status from {warehouse.relation(f'{experiment}_checks')}").to_pylist()
+    table = warehouse.relation(f"{experiment}_checks")
+    checks = warehouse.query(f"select check_name, status from {table} where check_name is not null").to_pylist()
     if not checks or any(check["status"] == "fail" for check in checks):
         return False
     is_waiting = any(check["status"] == "pending" for check in checks)

@@ -13,10 +13,11 @@ from uplift_engine.learners.doses.grid import level_shares, nearest_level
 from uplift_engine.learners.doses.model import DoseModel
 from uplift_engine.learners.doses.scoring import NO_FOLD, grid_rows
 from uplift_engine.learners.features import numbers
+from uplift_engine.sql import quote
 from uplift_engine.steps.dose_training import STRATUM, has_strata
 from uplift_engine.steps.python_step import python_step
 from uplift_engine.steps.scorers import KEYS, VERSION
-from uplift_engine.steps.scoring import named_scorers, with_audience
+from uplift_engine.steps.scoring import named_scorers
 from uplift_engine.steps.spec import read_spec
 
 _NUMBERS = (
@@ -34,8 +35,7 @@ _CELLS = pa.schema({STRATUM: pa.string(), "level": pa.int64(), "count_all": pa.i
 @python_step(_GRID)
 def score_grid(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = None) -> pa.Table | Batches:
     run = read_spec(spec)
-    observed = dict.fromkeys(("fold", "dose", "outcome", STRATUM), "null")
-    units = with_audience(frame, audience, run.plan.feature_names, observed)
+    units = _with_audience(frame, audience, run.plan.feature_names)
     if not (scorers := named_scorers(run, model, frame)):
         return units.none_of(_GRID)
     strata, shares = _stratum_shares(scorers[0][1].model, frame) if has_strata(run.plan) else (None, None)
@@ -54,6 +54,17 @@ def score_grid(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = Non
                 yield named | grid(scorer.model, rows)
 
     return units.map(grids, _GRID)
+
+
+def _with_audience(frame: Rows, audience: Rows | None, features: list[str]) -> Rows:
+    names, observed = list(map(quote, features)), ("fold", "dose", "outcome", STRATUM)
+    is_same_type = audience is None or audience.schema.field("unit_id").type == frame.schema.field("unit_id").type
+    unit_id = "unit_id" if is_same_type else "cast(unit_id as text) as unit_id"
+    units = frame.select(", ".join([unit_id, "round", "split", *observed, *names]))
+    if audience is None:
+        return units
+    further = audience.select(", ".join([unit_id, "''", "'audience'", *["null"] * len(observed), *names]))
+    return Rows(frame.warehouse, f"{units.sql} union all {further.sql}")
 
 
 def _stratum_shares(model: DoseModel, frame: Rows) -> tuple[pa.Array, np.ndarray]:

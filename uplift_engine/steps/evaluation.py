@@ -3,19 +3,26 @@
 from collections.abc import Iterator
 
 from uplift_engine.declaration.experiment import Experiment
-from uplift_engine.steps.step import Step
+from uplift_engine.steps.step import Step, named
 
 
 def steps(experiment: Experiment) -> Iterator[Step]:
     yield Step("evidence", "One row per model, treated arm and unit: its outcome, predictions and score.")
-    yield Step("comparisons", "This experiment's average effects, segment effects and comparisons of arms.")
-    if not (experiment.trains or experiment.score_names):
-        return
-    yield Step("blocks", "One row per model, treated arm and run of neighbouring scores: the sums of its units.")
-    yield Step("effects", "One row per model, treated arm and range of the ranking. Curves and buckets read it.")
-    yield Step("metrics", "This experiment's rows of `uplift_metrics` and `uplift_model_comparisons`.")
-    if experiment.clan:
-        yield Step("clan", "This experiment's rows of `uplift_clan`.")
+    is_ranked, is_dose = experiment.trains or experiment.score_names, experiment.assignments.dose
+    yield Step(
+        "evaluation",
+        "This experiment's effects, curves, metrics and calibration, which the shared views read.",
+        parts=named(
+            arms=True,
+            effects=True,
+            ranges=is_ranked,
+            metrics=is_ranked,
+            clan=is_ranked and experiment.clan,
+            score_pieces=True,
+            tree_sample=experiment.trains and experiment.policy.tree_depth and not is_dose,
+            dose_response=is_dose,
+        ),
+    )
     if experiment.trains and experiment.repeated_splits:
         yield Step(
             "halves",

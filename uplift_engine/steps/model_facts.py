@@ -1,25 +1,16 @@
-"""What is read off a model once, when it is trained, and the Python models that lay it out as tables."""
+"""What is read off a model once, when it is trained."""
 
-import json
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 
 from uplift_engine.engines.rows import Rows
-from uplift_engine.steps.python_step import python_step
 
 if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
 
 DRIFT_BINS = 10
 DRIFT_LEVELS = 20
-_TEXT, _NUMBER = pa.string(), pa.float64()
-_FACTS = pa.schema(
-    {"model": _TEXT, "model_version": pa.int32(), "kind": _TEXT, "arm": _TEXT, "name": _TEXT}
-    | {"value": _NUMBER, "se": _NUMBER, "units": pa.int64(), "bin": pa.int64(), "low": _NUMBER, "high": _NUMBER}
-    | {"level": _TEXT}
-)
 
 
 def facts_of(model: "UpliftModel", is_deciding: bool) -> list[dict[str, Any]]:
@@ -78,14 +69,3 @@ def newest(model: Rows, columns: str) -> list[dict[str, Any]]:
     """The stored models of the latest version, the deciding one first."""
     latest = "model_version = (select max(model_version) from frame)"
     return model.query(f"select {columns} from frame where {latest} order by position").to_pylist()
-
-
-@python_step(_FACTS)
-def model_facts(model: Rows) -> pa.Table:
-    """The Python model `<experiment>_model_facts`."""
-    rows = [
-        row | fact | ({"name": row["model"]} if fact["kind"] == "score_bin" else {})
-        for row in newest(model, "model, model_version, facts")
-        for fact in json.loads(row["facts"])
-    ]
-    return pa.Table.from_pylist(rows, _FACTS)

@@ -16,4 +16,3 @@ def steps(experiment: Experiment) -> Iterator[Step]:
         reads=("spec", "units"),
     )
     yield Step("overlap", "One row per unit and round: its weight, and whether every arm was open to it.")
-    yield Step("diagnostics", "One row per treated arm: residual and placebo tests, and the reach of confounding.")

@@ -10,6 +10,7 @@ from uplift_engine.declaration.plan import Plan
 from uplift_engine.engines.rows import Rows
 from uplift_engine.expressions.dialects import translate_text
 from uplift_engine.learners.policy_tree import policy_tree
+from uplift_engine.sql import quote
 from uplift_engine.steps.python_step import python_step
 from uplift_engine.steps.spec import read_spec
 
@@ -17,14 +18,22 @@ _TREE = pa.schema({"rule_sql": pa.string(), "held_out_sql": pa.string(), "declar
 
 
 @python_step(_TREE)
-def grow_tree(spec: Rows, tree_sample: Rows) -> pa.Table:
-    """`held_out_sql` is judged in the tree's place: each fold's own tree, grown on scores made without the fold."""
+def grow_tree(spec: Rows, evaluation: Rows, frame: Rows, audience: Rows | None = None) -> pa.Table:
+    """`held_out_sql` is evaluated in the tree's place: each fold's own tree, grown on scores made without the fold."""
     plan = read_spec(spec).plan
-    rows = tree_sample.read().sort_by([("uplift_unit", "ascending"), ("uplift_arm", "ascending")])
+    own = ", ".join(f"sampled.{name} as uplift_{name}" for name in ("fold", "arm", "gain", "cost", "is_eligible"))
+    features = ", ".join(f"frame.{quote(name)}" for name in plan.feature_names)
+    sample = frame.query(f"""
+        select sampled.unit_id || '|' || sampled.round as uplift_unit, {own}, {features}
+        from ({evaluation.where("part = 'tree_sample'").sql}) as sampled
+        inner join frame on cast(frame.unit_id as text) = sampled.unit_id and frame.round = sampled.round""")
+    rows = sample.filter(sample["uplift_is_eligible"])
+    rows = rows.sort_by([("uplift_unit", "ascending"), ("uplift_arm", "ascending")])
     if not len(rows):
         return _TREE.empty_table()
-    rule, folds = _rule(plan, rows), sorted(rows["uplift_fold"].drop_null().unique().to_pylist())
-    trees = {fold: _rule(plan, rows.filter(pc.field("uplift_fold") == fold)) for fold in folds}
+    limits = _limits(plan, audience or frame, len(rows) / len(sample))
+    rule, folds = _rule(plan, rows, limits), sorted(rows["uplift_fold"].drop_null().unique().to_pylist())
+    trees = {fold: _rule(plan, rows.filter(pc.field("uplift_fold") == fold), limits) for fold in folds}
     held_out = (
         f"case fold {' '.join(f'when {fold} then {tree}' for fold, tree in trees.items())} end" if trees else rule
     )
@@ -32,7 +41,18 @@ def grow_tree(spec: Rows, tree_sample: Rows) -> pa.Table:
     return pa.table([*rules, [plan.declaration_hash]], schema=_TREE)
 
 
-def _rule(plan: Plan, rows: pa.Table) -> str:
+def _limits(plan: Plan, listed: Rows, eligible_share: float) -> tuple[float | None, float | None]:
+    """The budget and the count for each eligible unit."""
+    economics = plan.economics
+    if not (economics.budget or economics.max_count or economics.max_share):
+        return None, None
+    units = listed.query("select count(distinct unit_id) as units from frame")["units"][0].as_py()
+    units = max(units * (1 - plan.policy.holdout), 1)
+    count = min(filter(None, (economics.max_count, (economics.max_share or 0) * units)), default=None)
+    return economics.budget and economics.budget / units / eligible_share, count and count / units / eligible_share
+
+
+def _rule(plan: Plan, rows: pa.Table, limits: tuple[float | None, float | None]) -> str:
     _, first_rows, unit = np.unique(rows["uplift_unit"].to_numpy(), return_index=True, return_inverse=True)
     arms, arm = np.unique(rows["uplift_arm"].to_numpy(), return_inverse=True)
 
@@ -42,11 +62,8 @@ def _rule(plan: Plan, rows: pa.Table) -> str:
         return matrix
 
     gain = by_action(rows["uplift_gain"].to_numpy())
-    limits = [  # for each eligible unit
-        (rows["uplift_budget"][0].as_py(), rows["uplift_cost"].to_numpy()),
-        (rows["uplift_max_count"][0].as_py(), 1),
-    ]
-    usage = np.array([by_action(amount) / limit / len(gain) for limit, amount in limits if limit])
+    used = zip(limits, (rows["uplift_cost"].to_numpy(), 1), strict=True)
+    usage = np.array([by_action(amount) / limit / len(gain) for limit, amount in used if limit])
     usage = usage.reshape(-1, *gain.shape)
     features = rows.select(plan.feature_names).take(first_rows)
     actions = [plan.assignments.control, *arms]

@@ -1,57 +1,95 @@
-"""The Python model `<experiment>_scores`: streams the frame and the audience through the newest stored models."""
+"""The Python models `<experiment>_scores` and `_audience_scores`, which stream units through stored models."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from uplift_engine.conventions import MAX_CROSS_FITTED
 from uplift_engine.engines.base import Batches
-from uplift_engine.engines.rows import Columns, Rows
+from uplift_engine.engines.rows import Columns, Rows, listed
 from uplift_engine.sql import quote
 from uplift_engine.steps.python_step import python_step
 from uplift_engine.steps.scorers import KEYS, NUMBERS, VERSION, Scorer, stored_scorers
 from uplift_engine.steps.spec import Spec, read_spec
 from uplift_engine.steps.training import serving_models
+from uplift_engine.tables import require_columns
 
 if TYPE_CHECKING:
     from uplift_engine.learners.model import UpliftModel
 
-_SCORES = pa.schema({"model": pa.string(), "arm": pa.string()} | KEYS | dict.fromkeys(NUMBERS, pa.float64()) | VERSION)
+_COLUMNS = {"model": pa.string(), "arm": pa.string()} | KEYS | dict.fromkeys(NUMBERS, pa.float64()) | VERSION
+_SCORES = pa.schema(_COLUMNS)
+# The deciding model's rows hold these too, which spares the evidence a join to the frame.
+_OBSERVED = {"arm_received": pa.string(), "outcome": pa.float64(), "probability": pa.float64()}
+_OBSERVED_SCORES = pa.schema(_COLUMNS | _OBSERVED)
+
+Named = list[tuple[dict[str, Any], Scorer]]
 
 
-@python_step(_SCORES)
-def score(spec: Rows, frame: Rows, model: Rows, audience: Rows | None = None) -> pa.Table | Batches:
+@python_step(_OBSERVED_SCORES)
+def score(spec: Rows, frame: Rows, model: Rows) -> pa.Table | Batches:
     run = read_spec(spec)
-    units = with_audience(frame, audience, run.plan.feature_names, {"fold": "null"})
-    scorers = named_scorers(run, model, frame)
+    columns = ["unit_id", "round", "split", "fold", "outcome", "probability", *run.plan.feature_names]
+    units = frame.select(f"arm as uplift_arm, {listed(columns)}")
+    if not (scorers := named_scorers(run, model, frame)):
+        return units.none_of(_OBSERVED_SCORES)
+    deciding = scorers[0][0]["model"]
+    is_large = scorers[0][1].model.summary["rows"] > MAX_CROSS_FITTED
 
     def scores(batch: pa.Table) -> Iterator[Columns]:
         for named, scorer in scorers:
-            if len(rows := scorer.units(batch)):
-                yield from (named | columns for columns in predictions(scorer.model, rows))
+            rows, observed = scorer.units(batch), {}
+            if named["model"] == deciding:
+                observed = {name: rows["uplift_arm" if name == "arm_received" else name] for name in _OBSERVED}
+            elif is_large and named["model"] == "response":  # a baseline for the curves, which read only the holdout
+                rows = rows.filter(pc.field("split") == "holdout")
+            if len(rows):
+                yield from (named | observed | columns for columns in predictions(scorer.model, rows))
 
-    return units.map(scores, _SCORES) if scorers else units.none_of(_SCORES)
+    return units.map(scores, _OBSERVED_SCORES)
 
 
-def named_scorers(run: Spec, model: Rows, frame: Rows) -> list[tuple[dict[str, Any], Scorer]]:
+@python_step(_SCORES)
+def score_audience(
+    spec: Rows, frame: Rows, audience: Rows | None = None, model: Rows | None = None
+) -> pa.Table | Batches:
+    """Without an audience, a frozen policy decides for the frame."""
+    run = read_spec(spec)
+    serving = named_scorers(run, model, frame) if audience and model else []
+    models = [(named, scorer.model) for named, scorer in serving if scorer.scores_audience]
+    frozen = spec.select("frozen_model").read()[0][0].as_py() if run.plan.policy.frozen else None
+    return scored(audience or frame, models + frozen_models(frozen))
+
+
+def frozen_models(stored_model: bytes | None) -> list[tuple[dict[str, Any], "UpliftModel"]]:
+    """A frozen rule has no model."""
+    from uplift_engine.learners.model import UpliftModel
+
+    return [({"split": "frozen"}, UpliftModel.from_bytes(stored_model))] if stored_model else []
+
+
+def scored(units: Rows, models: Sequence[tuple[dict[str, Any], "UpliftModel"]]) -> pa.Table | Batches:
+    """The audience or the frame, scored by each model under the columns that name it."""
+    features = list(dict.fromkeys(name for _, model in models for name in model.features))
+    require_columns(units.schema.names, features)
+    round_ = "round" if "split" in units.schema.names else "'' as round"
+    units = units.select(", ".join(["unit_id", round_, "'audience' as split", *map(quote, features)]))
+
+    def scores(rows: pa.Table) -> Iterator[Columns]:
+        return (columns | named for named, model in models for columns in predictions(model, rows))
+
+    return units.map(scores, _SCORES) if models else units.none_of(_SCORES)
+
+
+def named_scorers(run: Spec, model: Rows, frame: Rows) -> Named:
     """The serving models' scorers, each with the columns that name it."""
     return [
         ({"model": row["model"], "model_version": row["model_version"], "built_at": run.built_at}, scorer)
         for row in serving_models(run, model, frame)
         for scorer in stored_scorers(row)
     ]
-
-
-def with_audience(frame: Rows, audience: Rows | None, features: Sequence[str], others: Mapping[str, str]) -> Rows:
-    """The keys and features of both. `others` has further columns of the frame, and their SQL for the audience."""
-    names = list(map(quote, features))
-    is_same_type = audience is None or audience.schema.field("unit_id").type == frame.schema.field("unit_id").type
-    unit_id = "unit_id" if is_same_type else "cast(unit_id as text) as unit_id"
-    units = frame.select(", ".join([unit_id, "round", "split", *others, *names]))
-    if audience is None:
-        return units
-    further = audience.select(", ".join([unit_id, "''", "'audience'", *others.values(), *names]))
-    return Rows(frame.warehouse, f"{units.sql} union all {further.sql}")
 
 
 def predictions(model: "UpliftModel", rows: pa.Table) -> Iterator[dict[str, Any]]:

@@ -19,6 +19,7 @@ class Step:
     reads: tuple[str, ...] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
     grain: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()  # the small tables that share its relation
     # With these, `uplift build` calls the function and dbt only finds the table. None is the type of the unit's id.
     outside_types: Mapping[str, str | None] | None = None
 
@@ -63,6 +64,10 @@ class Step:
             "columns": [{"name": name, "description": text} for name, text in self.columns.items()],
             "data_tests": tests,
         }
+
+
+def named(**is_wanted: object) -> tuple[str, ...]:
+    return tuple(name for name, wanted in is_wanted.items() if wanted)
 
 
 VIEW = {"materialized": "view"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from uplift_engine.declaration.experiment import Experiment
-from uplift_engine.steps.step import VIEW, Step
+from uplift_engine.steps.step import VIEW, Step, named
 
 _GRAIN = ("unit_id", "round")
 _UNIT = {"unit_id": "The unit's id.", "round": "The round of a recurring campaign; empty in a one-off experiment."}
@@ -24,9 +24,16 @@ def steps(experiment: Experiment) -> Iterator[Step]:
         "units",
         "One row per unit and round in the log, those left out included, with its outcome and features, unchecked.",
     )
-    if experiment.inputs and not (experiment.assignments.dose and experiment.observational):
-        yield Step("balance", "This experiment's rows of `uplift_balance`.")
-    yield Step("checks", "This experiment's rows of `uplift_checks`.")
+    is_dose, is_observational = bool(experiment.assignments.dose), experiment.observational
+    yield Step(
+        "checks",
+        "This experiment's rows of `uplift_checks`, and of the views that hold the checks' measurements.",
+        parts=named(
+            checks=True,
+            balance=experiment.inputs and not (is_dose and is_observational),
+            diagnostics=is_observational and not is_dose,
+        ),
+    )
     yield Step(
         "frame",
         "One row per unit and round with a known outcome, with its features by name. Empty while a check fails.",

@@ -120,13 +120,6 @@ def count_effects(counts: ir.Table) -> ir.Table:
     return with_p_values(t, p_value=t.z).pipe(_within_one, ibis._.is_counted).select("label", *PLAIN_COLUMNS)
 
 
-@query()
-def no_effects() -> ir.Table:
-    """The columns of `range_effects` without rows, so that views exist before any score does."""
-    row = ibis.literal(1).name("one").as_table()
-    return row.select(**{name: ibis.null().cast(kind) for name, kind in EFFECTS.items()}).limit(0)
-
-
 @query(effects=EFFECTS)
 def overall_effects(effects: ir.Table) -> ir.Table:
     return with_whole_counts(whole_range(effects).select("ranking", *EFFECT_COLUMNS))

@@ -99,28 +99,32 @@ def clustered_variances(areas: ir.Table, losses: ir.Table, clusters: ir.Table, e
     effects=EFFECTS,
 )
 def paired_differences(pairs: ir.Table, variances: ir.Table, clusters: ir.Table, effects: ir.Table) -> ir.Table:
-    """A ranking's metric less its rival's, for each pair in both orders. Units that both were judged on pair up."""
+    """A ranking's metric less its rival's, for each pair in both orders. Units that both rank pair up.
+
+    `clusters` give only the correlation of the two errors, so they may be a sample.
+    """
     others = clusters.select("cluster", rival="ranking", **{f"rival_{name}": name for name in PAIRED})
     t = joined(joined(clusters, pairs), others, on=["rival", "cluster"])
     products = t.group_by("ranking", "rival").aggregate(
         **{name: (t[name] * t[f"rival_{name}"]).sum() for name in PAIRED}
     )
+    squares = clusters.group_by("ranking").aggregate(**{name: (clusters[name] ** 2).sum() for name in PAIRED})
 
     whole = whole_range(effects)
     is_sparse = whole.is_binary & (whole.effect_se**2 < whole.jump * FEW_EVENTS)
-    sizes = whole.select("ranking", "n_units", "degrees", "correction", "instability", is_sparse=is_sparse)
-    own = joined(variances.filter(variances.metric.isin(PAIRED)).drop("degrees"), sizes)
-    kept = ("ranking", "metric", "value", "variance", "n_units", "degrees", "correction", "is_sparse")
-    own = own.select(*kept, unstable=own.variance * own.instability)
-    rivals = own.select(
-        "metric", rival="ranking", rival_n="n_units", **{f"rival_{x}": x for x in ("value", "variance", "unstable")}
-    )
+    sizes = whole.select("ranking", "n_units", "degrees", "instability", is_sparse=is_sparse)
+    own = joined(variances.filter(variances.metric.isin(PAIRED)).drop("degrees"), sizes, squares)
+    kept = ("ranking", "metric", "value", "variance", "n_units", "degrees", "is_sparse")
+    scale = ratio(own.variance, _of_metric(own, PAIRED)).abs().sqrt().fill_null(0.0)
+    own = own.select(*kept, unstable=own.variance * own.instability, scale=scale)
+    theirs = {f"rival_{name}": name for name in ("value", "variance", "unstable", "scale")}
+    rivals = own.select("metric", rival="ranking", rival_n="n_units", **theirs)
     t = joined(joined(products, own), rivals, on=["rival", "metric"])
     # Squared errors include their units' noise, so they compare only on the same units.
     t = t.filter(~t.metric.isin(LOSSES) | (t.n_units == t.rival_n))
     apart = t.variance + t.rival_variance
     # The floor keeps rounding from making two equal rankings differ.
-    variance = ibis.greatest(apart - _of_metric(t, PAIRED) * t.correction * 2, apart * 1e-12)
+    variance = ibis.greatest(apart - _of_metric(t, PAIRED) * t.scale * t.rival_scale * 2, apart * 1e-12)
     variance += ibis.least(variance, t.unstable + t.rival_unstable)
     gap = Estimate(t.value - t.rival_value, ibis.ifelse(t.is_sparse, null(), variance), null(), null())
     t = with_intervals(t, {"gap": gap}, ["ranking", "rival", "metric"])

@@ -14,15 +14,8 @@ models:
   config:
     docs:
       show: false
-- name: cart_reminder_balance
-  description: This experiment's rows of `uplift_balance`.
-  columns: []
-  data_tests: []
-  config:
-    docs:
-      show: false
 - name: cart_reminder_checks
-  description: This experiment's rows of `uplift_checks`.
+  description: This experiment's rows of `uplift_checks`, and of the views that hold the checks' measurements.
   columns: []
   data_tests: []
   config:
@@ -78,15 +71,15 @@ models:
         columns:
         - model_version
         - model
-- name: cart_reminder_model_facts
-  description: 'One row per fact about a model of the newest version: importance, rules, coefficients, and bins for drift.'
+- name: cart_reminder_scores
+  description: One row per model, treated arm, unit and round of the experiment.
   columns: []
   data_tests: []
   config:
     docs:
       show: false
-- name: cart_reminder_scores
-  description: One row per model, treated arm, unit and round, for the experiment's units and the audience.
+- name: cart_reminder_audience_scores
+  description: One row per model, treated arm and unit to decide for. A frozen policy's scores have the split `frozen`.
   columns: []
   data_tests: []
   config:
@@ -99,50 +92,8 @@ models:
   config:
     docs:
       show: false
-- name: cart_reminder_comparisons
-  description: This experiment's average effects, segment effects and comparisons of arms.
-  columns: []
-  data_tests: []
-  config:
-    docs:
-      show: false
-- name: cart_reminder_blocks
-  description: 'One row per model, treated arm and run of neighbouring scores: the sums of its units.'
-  columns: []
-  data_tests: []
-  config:
-    docs:
-      show: false
-- name: cart_reminder_effects
-  description: One row per model, treated arm and range of the ranking. Curves and buckets read it.
-  columns: []
-  data_tests: []
-  config:
-    docs:
-      show: false
-- name: cart_reminder_metrics
-  description: This experiment's rows of `uplift_metrics` and `uplift_model_comparisons`.
-  columns: []
-  data_tests: []
-  config:
-    docs:
-      show: false
-- name: cart_reminder_clan
-  description: This experiment's rows of `uplift_clan`.
-  columns: []
-  data_tests: []
-  config:
-    docs:
-      show: false
-- name: cart_reminder_score_pieces
-  description: 'One row per treated arm and range of the deciding score: the effect to expect.'
-  columns: []
-  data_tests: []
-  config:
-    docs:
-      show: false
-- name: cart_reminder_tree_sample
-  description: 'One row per treated arm and sampled unit: what the tree learns from.'
+- name: cart_reminder_evaluation
+  description: This experiment's effects, curves, metrics and calibration, which the shared views read.
   columns: []
   data_tests: []
   config:
@@ -156,23 +107,14 @@ models:
     docs:
       show: false
 - name: cart_reminder_policy
-  description: This experiment's rows of `uplift_policy`.
+  description: This experiment's rows of `uplift_policy` and `uplift_spend_curve`.
   columns: []
   data_tests:
   - uplift.has_grain:
       arguments:
         columns:
+        - part
         - policy
-  config:
-    docs:
-      show: false
-- name: cart_reminder_spend_curve
-  description: This experiment's rows of `uplift_spend_curve`.
-  columns: []
-  data_tests:
-  - uplift.has_grain:
-      arguments:
-        columns:
         - point
   config:
     docs:
@@ -186,13 +128,6 @@ models:
         columns:
         - round
         - unit_id
-- name: cart_reminder_confirmation
-  description: This experiment's rows of `uplift_confirmation`.
-  columns: []
-  data_tests: []
-  config:
-    docs:
-      show: false
 - name: cart_reminder_decisions
   description: This experiment's list to send. Empty unless its last run finished.
   columns: []
@@ -202,10 +137,10 @@ models:
         columns:
         - unit_id
 - name: cart_reminder_verdict
-  description: 'One row: the totals of the list, and how sure they are. `uplift_verdict` reads it.'
+  description: The totals of the list and how sure they are, for `uplift_verdict` and `uplift_confirmation`.
   columns: []
   data_tests: []
   config:
     docs:
       show: false
-# Written by uplift, checksum f281058b11d7.
+# Written by uplift, checksum 0e3e8fe31d36.

@@ -1,5 +1,5 @@
 def model(dbt, session):
     dbt.config(materialized='table', tags=['uplift', 'cart_reminder'])
     from uplift_engine.steps.scoring import score
-    return score(session, dbt, spec=dbt.ref('cart_reminder_spec'), frame=dbt.ref('cart_reminder_frame'), model=dbt.ref('cart_reminder_model'), audience=dbt.ref('cart_reminder_audience'))
-# Written by uplift, checksum 012c04f987ec.
+    return score(session, dbt, spec=dbt.ref('cart_reminder_spec'), frame=dbt.ref('cart_reminder_frame'), model=dbt.ref('cart_reminder_model'))
+# Written by uplift, checksum d01cc182b16d.

@@ -1,5 +1,5 @@
 def model(dbt, session):
     dbt.config(materialized='table', tags=['uplift', 'cart_reminder'])
     from uplift_engine.steps.policy_tree import grow_tree
-    return grow_tree(session, dbt, spec=dbt.ref('cart_reminder_spec'), tree_sample=dbt.ref('cart_reminder_tree_sample'))
-# Written by uplift, checksum e06746ba41a7.
+    return grow_tree(session, dbt, spec=dbt.ref('cart_reminder_spec'), evaluation=dbt.ref('cart_reminder_evaluation'), frame=dbt.ref('cart_reminder_frame'), audience=dbt.ref('cart_reminder_audience'))
+# Written by uplift, checksum abe010741dae.

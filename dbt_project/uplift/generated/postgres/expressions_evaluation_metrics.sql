@@ -13,7 +13,7 @@ SELECT "t12"."ranking", "t12"."term", "t12"."value", "t12"."se", "t12"."low", "t
 {%- endmacro %}
 
 {% macro best_linear_predictor_columns() -%}
-{{ return(['ranking', 'term', 'value', 'se', 'low', 'high', 'p_value', 'if_calibrated', 'p_value_calibrated']) }}
+{{ return({'ranking': 'integer', 'term': 'text', 'value': 'double', 'se': 'double', 'low': 'double', 'high': 'double', 'p_value': 'double', 'if_calibrated': 'double', 'p_value_calibrated': 'double'}) }}
 {%- endmacro %}
 
 {% macro sorted_group_effects_query(metrics, effects) -%}
@@ -21,5 +21,5 @@ SELECT * FROM (SELECT "t0"."ranking", CAST(CAST(CAST("t0"."last" AS DOUBLE PRECI
 {%- endmacro %}
 
 {% macro sorted_group_effects_columns() -%}
-{{ return(['ranking', 'sorted_group', 'value', 'se', 'low', 'high', 'p_value']) }}
+{{ return({'ranking': 'integer', 'sorted_group': 'text', 'value': 'double', 'se': 'double', 'low': 'double', 'high': 'double', 'p_value': 'double'}) }}
 {%- endmacro %}

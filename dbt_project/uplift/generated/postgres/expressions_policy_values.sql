@@ -5,5 +5,5 @@ WITH "t11" AS (SELECT "t3"."experiment", "t3"."cost_weight", "t3"."count_weight"
 {%- endmacro %}
 
 {% macro policy_values_columns() -%}
-{{ return(['experiment', 'policy', 'kind', 'arm', 'share_treated', 'cost_per_unit', 'best_blanket', 'is_within_limits', 'kept_share', 'n_units', 'audience_units', 'effect_shift', 'profit_shift', 'effect_per_unit', 'effect_per_unit_low', 'effect_per_unit_high', 'profit_per_unit', 'profit_per_unit_low', 'profit_per_unit_high', 'advantage_per_unit', 'advantage_per_unit_low', 'advantage_per_unit_high', 'robustness_value', 'is_recommended']) }}
+{{ return({'experiment': 'bigint', 'policy': 'text', 'kind': 'text', 'arm': 'text', 'share_treated': 'double', 'cost_per_unit': 'double', 'best_blanket': 'text', 'is_within_limits': 'boolean', 'kept_share': 'double', 'n_units': 'double', 'audience_units': 'double', 'effect_shift': 'double', 'profit_shift': 'double', 'effect_per_unit': 'double', 'effect_per_unit_low': 'double', 'effect_per_unit_high': 'double', 'profit_per_unit': 'double', 'profit_per_unit_low': 'double', 'profit_per_unit_high': 'double', 'advantage_per_unit': 'double', 'advantage_per_unit_low': 'double', 'advantage_per_unit_high': 'double', 'robustness_value': 'double', 'is_recommended': 'boolean'}) }}
 {%- endmacro %}

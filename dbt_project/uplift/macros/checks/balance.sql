@@ -34,6 +34,11 @@
 {% endmacro %}
 
 
+{% macro balance_columns() %}
+    {{ return(uplift.typed(text='feature level arm', double='mean_treated mean_control standardised_difference p_value', boolean='is_imbalanced')) }}
+{% endmacro %}
+
+
 {% macro cluster_weight(plan, probability, arm_set) -%}
     {{ 'sum(1 / units.' ~ probability ~ ') over (partition by units.arm, units.cluster_id, units.' ~ arm_set ~ ')' if uplift.is_clustered(plan) else uplift.literal(none, 'double') }}
 {%- endmacro %}

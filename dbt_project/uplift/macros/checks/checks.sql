@@ -1,6 +1,6 @@
 {# Runs every check. It never fails itself, so that a dashboard sees what stops the frame. #}
 {% macro checks(plan) %}
-    {% for name in ('units', 'balance', 'overlap', 'diagnostics', 'dose_residuals', 'audience') if name in plan.steps %}
+    {% for name in ('units', 'overlap', 'dose_residuals', 'audience') if name in plan.steps %}
         {% do uplift.step_relation(plan, name) %}
     {% endfor %}
     {% do uplift.step_relation(plan, 'spec') %}
@@ -8,6 +8,9 @@
     {% for input in [plan.assignments, plan.outcome, plan.observed_until, plan.audience] + plan.inputs if input is mapping and uplift.is_table(input) %}
         {% do uplift.input_relation(input) %}
     {% endfor %}
+
+    {% do uplift.add_part('balance', uplift.balance(plan)) if 'balance' in plan.parts %}
+    {% do uplift.add_part('diagnostics', uplift.diagnostics(plan)) if 'diagnostics' in plan.parts %}
 
     {% set results = [] %}
     {% if uplift.is_building() %}
@@ -25,8 +28,14 @@
             {% do results.append(result) %}
         {% endfor %}
     {% endif %}
-    select *, {{ uplift.built_at() }} as built_at
-    from ({{ uplift.literal_rows(results, {'check_name': 'text', 'status': 'text', 'detail': 'text', 'units': 'bigint'}) }}) as results
+    {% set rows = uplift.literal_rows(results, {'check_name': 'text', 'status': 'text', 'detail': 'text', 'units': 'bigint'}) %}
+    {% do uplift.add_part('checks', 'select *, ' ~ uplift.built_at() ~ ' as built_at from (' ~ rows ~ ') as results') %}
+    {{ uplift.all_parts() }}
+{% endmacro %}
+
+
+{% macro checks_columns() %}
+    {{ return(uplift.typed(text='check_name status detail', bigint='units', timestamp='built_at')) }}
 {% endmacro %}
 
 

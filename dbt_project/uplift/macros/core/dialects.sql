@@ -121,10 +121,29 @@
 {%- endmacro %}
 
 
+{# A select of the objects in the JSON array that each of `rows` holds, as `columns`, after the row's columns `kept`. #}
+{% macro json_objects(rows, kept, array, columns) -%}
+    {%- set fields = [] %}
+    {%- for name, type in columns.items() %}
+        {%- do fields.append(uplift.quote(name) ~ ' ' ~ uplift.type(type)) %}
+    {%- endfor %}
+    {%- if target.type == 'spark' %}
+    select {{ kept }}, inline(from_json({{ array }}, 'array<struct<{{ fields | join(', ') }}>>')) from ({{ rows }}) as holders
+    {%- elif target.type == 'postgres' %}
+    {#- Its JSON has no NaN. #}
+    select {{ kept }}, objects.*
+    from ({{ rows }}) as holders
+    cross join json_to_recordset(cast(regexp_replace({{ array }}, '("[a-z]+": )(NaN|-?Infinity)', '\1null', 'g') as json)) as objects ({{ fields | join(', ') }})
+    {%- else %}
+    select {{ kept }}, unnest(from_json({{ array }}, '[{{ tojson(columns) }}]'), recursive := true) from ({{ rows }}) as holders
+    {%- endif %}
+{%- endmacro %}
+
+
 {# Stores a select until the model is built, and gives the table. Spark has no temporary ones. #}
-{% macro scratch_table(name, select, beside) %}
+{% macro scratch_table(name, select) %}
     {% if target.type == 'spark' %}
-        {% set name = beside.replace_path(identifier=beside.identifier ~ '__' ~ name) %}
+        {% set name = this.replace_path(identifier=this.identifier ~ '__' ~ name) %}
         {% do run_query('drop table if exists ' ~ name) %}
         {% do run_query('create table ' ~ name ~ ' using parquet as ' ~ select) %}
     {% elif target.type == 'postgres' %}

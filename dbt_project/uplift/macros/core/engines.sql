@@ -1,13 +1,13 @@
 {# What PostgreSQL and Spark need around the models. There `uplift build` runs the Python steps, between dbt runs. #}
 
-{# The stub of a Python step. Only the stored models, and what is read off them, can serve a plain `dbt run`. #}
+{# The stub of a Python step. Only the stored models and the policy tree can serve a plain `dbt run`. #}
 {% macro outside(plan, name, reads, types) %}
     {% for each in reads %}
         {% do uplift.step_relation(plan, each) %}
     {% endfor %}
     {% set trainable = uplift.step(plan, 'checks') ~ " where check_name = 'training_units' and status = 'pass'" if name == 'model' %}
     {% if uplift.is_building() %}
-        {% if name not in ('model', 'model_facts', 'tree') %}
+        {% if name not in ('model', 'tree') %}
             {{ uplift.stop(this.identifier ~ ' needs Python, which dbt cannot run on this warehouse. Run `uplift build` in place of `dbt run`.') }}
         {% elif not load_relation(this) or (trainable and uplift.count_rows(trainable) and not uplift.has_declared_model(plan)) %}
             {{ uplift.stop('No model of ' ~ plan.name ~ ' is stored for this declaration, and dbt cannot train on this warehouse. Run `uplift build`.') }}
@@ -18,7 +18,7 @@
         {%- for column, type in types.items() %}
         {{ uplift.literal(none, type) ~ ' as ' if type }}{{ uplift.quote(column) }}{{ ',' if not loop.last }}
         {%- endfor %}
-    from ({{ uplift.step(plan, reads | select('in', ('frame', 'observed')) | first or reads[0]) }}) as units
+    from ({{ uplift.step(plan, reads | select('in', ('frame', 'units')) | first or reads[0]) }}) as units
     where false
 {% endmacro %}
 

@@ -36,16 +36,16 @@
         {% endif %}
     {% endfor %}
     {% set chosen = [] %}
-    {% for plan in all_plans if step is none or step in plan.steps %}
+    {% for plan in all_plans if step is none or step in plan.steps or step in plan.parts %}
         {% do chosen.append(plan) %}
     {% endfor %}
     {{ return(chosen) }}
 {% endmacro %}
 
 
-{# A select of all rows of one of the experiment's models. #}
+{# A select of all rows of one of the experiment's models, or of a part of one. #}
 {% macro step(plan, name) %}
-    {{ return('select * from ' ~ uplift.step_relation(plan, name)) }}
+    {{ return(uplift.part(plan, name) if name in plan.parts else 'select * from ' ~ uplift.step_relation(plan, name)) }}
 {% endmacro %}
 
 
@@ -55,12 +55,12 @@
 
 
 {# One step of all experiments that have it. `columns` maps names to types; `experiment` is put before them. #}
-{% macro union_step(name, columns) %}
+{% macro union_step(name, columns=none) %}
     {% set selects = {} %}
     {% for plan in uplift.plans(name) %}
         {% do selects.update({plan.name: uplift.step(plan, name)}) %}
     {% endfor %}
-    {{ return(uplift.union_experiments(selects, columns)) }}
+    {{ return(uplift.union_experiments(selects, columns or uplift.part_columns(name))) }}
 {% endmacro %}
 
 

@@ -2,15 +2,9 @@
 
 {# Wraps the macro of a step. A first line tells the materialization where no table is to be written. #}
 {% macro build_step(plan, name) -%}
-    {%- set state = {'kept': {}, 'is_view': false, 'can_write': uplift.is_running() and model.resource_type == 'model'} -%}
-    {%- do model.update(uplift_step=state) -%}
+    {%- set state = uplift.start_step(can_write=uplift.is_running() and model.resource_type == 'model') -%}
     {%- set select = caller() -%}
     {{ '-- uplift: view' if state.is_view }}
-    {{ uplift.with_kept(select, state) }}
-{%- endmacro %}
-
-
-{% macro with_kept(select, state) -%}
     {%- for name, kept in state.kept.items() if not state.can_write %}
     {{ 'with' if loop.first else ',' }} {{ name }} as ({{ kept }}
     ){{ ' select * from (' ~ select ~ '\n) as step_rows' if loop.last }}
@@ -18,6 +12,12 @@
     {{ select }}
     {%- endfor %}
 {%- endmacro %}
+
+
+{% macro start_step(can_write) %}
+    {% do model.update(uplift_step={'kept': {}, 'parts': {}, 'fetched': {}, 'is_view': false, 'can_write': can_write}) %}
+    {{ return(model.uplift_step) }}
+{% endmacro %}
 
 
 {# A select of the same rows, which are computed only once. Outside a step, as in a view, nothing can be kept. #}
@@ -28,7 +28,7 @@
     {% endif %}
     {% set name = 'uplift_kept_' ~ state.kept | length %}
     {% do state.kept.update({name: select}) %}
-    {{ return('select * from ' ~ (uplift.scratch_table(name, select, state.get('beside', this)) if state.can_write else name)) }}
+    {{ return('select * from ' ~ (uplift.scratch_table(name, select) if state.can_write else name)) }}
 {% endmacro %}
 
 
@@ -52,6 +52,16 @@
         {% do rows.append(row.dict()) %}
     {% endfor %}
     {{ return(rows) }}
+{% endmacro %}
+
+
+{# `fetch`, once in a step however often it is asked. Without a run there are no rows. #}
+{% macro fetch_once(select) %}
+    {% set fetched = model.get('uplift_step', {}).get('fetched', {}) %}
+    {% if select not in fetched %}
+        {% do fetched.update({select: uplift.fetch(select) if uplift.is_building() else []}) %}
+    {% endif %}
+    {{ return(fetched[select]) }}
 {% endmacro %}
 
 

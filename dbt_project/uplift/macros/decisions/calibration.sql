@@ -1,11 +1,8 @@
 {# The effect to expect of the deciding score, from the evidence and what the evaluation found in it. #}
-{% macro score_pieces(plan) %}
-    {%- set model = uplift.deciding_score(plan).model %}
-    {%- set arms = 'select distinct arm from (' ~ uplift.deciding_evidence(plan) ~ ') as evidence' %}
-    {%- if uplift.is_building() %}
-        {%- do uplift.guard_arm_names(plan, uplift.fetch(arms ~ ' order by arm') | map(attribute='arm') | list) %}
-    {%- endif %}
-    {%- set basis = uplift.measured_basis(plan, {'economics': plan.economics}) %}
+{% macro score_pieces(plan, ranked) %}
+    {%- set model, arms = uplift.deciding_model(plan), uplift.step(plan, 'arms') %}
+    {%- do uplift.guard_arm_names(plan, uplift.treated_arms(plan) | map(attribute='arm') | list) %}
+    {%- set basis = uplift.measured_basis(plan, {}) %}
     {%- set measured %}
         select
             experiment, arm, side, cluster, score, effect, weight, outcome, conversions,
@@ -30,9 +27,11 @@
     {%- endset %}
     {%- set blocks %}
         {%- if model %}
-        select *, 0 as experiment from ({{ uplift.step(plan, 'blocks') }}) as blocks where model = {{ uplift.text(model) }}
+        select 0 as experiment, rankings.arm, rankings.origin, blocks.*
+        from ({{ ranked.blocks }}) as blocks
+        inner join ({{ ranked.rankings }}) as rankings on rankings.ranking = blocks.ranking and rankings.model = {{ uplift.text(model) }}
         {%- else %}
-        {{ uplift.literal_rows([], dict(uplift.doubles(uplift.score_blocks_columns() + ['origin']), experiment='integer', arm='text')) }}
+        {{ uplift.literal_rows([], dict(uplift.score_blocks_columns(), origin='double', experiment='integer', arm='text')) }}
         {%- endif %}
     {%- endset %}
     {{ uplift.score_pieces_query(measured, slopes, blocks) }}
@@ -45,7 +44,7 @@
     {% for arm in plan.economics.cost if arms and arm != '*' and arm | lower not in known %}
         {% do problems.append('economics.cost names "' ~ arm ~ '"') %}
     {% endfor %}
-    {% set allowed = known + [plan.assignments.control | lower] + (['true', 'false'] if arms | length == 1 else []) %}
+    {% set allowed = known + [uplift.control_arm(plan) | lower] + (['true', 'false'] if arms | length == 1 else []) %}
     {% for name, rule_sql in plan.policy.rules.items() if arms %}
         {% set values = 'select ' ~ uplift.rule_value(rule_sql) ~ ' as rule_value from (' ~ uplift.step(plan, 'frame') ~ ') as frame' %}
         {% set distinct = 'select distinct rule_value from (' ~ values ~ ') as named where rule_value is not null order by 1 limit 60' %}

@@ -8,10 +8,10 @@
 
 
 {# The list to send. #}
-{% macro decisions(plan) %}
+{% macro decisions(plan, follow=none) %}
     {% do uplift.wait_for_steps_before(plan, 'decisions') %}
     {% do uplift.require_passed_checks(plan) %}
-    {% set rule, basis = uplift.declared_frozen(plan) if plan.policy.frozen else uplift.followed(plan) %}
+    {% set rule, basis = uplift.declared_frozen(plan) if plan.policy.frozen else uplift.followed(plan, follow) %}
     {% set basis, units = uplift.bound_to_eligible(plan, dict(basis, rule_sql=rule.rule_sql)) %}
     {% set round = uplift.round_under_way(plan) %}
     {{ uplift.recorded_decisions(plan, basis, units, round) if round else uplift.policy_decisions(plan, rule, basis, units) }}
@@ -21,9 +21,8 @@
 {# Each unit's action under the followed policy, within the limits. #}
 {% macro policy_decisions(plan, rule, basis, units) %}
     {% set must_choose = uplift.must_choose(rule, basis) %}
-    {{ uplift.options_and_limits(plan, basis, units) }},
-
-    staged as (
+    {% set options = uplift.reused_options(plan, basis, units) if must_choose else uplift.priced_options(plan, basis, units) %}
+    with reasoned as (
         select
             options.*,
             case
@@ -35,46 +34,46 @@
                 when not options.is_significant then 6
                 when {{ 'picks.unit is null' if must_choose else 'false' }} then 7
                 else 8
-            end as stage
-        from options
+            end as reason_code
+        from ({{ options }}) as options
         {%- if must_choose %}
-        left join ({{ uplift.picked_options(rule, basis, 'select * from options', 'select * from limits') }}) as picks
+        left join ({{ uplift.picked_options(rule, basis, options, uplift.weighed_limits(plan, basis.economics, options)) }}) as picks
             on picks.unit = options.unit and picks.option = options.option
         {%- endif %}
     ),
 
     {#- A unit's reason is that of its option that came furthest. #}
     {%- set of_unit = '' if basis.has_one_arm else 'max' %}
-    judged as (
+    chosen_units as (
         select
             unit as unit_id,
             {{ of_unit }}(as_of) as as_of,
-            {{ of_unit }}(stage) as stage,
+            {{ of_unit }}(reason_code) as reason_code,
             {%- for name in ('arm', 'uplift', 'cost', 'gain') %}
-            {{ of_unit }}(case when stage = 8 then {{ name }} end) as {{ name }}{{ ',' if not loop.last }}
+            {{ of_unit }}(case when reason_code = 8 then {{ name }} end) as {{ name }}{{ ',' if not loop.last }}
             {%- endfor %}
-        from staged
+        from reasoned
         {{ 'group by unit' if of_unit }}
     ),
 
     explained as (
         select
             *,
-            case stage
+            case reason_code
                 {%- for reason in ('holdout', 'missing_cost_or_value', 'ineligible', 'no_score', 'not_picked', 'not_significant', 'over_limit', 'picked') %}
                 when {{ loop.index }} then '{{ reason }}'
                 {%- endfor %}
             end as detail
-        from judged
+        from chosen_units
     )
 
     select
         unit_id,
-        coalesce(arm, {{ uplift.text(plan.assignments.control) }}) as action,
+        coalesce(arm, {{ uplift.text(uplift.control_arm(plan)) }}) as action,
         {{ 'detail' if plan.audience else "'retrospective'" }} as reason,
         detail,
         {%- if must_choose and rule.kind != 'targeted' %}
-        case when stage < 7 then 1 else shares.share end as probability,
+        case when reason_code < 7 then 1 else shares.share end as probability,
         {%- else %}
         {{ uplift.as_double(1) }} as probability,
         {%- endif %}
@@ -90,22 +89,22 @@
     from explained
     {%- if must_choose and rule.kind != 'targeted' %}
     left join (
-        select stage as share_stage, {{ uplift.as_double('count(*)') }} / sum(count(*)) over () as share from judged where stage >= 7 group by stage
-    ) as shares on share_stage = stage
+        select reason_code as share_reason, {{ uplift.as_double('count(*)') }} / sum(count(*)) over () as share from chosen_units where reason_code >= 7 group by reason_code
+    ) as shares on share_reason = reason_code
     {%- endif %}
 {% endmacro %}
 
 
 {# The rule that the decisions follow, and its basis. #}
-{% macro followed(plan) %}
-    {% set rule, basis = uplift.followed_rule(plan), uplift.current_basis(plan) %}
+{% macro followed(plan, follow) %}
+    {% set rule, basis = uplift.followed_rule(plan, follow), uplift.current_basis(plan) %}
     {{ return((rule, basis if rule.version else dict(basis, pieces=basis.pieces ~ ' where false'))) }}
 {% endmacro %}
 
 
 {# Its row of uplift_policy. Where there is none, it has no version. #}
-{% macro followed_rule(plan) %}
-    {% set policy, follow = uplift.step(plan, 'policy'), plan.policy.follow %}
+{% macro followed_rule(plan, follow=none) %}
+    {% set policy, follow = uplift.step(plan, 'policy'), follow or plan.policy.follow %}
     {% set rows = uplift.fetch(policy ~ ' order by policy') if uplift.is_building() else [] %}
     {% set chosen = (rows | selectattr('is_recommended') if follow == 'recommended' else rows | selectattr('policy', 'eq', follow)) | list %}
     {% if rows and not chosen %}

@@ -1,7 +1,6 @@
 {# The verdict in a sentence or two, as SQL over its row. #}
 {% macro headline(plan, rule, frozen) -%}
-    {%- set listed = 'select distinct arm from (' ~ uplift.step(plan, 'score_pieces') ~ ') as pieces' %}
-    {%- set arms = uplift.fetch(listed) | map(attribute='arm') | list if uplift.is_building() else [] %}
+    {%- set arms = uplift.treated_arms(plan) | map(attribute='arm') | list %}
     {%- set dose, is_priced = plan.assignments.dose, plan.economics.value is not none %}
     {%- set treatment = 'more "' ~ dose ~ '"' if dose else uplift.arm_words(plan, arms[0]) if arms | length == 1 else 'any of the arms' %}
     {%- set share %}

@@ -25,7 +25,7 @@
     {% set compared = uplift.step(plan, 'history') ~ " where comparator is not null and cohort in ('policy', 'comparator')" %}
     {% set as_assignments = {'model': plan.name ~ '_history', 'unit': 'unit_id', 'at': 'assigned_at', 'round': 'round'} %}
     {% do uplift.step_relation(plan, 'spec') %}
-    with comparisons as (
+    {% set select %}
         select
             row_number() over (order by policy_version, comparator) as comparison,
             policy_version,
@@ -33,9 +33,9 @@
             count(*) as n_assigned
         from ({{ compared }}) as history
         group by policy_version, comparator
-    ),
-
-    observed as (
+    {% endset %}
+    {% set comparisons = uplift.keep(select) %}
+    {% set select %}
         select
             comparisons.comparison,
             history.unit_id as cluster,
@@ -47,7 +47,7 @@
             history.fixed_charge,
             history.conversion_charge
         from ({{ compared }}) as history
-        inner join comparisons
+        inner join ({{ comparisons }}) as comparisons
             on comparisons.policy_version = history.policy_version and comparisons.comparator = history.comparator
         inner join (
             {%- for outcome, versions in uplift.frozen_outcomes(plan) %}
@@ -59,22 +59,30 @@
             {%- endfor %}
         ) as outcomes
             on outcomes.unit_id = history.unit_id and outcomes.round = history.round
-    )
-
+    {% endset %}
+    {% set observed = uplift.keep(select) %}
     select
         comparisons.policy_version,
         comparisons.comparator,
         comparisons.n_assigned,
         readout.*,
         case
-            when (select count(*) from observed where observed.comparison = readout.comparison) < n_assigned then 'incomplete'
+            when (select count(*) from ({{ observed }}) as observed where observed.comparison = readout.comparison) < n_assigned then 'incomplete'
             when profit_low > 0 then 'confirmed'
             when profit_high < 0 then 'refuted'
             else 'inconclusive'
         end as status,
         {{ uplift.built_at() }} as built_at
-    from ({{ uplift.confirmation_readout_query('select * from observed') }}) as readout
-    inner join comparisons on comparisons.comparison = readout.comparison
+    from ({{ uplift.confirmation_readout_query(observed) }}) as readout
+    inner join ({{ comparisons }}) as comparisons on comparisons.comparison = readout.comparison
+{% endmacro %}
+
+
+{% macro confirmation_columns() %}
+    {{ return(uplift.typed(
+        text='policy_version comparator scope status', bigint='n_assigned n_policy n_comparator',
+        double='effect effect_low effect_high profit profit_low profit_high p_value', timestamp='built_at',
+    )) }}
 {% endmacro %}
 
 

@@ -1,27 +1,36 @@
 {# What could be done for each unit, priced. A `basis` is what that takes: the `economics`, the score's `pieces`,
-   and either a select of a model's `scores`, or the `score_column` of a brought one, or neither.
+   and either a select of a model's `scores`, or the `score_column` of a user-supplied one, or neither.
    It may have a `rule_sql`, and says whether the experiment `has_one_arm`, which spares grouping by unit. #}
 
 {% macro current_basis(plan) %}
-    {% set pieces = uplift.step(plan, 'score_pieces') %}
-    {% set basis = {'economics': plan.economics, 'pieces': pieces, 'has_one_arm': uplift.has_one_arm(pieces)} %}
-    {{ return(dict(basis, **uplift.deciding_score(plan))) }}
+    {% set basis = {'economics': uplift.economics(plan), 'pieces': uplift.step(plan, 'score_pieces'), 'has_one_arm': uplift.treated_arms(plan) | length == 1} %}
+    {% if not plan.trains %}
+        {{ return(dict(basis, model=plan.scores[0], score_column=plan.scores[0]) if plan.scores else basis) }}
+    {% endif %}
+    {% set step = 'audience_scores' if plan.audience and not plan.assignments.dose else uplift.scored_step(plan) %}
+    {#- A dose that such units never got has no score. #}
+    {% set scores = uplift.dose_scores(plan, 'case when grid.is_supported then grid.effect end') if plan.assignments.dose else uplift.step(plan, step) %}
+    {% set model = uplift.deciding_model(plan) %}
+    {{ return(dict(
+        basis, model=model, scores_id_kind=uplift.id_kind(plan, step),
+        scores='select * from (' ~ scores ~ ') as scores where model = ' ~ uplift.text(model) ~ ' and split ' ~ uplift.decided_split(plan),
+    )) }}
 {% endmacro %}
 
 
-{# The first learner decides or, where nothing is trained, the first brought score. #}
-{% macro deciding_score(plan) %}
-    {% if not plan.trains %}
-        {{ return({'model': plan.scores[0], 'score_column': plan.scores[0]} if plan.scores else {}) }}
-    {% endif %}
-    {% set model = uplift.learner_names(plan)[0] %}
-    {#- A dose that such units never got has no score. #}
-    {% set scores = uplift.dose_scores(plan, 'case when grid.is_supported then grid.effect end') if plan.assignments.dose else uplift.step(plan, 'scores') %}
-    {{ return({
-        'model': model,
-        'scores': 'select * from (' ~ scores ~ ') as scores where model = ' ~ uplift.text(model) ~ ' and split ' ~ uplift.decided_split(plan),
-        'scores_id_kind': uplift.id_kind(plan, uplift.scored_step(plan)),
-    }) }}
+{# The first learner decides or, where nothing is trained, the first user-supplied score. #}
+{% macro deciding_model(plan) %}
+    {{ return((uplift.learner_names(plan) + plan.scores) | first | default(none)) }}
+{% endmacro %}
+
+
+{% macro economics(plan) %}
+    {{ return(dict(plan.economics, cost=uplift.dose_costs(plan)) if plan.assignments.dose else plan.economics) }}
+{% endmacro %}
+
+
+{% macro control_arm(plan) %}
+    {{ return(uplift.grid_doses(plan) | map(attribute='arm') | first | default('0') if plan.assignments.dose else plan.assignments.control) }}
 {% endmacro %}
 
 
@@ -34,10 +43,11 @@
 {# The basis for the experiment's own units, whose scores are the evidence's.
    Where hardly any of them was eligible in its day, all of them speak for those who are now. #}
 {% macro measured_basis(plan, basis) %}
-    {% set economics = dict(plan.economics, significant_only=false) %}
+    {% set economics = dict(uplift.economics(plan), significant_only=false) %}
     {% if economics.eligible and uplift.is_building() %}
-        {% set eligible = uplift.step(plan, 'frame') ~ ' where (' ~ economics.eligible ~ '\n)' %}
-        {% do economics.update({} if uplift.count_rows(eligible) >= 10 * plan.min_training_units else {'eligible': none}) %}
+        {% set enough = 10 * plan.min_training_units %}
+        {% set eligible = 'select 1 as found from (' ~ uplift.step(plan, 'frame') ~ ') as frame where (' ~ economics.eligible ~ '\n) limit ' ~ enough %}
+        {% do economics.update({} if uplift.fetch_once(eligible) | length == enough else {'eligible': none}) %}
     {% endif %}
     {{ return(dict(
         basis, economics=economics, is_measured=true, scores_id_kind=uplift.id_kind(plan, 'frame'),
@@ -47,17 +57,13 @@
 
 
 {% macro measured_scores(plan, cluster) %}
-    {%- set evidence = uplift.deciding_evidence(plan) %}
-    {%- set caps = uplift.fetch(uplift.outcome_cap_query(uplift.step(plan, 'frame'))) if uplift.is_building() else [] %}
-    {%- if caps and caps[0].cap is not none %}
-        {%- set evidence = uplift.capped_evidence_query(evidence, uplift.literal_rows(caps, {'cap': 'double'})) %}
-    {%- endif %}
+    {%- set arms = uplift.step(plan, 'arms') %}
     select
         unit_id, round, arm, score as uplift, outcome_treated, side, weight, effect, outcome, is_out_of_sample,
         {{ uplift.literal(none, 'double') }} as uplift_low,
         {{ uplift.literal(none, 'double') }} as uplift_high,
         {{ cluster }} as cluster
-    from ({{ uplift.doubly_robust_scores_query(evidence, uplift.side_levels_query(evidence)) }}) as evidence
+    from ({{ uplift.doubly_robust_scores_query(uplift.capped_evidence(plan, arms), arms) }}) as evidence
 {% endmacro %}
 
 
@@ -168,7 +174,7 @@
         select *, {{ uplift.rule_value(basis.rule_sql or 'null') }} as uplift_rule_value, ({{ economics.eligible or 'true' }}
         ) as uplift_is_eligible
         from ({{ rows }}) as units
-        {{- ' where ' ~ uplift.quick_hash('unit_id') ~ ' % ' ~ basis.one_in ~ ' = 0' if (basis.one_in or 1) > 1 }}
+        where {{ uplift.one_in(basis.one_in or 1) }}
     ) as {{ own }}
     {%- if scores and not is_alone %}
     inner join ({{ scores }}) as scores
@@ -226,5 +232,6 @@
 
 
 {% macro unit_count(units) -%}
-    (select {{ uplift.as_double('count(*)') }} from ({{ units.sql }}) as units where not uplift_is_held_out)
+    {%- set select = 'select ' ~ uplift.as_double('count(*)') ~ ' as units from (' ~ units.sql ~ ') as units where not uplift_is_held_out' -%}
+    {{ uplift.literal(uplift.fetch_once(select)[0].units, 'double') if uplift.is_building() else '(' ~ select ~ ')' }}
 {%- endmacro %}

@@ -5,11 +5,19 @@
 {% endmacro %}
 
 
+{# The priced options of `units`. Many that need no join are cheaper to price again than to keep. #}
+{% macro reused_options(plan, basis, units) %}
+    {% set options = uplift.priced_options(plan, basis, units) %}
+    {{ return(options if uplift.is_read_alone(basis, units) and uplift.is_large(plan, uplift.count_units(plan)) else uplift.keep(options)) }}
+{% endmacro %}
+
+
 {# Where a limit on the count stands beside one on money, the allocator's weights have to be searched for. #}
-{% macro weighed_limits(economics, options, limits) %}
-    {%- set by_count = economics.max_count is not none or economics.max_share is not none %}
-    {%- set by_money = economics.budget is not none or economics.min_return is not none %}
-    {{ uplift.blended_limits_query(uplift.open_options_query(options), limits) if by_count and by_money else limits }}
+{% macro weighed_limits(plan, economics, options) %}
+    {% set limits = uplift.round_limits_query(uplift.terms(plan, economics)) %}
+    {% set by_count = economics.max_count is not none or economics.max_share is not none %}
+    {% set by_money = economics.budget is not none or economics.min_return is not none %}
+    {{ return(uplift.keep(uplift.blended_limits_query(uplift.open_options_query(options), limits) if by_count and by_money else limits)) }}
 {% endmacro %}
 
 
@@ -54,9 +62,11 @@
     from ({{ options }}) as options
     inner join (
         {%- if rule.kind != 'targeted' %}
-        {{ uplift.allocate_query(uplift.random_order_query(open), uplift.limits_in_random_order_query(limits)) }}
+        {{ uplift.allocate_query(uplift.keep(uplift.random_order_query(open)), uplift.limits_in_random_order_query(limits)) }}
+        {%- elif uplift.has_limits(basis.economics) %}
+        {{ uplift.allocate_query(uplift.keep('select experiment, unit, option, gain, cost, draw from (' ~ open ~ ') as options'), limits) }}
         {%- else %}
-        {{ uplift.allocate_query(open, limits) if uplift.has_limits(basis.economics) else uplift.best_options_query(open) }}
+        {{ uplift.best_options_query(open) }}
         {%- endif %}
     ) as picks on picks.unit = options.unit and picks.option = options.option
     {%- endif %}

@@ -1,146 +1,131 @@
 {# What each policy earns on the audience, and how sure the evidence makes that. #}
 
+{# What the policy tree learns from: the expected gain and cost of each arm, for about 30,000 units. #}
 {% macro tree_sample(plan) %}
-    {% set basis, listed = uplift.bound_to_eligible(plan, uplift.current_basis(plan)) %}
-    {% set frame = uplift.step(plan, 'frame') %}
-    {% set size = '(select count(*) from (' ~ frame ~ ') as frame)' %}
-    {#- One fold is picked first, so that a large frame is not hashed whole. #}
-    {% set is_small = size ~ ' <= ' ~ [plan.max_cross_fitted, 150000] | max %}
-    {% set is_sampled = '(fold = 0 or ' ~ is_small ~ ') and ' ~ uplift.unit_draw('tree:', 'unit_id') ~ ' * ' ~ size
-        ~ ' < case when ' ~ is_small ~ ' then 30000 else 150000 end' %}
-    {% set has_limits = uplift.has_limits(plan.economics) %}
-    {{ uplift.options_and_limits(plan, basis, listed) ~ ',' if has_limits else 'with' }}
-
-    sampled as ({{ uplift.measured_units(plan, is_sampled).sql }})
-    {% set units = dict(uplift.measured_units(plan), sql='select * from sampled', is_timeless=false) %}
+    {% set basis = uplift.measured_basis(plan, {'pieces': uplift.step(plan, 'score_pieces')}) %}
+    {% set size = [uplift.count_units(plan), 1] | max %}
+    {#- Many units are thinned by a quick hash, and few by one that is the same on every warehouse. #}
+    {% set is_sampled = uplift.one_in(size // 30000) if uplift.is_large(plan, size) else uplift.unit_draw('tree:', 'unit_id') ~ ' * ' ~ size ~ ' < 30000' %}
+    {% set select = 'select unit_id, round, uplift_unit, fold from (' ~ uplift.measured_units(plan, is_sampled).sql ~ ') as units' %}
+    {% set units = dict(uplift.measured_units(plan, is_sampled), is_timeless=false) %}
     select
-        measured.unit as uplift_unit,
-        measured.arm as uplift_arm,
-        measured.gain as uplift_gain,
-        measured.cost as uplift_cost,
-        {{ 'sampled.fold' if uplift.is_cross_fitted(plan) else uplift.literal(none, 'integer') }} as uplift_fold
-        {%- for name in ('budget', 'max_count') %},
-        {%- if has_limits %}
-        (select max({{ name }}) from declared_limits)
-            / (select nullif({{ uplift.as_double('count(*)') }}, 0) / count(distinct option) from options where is_eligible)
-        {%- else %}
-        {{ uplift.literal(none, 'double') }}
-        {%- endif %} as uplift_{{ name }}
-        {%- endfor %}
-        {%- for name in plan.features %},
-        sampled.{{ uplift.quote(name) }}
-        {%- endfor %}
-    from ({{ uplift.priced_options(plan, uplift.measured_basis(plan, basis), units) }}) as measured
-    inner join sampled on sampled.uplift_unit = measured.unit
-    where measured.is_eligible and measured.is_scored
+        {{ uplift.as_text('sampled.unit_id') }} as unit_id,
+        sampled.round,
+        {{ 'sampled.fold' if uplift.is_cross_fitted(plan) else uplift.literal(none, 'integer') }} as fold,
+        measured.arm,
+        measured.gain,
+        measured.cost,
+        measured.is_eligible
+    from ({{ uplift.priced_options(plan, basis, units) }}) as measured
+    inner join ({{ select }}) as sampled on sampled.uplift_unit = measured.unit
+    where measured.is_scored
+{% endmacro %}
+
+
+{% macro tree_sample_columns() %}
+    {{ return(uplift.typed(text='unit_id round arm', integer='fold', double='gain cost', boolean='is_eligible')) }}
 {% endmacro %}
 
 
 {% macro policy(plan) %}
     {% set basis, units = uplift.bound_to_eligible(plan, uplift.current_basis(plan)) %}
+    {% set options = uplift.reused_options(plan, basis, units) %}
+    {% set limits = uplift.weighed_limits(plan, basis.economics, options) %}
+    {% do uplift.add_part('policy', uplift.valued_policies(plan, basis, units, options, limits)) %}
+    {% do uplift.add_part('spend_curve', uplift.spend_curve(plan, basis, options, limits)) if 'spend_curve' in plan.parts %}
+    {{ uplift.all_parts() }}
+{% endmacro %}
+
+
+{% macro valued_policies(plan, basis, units, options, limits) %}
     {% set measured_basis = dict(uplift.measured_basis(plan, basis), cluster=uplift.paired_cluster(plan)) %}
-    {% set policies = uplift.named_policies(plan, basis) %}
-    {% set columns = {'experiment': 'integer', 'source': 'bigint', 'policy': 'text', 'kind': 'text', 'rule_sql': 'text'} %}
-    {{ uplift.options_and_limits(plan, basis, units) }},
-
-    measured as {{ uplift.not_materialized() if not uplift.is_cross_fitted(plan) }} (
-        {{ uplift.priced_options(plan, measured_basis, uplift.measured_units(plan)) }}
-    ),
-
-    policies as ({{ uplift.literal_rows(policies, columns) }}),
-
-    picks as (
-        select *, 0 as source, 1 as stands_for from options where false
-        {%- for one in policies %}
+    {% set measured = uplift.reused_options(plan, measured_basis, uplift.measured_units(plan)) %}
+    {% set named = uplift.named_policies(plan, basis) %}
+    {% set policies = uplift.literal_rows(named, uplift.typed(integer='experiment', bigint='source', text='policy kind rule_sql')) %}
+    {% set picks %}
+        select *, 0 as source, 1 as stands_for from ({{ options }}) as options where false
+        {%- for one in named %}
         union all
         select *, {{ one.source }} as source, {{ one.one_in or 1 }} as stands_for
         from (
             {%- if one.rule_sql %}
-            {%- set named = dict(basis, rule_sql=one.rule_sql, one_in=one.one_in) %}
-            select * from ({{ uplift.priced_options(plan, named, units) }}) as options where is_named
+            select * from ({{ uplift.priced_options(plan, dict(basis, rule_sql=one.rule_sql, one_in=one.one_in), units) }}) as options where is_named
             {%- else %}
-            {{ uplift.picked_options(one, basis, 'select * from options', 'select * from limits') }}
+            {{ uplift.picked_options(one, basis, options, limits) }}
             {%- endif %}
         ) as picks
         {%- endfor %}
-    ),
-
-    wanted as (
-        select *, 0 as source, 1 as stands_for from measured where false
-        {%- for one in policies %}
+    {% endset %}
+    {% set wanted %}
+        select *, 0 as source, 1 as stands_for from ({{ measured }}) as measured where false
+        {%- for one in named %}
         union all
         select *, {{ one.source }} as source, 1 as stands_for
         from (
             {%- if one.rule_sql %}
-            {%- set named = dict(measured_basis, rule_sql=one.held_out_sql or one.rule_sql, one_in=one.one_in) %}
-            select * from ({{ uplift.priced_options(plan, named, uplift.measured_units(plan)) }}) as options where is_named
+            {%- set ruled = dict(measured_basis, rule_sql=one.held_out_sql or one.rule_sql, one_in=one.one_in) %}
+            {{ uplift.keep('select * from (' ~ uplift.priced_options(plan, ruled, uplift.measured_units(plan)) ~ ') as options where is_named'
+                ~ (' and is_out_of_sample' if one.kind != 'rule' else '')) }}
             {%- elif uplift.has_limits(plan.economics) %}
             {#- Under a limit, a unit may get any arm that gains. #}
-            select * from measured where gain > 0
+            select * from ({{ measured }}) as measured where gain > 0
             {%- else %}
-            {{ uplift.picked_options(one, measured_basis, 'select * from measured', none) }}
+            {{ uplift.picked_options(one, measured_basis, measured, none) }}
             {%- endif %}
         ) as wanted
         {{ 'where is_out_of_sample' if one.kind != 'rule' }}
         {%- endfor %}
-    ),
-
-    valued as (
-        {{ uplift.policy_values_query(
-            'select * from options', 'select * from picks', 'select * from measured', 'select * from wanted',
-            basis.pieces, 'select * from policies', 'select * from limits', uplift.standards(plan),
-        ) }}
-    )
-
+    {% endset %}
     select
-        {{ uplift.all_but('robustness_value', uplift.policy_values_columns(), 'valued') }},
+        {%- for name in uplift.policy_values_columns() if name != 'robustness_value' %}
+        valued.{{ name }},
+        {%- endfor %}
         {{ 'valued.robustness_value' if plan.observational else uplift.literal(none, 'double') }} as robustness_value,
         policies.rule_sql,
         max(case when is_recommended then {{ uplift.recommendation() }} end) over () as recommendation,
         {{ uplift.valuation_columns(plan, basis) }}
-    from valued
-    left join policies on policies.policy = valued.policy
+    from ({{ uplift.policy_values_query(options, picks, measured, wanted, basis.pieces, policies, limits, uplift.standards(plan)) }}) as valued
+    left join ({{ policies }}) as policies on policies.policy = valued.policy
 {% endmacro %}
 
 
-{% macro spend_curve(plan) %}
-    {% set basis, units = uplift.bound_to_eligible(plan, uplift.current_basis(plan)) %}
+{% macro policy_columns() %}
+    {{ return({
+        'policy': 'text', 'kind': 'text', 'arm': 'text', 'share_treated': 'double', 'cost_per_unit': 'double',
+        'effect_per_unit': 'double', 'effect_per_unit_low': 'double', 'effect_per_unit_high': 'double',
+        'profit_per_unit': 'double', 'profit_per_unit_low': 'double', 'profit_per_unit_high': 'double',
+        'best_blanket': 'text', 'advantage_per_unit': 'double', 'advantage_per_unit_low': 'double', 'advantage_per_unit_high': 'double',
+        'is_within_limits': 'boolean', 'kept_share': 'double', 'is_recommended': 'boolean', 'recommendation': 'text', 'rule_sql': 'text',
+        'robustness_value': 'double', 'effect_shift': 'double', 'profit_shift': 'double',
+        'n_units': 'bigint', 'audience_units': 'bigint', 'model': 'text', 'model_version': 'integer', 'built_at': 'timestamp',
+    }) }}
+{% endmacro %}
+
+
+{% macro spend_curve(plan, basis, options, limits) %}
     {% set steps = uplift.single_steps_query if basis.has_one_arm else uplift.upgrade_steps_query %}
-    {{ uplift.options_and_limits(plan, basis, units) }},
-
-    measured as (
-        select * from ({{ uplift.priced_options(plan, uplift.measured_basis(plan, basis), uplift.measured_units(plan)) }}) as measured
-        where is_out_of_sample
-    ),
-
-    steps as ({{ steps('select * from options', 'select * from limits') }}),
-
-    measured_steps as ({{ steps('select * from measured', 'select * from limits') }})
-
+    {% set measured = 'select * from (' ~ uplift.priced_options(plan, uplift.measured_basis(plan, basis), uplift.measured_units(plan))
+        ~ ') as measured where is_out_of_sample' %}
+    {% set measured = measured if basis.has_one_arm and uplift.is_large(plan, uplift.count_units(plan)) else uplift.keep(measured) %}
     select *, {{ uplift.valuation_columns(plan, basis) }}
-    from ({{ uplift.spend_curve_query(
-        'select * from steps', 'select * from measured_steps', 'select * from measured', 'select * from limits', uplift.standards(plan),
-    ) }}) as curve
+    from ({{ uplift.spend_curve_query(steps(options, limits), uplift.keep(steps(measured, limits)), measured, limits, uplift.standards(plan)) }}) as curve
 {% endmacro %}
 
 
-{# Opens a query with the CTEs `options` and `limits`. #}
-{% macro options_and_limits(plan, basis, units) %}
-    {#- Scores that are read alone are cheaper to read again than to keep. #}
-    with options as {{ uplift.not_materialized() if uplift.is_read_alone(basis, units) and not uplift.has_limits(basis.economics) }} (
-        {{ uplift.priced_options(plan, basis, units) }}
-    ),
-
-    declared_limits as ({{ uplift.round_limits_query(uplift.terms(plan, basis.economics)) }}),
-
-    limits as ({{ uplift.weighed_limits(basis.economics, 'select * from options', 'select * from declared_limits') }})
-{%- endmacro %}
+{% macro spend_curve_columns() %}
+    {{ return(dict(
+        uplift.typed(
+            integer='point', double='share_treated spend effect effect_low effect_high profit profit_low profit_high',
+            boolean='is_expected_to_gain is_peak', bigint='audience_units', text='model',
+        ),
+        model_version='integer', built_at='timestamp',
+    )) }}
+{% endmacro %}
 
 
 {# Two policies are compared unit by unit. Millions of units are pooled, which moves a standard error by about 0.5%. #}
 {% macro paired_cluster(plan) %}
-    {% set is_large = uplift.is_building() and uplift.count_rows(uplift.step(plan, 'frame')) > 1000000 %}
-    {{ return('abs(' ~ uplift.quick_hash('evidence.cluster') ~ ' % 20000)' if is_large else 'evidence.cluster') }}
+    {{ return('abs(' ~ uplift.quick_hash('evidence.cluster') ~ ' % 20000)' if uplift.count_units(plan) > 1000000 else 'evidence.cluster') }}
 {% endmacro %}
 
 
@@ -150,7 +135,7 @@
         0 as experiment,
         {{ (plan.economics.value is not none) | lower }} as has_value,
         {{ plan.policy.require_proof | lower }} as require_proof,
-        (select avg(instability) from ({{ uplift.deciding_evidence(plan) }}) as evidence) as instability,
+        (select avg(instability) from ({{ uplift.step(plan, 'arms') }}) as arms) as instability,
         {{ uplift.as_double('least(max(case when keeps_score then 1 else piece + 1 end), 8)') }} as cuts
     from ({{ uplift.step(plan, 'score_pieces') }}) as pieces
 {% endmacro %}
@@ -161,7 +146,7 @@
     {% set policies = [{'policy': 'targeted', 'kind': 'targeted'}] if basis.model else [] %}
     {% set tree = uplift.step(plan, 'tree') if 'tree' in plan.steps %}
     {#- A tree that is only shown is valued on about a million units, which spares a join of all. #}
-    {% set sizes = [uplift.count_rows(uplift.step(plan, 'frame')), uplift.count_rows(uplift.decided_units(plan).sql)] if tree and uplift.is_building() else [0] %}
+    {% set sizes = [uplift.count_units(plan)] + ([uplift.count_rows(uplift.step(plan, 'audience'))] if plan.audience and uplift.is_building() else []) %}
     {% set one_in = 1 if plan.policy.follow == 'tree' else [(sizes | min) // 1000000, 1] | max %}
     {#- Where dbt runs no Python, the stored tree may have been grown for other economics. #}
     {% for row in (uplift.fetch(tree) if tree and uplift.is_building() else []) if row.declaration_hash == plan.declaration_hash %}
@@ -179,7 +164,7 @@
 
 {% macro valuation_columns(plan, basis) -%}
     {{ uplift.literal(basis.model or none, 'text') }} as model,
-    {{ '(select max(model_version) from (' ~ basis.scores ~ ') as scores)' if basis.scores else uplift.literal(none, 'integer') }} as model_version,
+    (select max(model_version) from ({{ uplift.step(plan, 'arms') }}) as arms) as model_version,
     {{ uplift.built_at() }} as built_at
 {%- endmacro %}
 

@@ -1,18 +1,35 @@
-{# The rows that `uplift assign` adds to the history, in its own session. It supplies the tables uplift_round_design,
-   uplift_round_arms and on DuckDB uplift_round_scores, and for a pilot uplift_round_pieces.
-   `comparator` is a position in the frozen policy's list of policies. #}
-{% macro round_rows(experiment, frozen_name=none, comparator=none) %}
+{# As JSON, the temporary tables that `uplift assign` creates in its own session, in order. The last holds the round.
+   It supplies uplift_round_design, uplift_round_arms and on DuckDB uplift_round_scores. #}
+{% macro round_tables(experiment, frozen_name, comparator) %}
+    {% set state = uplift.start_step(can_write=false) %}
+    {% set select = uplift.round_rows(experiment, frozen_name, comparator) %}
+    {{ return(tojson(dict(state.kept, uplift_round=select))) }}
+{% endmacro %}
+
+
+{# The rows to add to the history. `comparator` is a position in the frozen policy's list of policies. #}
+{% macro round_rows(experiment, frozen_name, comparator) %}
     {% set plan = uplift.plans() | selectattr('name', 'eq', experiment) | first %}
     {% do uplift.step_relation(plan, 'units') %}
-    {% set stored = 'select name, settings from (' ~ uplift.frozen_row(plan, frozen_name or '') ~ ') as frozen' %}
     {% set rules = {'policy': {'kind': 'none'}} %}
-    {% set basis = {'economics': plan.economics, 'pieces': 'select * from uplift_round_pieces'} %}
-    {% set scores = 'select * from uplift_round_scores' if target.type == 'duckdb' else uplift.frozen_scores(plan, uplift.frozen_row(plan, frozen_name or '')) %}
+    {#- Nothing is known of a pilot's effects or outcomes, so only its fixed costs count. #}
+    {% set pieces %}
+        select
+            {%- for name, type in uplift.score_pieces_columns().items() if name not in ('arm', 'option') %}
+            {{ uplift.literal({'keeps_score': 'false', 'score_from': -1, 'score_to': 1}.get(name, 0), type) }} as {{ name }},
+            {%- endfor %}
+            arm,
+            row_number() over (order by arm) - 1 as option
+        from uplift_round_arms
+        where arm <> {{ uplift.text(plan.assignments.control) }}
+    {% endset %}
+    {% set basis = {'economics': plan.economics, 'pieces': pieces} %}
+    {% set scores = 'select * from uplift_round_scores' if target.type == 'duckdb'
+        else uplift.scored_in_sql(uplift.units_to_score(plan), uplift.frozen_models(plan, frozen_name or '')) %}
     {% if execute and frozen_name %}
-        {% set row = uplift.fetch(stored)[0] %}
-        {% set rule, basis = uplift.thawed(plan, row, scores) %}
-        {% do rules.update(policy=rule) %}
-        {% do rules.update({} if comparator is none else {'comparator': fromjson(row.settings).policies[comparator]}) %}
+        {% set settings = uplift.frozen_settings(plan, frozen_name) %}
+        {% set rule, basis = uplift.load_frozen(plan, settings, frozen_name, scores) %}
+        {% do rules.update({'policy': rule} if comparator is none else {'policy': rule, 'comparator': settings.policies[comparator]}) %}
     {% endif %}
     {% set basis, units = uplift.bound_to_eligible(plan, basis, is_drawn=true) %}
     {% for input in uplift.inputs_named_in(plan, plan.economics.eligible) if execute and input.unit %}
@@ -20,31 +37,17 @@
             {{ uplift.stop('Nothing was assigned: ' ~ tie.detail) }}
         {% endfor %}
     {% endfor %}
-    {% set options, limits = 'select * from options', 'select * from round_limits' %}
     {% set design, arms = 'select * from uplift_round_design', 'select * from uplift_round_arms' %}
-    {{ uplift.options_and_limits(plan, basis, units) }},
-
-    round_limits as ({{ uplift.limits_after_exploration_query(options, 'select * from limits', arms, design) }}),
-
-    {%- for name, rule in rules.items() %}
-
-    {{ name }}_picks as (
-        {#- Treating everybody means everybody. Whether the round then fits the limits is checked on its rows. #}
-        {%- if name == 'comparator' and rule.kind == 'all' %}
-        select * from options where is_eligible and {{ uplift.is_wanted(rule) }}
-        {%- else %}
-        {{ uplift.picked_options(rule, basis, options, limits) }}
-        {%- endif %}
-    ),
-    {%- endfor %}
-
-    people as (
+    {% set options = uplift.keep(uplift.priced_options(plan, basis, units)) %}
+    {% set limits = uplift.weighed_limits(plan, basis.economics, options) %}
+    {% set limits_left = uplift.keep(uplift.limits_after_exploration_query(options, limits, arms, design)) %}
+    {% set select %}
         select unit, bool_or(is_held_out) as is_held_out, bool_or(is_eligible) as is_eligible, bool_and(is_eligible) as has_every_arm, max(worth) as worth
-        from options
+        from ({{ options }}) as options
         group by unit
-    ),
-
-    drawn_units as (
+    {% endset %}
+    {% set people = uplift.keep(select) %}
+    {% set drawn_units %}
         select
             people.unit,
             people.is_held_out,
@@ -55,15 +58,19 @@
             {%- for name in ('enrolment', 'exploration', 'cohort', 'arm') %},
             {{ uplift.unit_draw(name ~ ':' ~ plan.name ~ ':', "design.round || ':' || " ~ uplift.as_text('people.unit')) }} as {{ name }}_draw
             {%- endfor %}
-        from people
+        from ({{ people }}) as people
         cross join ({{ design }}) as design
-        {%- for name in rules %}
-        left join {{ name }}_picks on {{ name }}_picks.unit = people.unit
+        {%- for name, rule in rules.items() %}
+        left join (
+            {#- Treating everybody means everybody. Whether the round then fits the limits is checked on its rows. #}
+            {%- if name == 'comparator' and rule.kind == 'all' %}
+            select * from ({{ options }}) as options where is_eligible and {{ uplift.is_wanted(rule) }}
+            {%- else %}
+            {{ uplift.picked_options(rule, basis, options, limits_left) }}
+            {%- endif %}
+        ) as {{ name }}_picks on {{ name }}_picks.unit = people.unit
         {%- endfor %}
-    ),
-
-    actions as ({{ uplift.round_actions_query('select * from drawn_units', arms, design) }})
-
+    {% endset %}
     select
         design.round,
         {{ uplift.as_text('actions.unit') }} as unit_id,
@@ -87,10 +94,10 @@
         {%- for name in plan.columns %},
         units.{{ uplift.quote(name) }} as {{ uplift.quote(name ~ '_feature' if name | lower in uplift.history_columns() else name) }}
         {%- endfor %}
-    from actions
-    inner join people on people.unit = actions.unit
+    from ({{ uplift.round_actions_query(uplift.keep(drawn_units), arms, design) }}) as actions
+    inner join ({{ people }}) as people on people.unit = actions.unit
     inner join ({{ units.sql }}) as units on units.uplift_unit = actions.unit
-    left join options on options.unit = actions.unit and options.arm = actions.action
+    left join ({{ options }}) as options on options.unit = actions.unit and options.arm = actions.action
     cross join ({{ design }}) as design
-    cross join limits
+    cross join ({{ limits }}) as limits
 {% endmacro %}

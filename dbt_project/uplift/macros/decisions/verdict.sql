@@ -1,6 +1,6 @@
 {# What the list is, what it earns and how sure that is. All that reports a decision reads this. #}
 
-{% macro verdict_columns() %}
+{% macro verdict_totals() %}
     {{ return({
         'policy': 'text', 'policy_version': 'text', 'round': 'text', 'evidence': 'text', 'reason': 'text', 'is_lower_better': 'boolean',
         'decided_units': 'bigint', 'treated_units': 'bigint', 'cost': 'double', 'effect': 'double',
@@ -9,8 +9,20 @@
 {% endmacro %}
 
 
-{# The list's own totals. Their interval reaches as far, for each treated unit, as that of the policy which made it. #}
+{% macro verdict_columns() %}
+    {{ return(dict(uplift.verdict_totals(), headline='text', built_at='timestamp')) }}
+{% endmacro %}
+
+
 {% macro verdict(plan) %}
+    {% do uplift.add_part('confirmation', uplift.confirmation(plan)) if 'confirmation' in plan.parts %}
+    {% do uplift.add_part('verdict', uplift.list_verdict(plan)) %}
+    {{ uplift.all_parts() }}
+{% endmacro %}
+
+
+{# The list's own totals. Their interval reaches as far, for each treated unit, as that of the policy which made it. #}
+{% macro list_verdict(plan) %}
     {%- set decisions, policies = uplift.step(plan, 'decisions'), uplift.step(plan, 'policy') %}
     {%- set rule, frozen = uplift.listed_rule(plan) %}
     with listed as (
@@ -37,14 +49,13 @@
     ),
 
     tests as (
-        {%- if frozen and 'confirmation' in plan.steps %}
+        {%- if frozen and 'confirmation' in plan.parts %}
         select
             count(case when status = 'confirmed' then 1 end) as confirmed,
             count(case when status = 'refuted' then 1 end) as refuted
         from ({{ uplift.step(plan, 'confirmation') }}) as confirmation
         where scope = 'overall' and policy_version = {{ uplift.text(frozen) }}
         {%- else %}
-        {%- do uplift.step(plan, 'confirmation') if 'confirmation' in plan.steps %}
         select 0 as confirmed, 0 as refuted
         {%- endif %}
     ),
@@ -62,7 +73,7 @@
         cross join tests
     ),
 
-    judged as (
+    labelled as (
         select
             *,
             case
@@ -87,12 +98,12 @@
         {{ uplift.text(rule.policy) }} as policy,
         {{ plan.economics.lower_is_better | lower }} as is_lower_better,
         {{ uplift.literal(rule.get('robustness_value'), 'double') }} as robustness_value,
-        {%- for name in uplift.verdict_columns() if name not in ('policy', 'is_lower_better', 'robustness_value') %}
+        {%- for name in uplift.verdict_totals() if name not in ('policy', 'is_lower_better', 'robustness_value') %}
         {{ name }},
         {%- endfor %}
         {{ uplift.headline(plan, rule, frozen) }} as headline,
         {{ uplift.built_at() }} as built_at
-    from judged
+    from labelled
     where {{ 'true' if frozen or rule.kind == 'pilot' else 'exists (' ~ policies ~ ')' }}
 {% endmacro %}
 
@@ -126,7 +137,7 @@
     )
     select
         case when verdict.built_at is null or (verdict.policy = 'pilot' and states.state <> 'unfinished') then states.state else 'ready' end as state,
-        {%- for name in uplift.verdict_columns() %}
+        {%- for name in uplift.verdict_totals() %}
         {{ 'case when listed.built_at is null and verdict.built_at is null then 0 else verdict.' ~ name ~ ' end' if name in ('treated_units', 'cost', 'effect', 'profit')
             else "coalesce(verdict.evidence, 'none')" if name == 'evidence' else 'verdict.' ~ name }} as {{ name }},
         {%- endfor %}

@@ -51,18 +51,20 @@
 {% endmacro %}
 
 
-{# The plan with an arm for each dose of the grid, priced by how far it lies above the lowest, which is the control. #}
-{% macro grid_plan(plan) %}
-    {% set listed = 'select level, arm, dose from (' ~ uplift.step(plan, 'dose_grid') ~ ') as grid group by level, arm, dose' %}
-    {% set doses = uplift.fetch(listed ~ ' order by level') if uplift.is_building() else [] %}
-    {% set costs = {} %}
+{# The doses of the grid, from the lowest, which is the control. #}
+{% macro grid_doses(plan) %}
+    {{ return(uplift.fetch_once('select level, arm, dose from (' ~ uplift.step(plan, 'dose_grid') ~ ') as grid group by level, arm, dose order by level')) }}
+{% endmacro %}
+
+
+{# Each dose is an arm, priced by how far it lies above the lowest. #}
+{% macro dose_costs(plan) %}
+    {% set doses, costs = uplift.grid_doses(plan), {} %}
     {% for cost in plan.economics.cost.values() %}
         {% for each in doses[1:] %}
             {% set more = each.dose | float - doses[0].dose | float %}
             {% do costs.update({each.arm: dict(cost, each=cost.each * more, revenue_share=cost.revenue_share * more)}) %}
         {% endfor %}
     {% endfor %}
-    {{ return(dict(
-        plan, economics=dict(plan.economics, cost=costs), assignments=dict(plan.assignments, control=doses[0].arm if doses else '0')
-    )) }}
+    {{ return(costs) }}
 {% endmacro %}

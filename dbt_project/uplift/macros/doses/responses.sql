@@ -45,13 +45,20 @@
         {{ uplift.built_at() }} as built_at
     from ({{ uplift.fitted_response_query(uplift.step(plan, 'dose_grid') ~ " where split in ('train', 'holdout')") }}) as fitted
     inner join (select distinct level, arm from ({{ uplift.step(plan, 'dose_grid') }}) as grid) as doses on doses.level = fitted.level
-    left join ({{ uplift.step(plan, 'comparisons') }}) as grouped on grouped.arm = doses.arm
+    left join ({{ uplift.step(plan, 'effects') }}) as grouped on grouped.arm = doses.arm
+{% endmacro %}
+
+
+{% macro dose_response_columns() %}
+    {{ return(dict(
+        uplift.typed(text='model', double='dose effect effect_se effect_low effect_high p_value fitted_effect marginal_effect', bigint='n_units'),
+        supported_share='double', model_version='integer', built_at='timestamp',
+    )) }}
 {% endmacro %}
 
 
 {# For each unit that gets a decision. Its best dose is the targeted policy's, whichever policy the decisions follow. #}
 {% macro dose_saturation(plan) %}
-    {%- set targeted = uplift.grid_plan(dict(plan, policy=dict(plan.policy, follow='targeted'))) %}
     {%- set step = 'audience' if plan.audience else 'frame' %}
     {%- set grid %}
         select *, {{ plan.economics.lower_is_better | lower }} as lower_is_better
@@ -73,7 +80,7 @@
         {%- endfor %}
     from ({{ uplift.decided_units(plan).sql }}) as frame
     inner join ({{ uplift.unit_saturation_query(grid) }}) as saturation on {{ uplift.same_scored_row(plan, 'frame', 'saturation', step) }}
-    inner join ({{ uplift.decisions(targeted) }}) as best on best.unit_id = frame.unit_id
+    inner join ({{ uplift.decisions(plan, follow='targeted') }}) as best on best.unit_id = frame.unit_id
     inner join (select distinct arm, dose from ({{ grid }}) as grid) as doses on doses.arm = best.action
 {% endmacro %}
 

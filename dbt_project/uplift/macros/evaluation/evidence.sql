@@ -9,47 +9,43 @@
     {%- for name in learners + plan.scores or [none] %}
         {%- do models.append({'model': name, 'first_ranking': loop.index0 * plan.max_arms}) %}
     {%- endfor %}
-    {%- set scores = uplift.contrast_scores(plan) if learners %}
-    with contrasts as {{ uplift.not_materialized() }} (
-        {{ uplift.dose_contrasts(plan) if plan.assignments.dose else uplift.arm_contrasts(plan) }}
-    )
-    {%- if learners %},
-
-    learned as (
-        {%- for model in models[:learners | length] %}
-        {{ 'union all' if not loop.first }}
-        {{ uplift.evidence_rows(model, loop.first, 'contrasts' if loop.first else 'scores') }}
+    {%- set scores, learned = uplift.contrast_scores(plan) if learners, [] %}
+    {%- set contrasts = uplift.dose_contrasts(plan) if plan.assignments.dose
+        else uplift.scored_contrasts(plan) if uplift.scores_hold_the_evidence(plan) else uplift.arm_contrasts(plan) %}
+    {%- for model in models[:learners | length] %}
+        {%- set rows %}
+        {{ uplift.evidence_rows(contrasts, model, loop.first, 'contrasts' if loop.first else 'scores') }}
         {%- if not loop.first %}
         inner join ({{ scores }} and split = 'holdout' and model = {{ uplift.text(model.model) }}) as scores
             on {{ uplift.same_scored_row(plan, 'contrasts', 'scores') }} and scores.arm = contrasts.arm
-        where contrasts.is_ranked
+        where contrasts.is_ranked and contrasts.split = 'holdout'
         {%- endif %}
-        {%- endfor %}
-    )
-    {%- endif %}
+        {% endset %}
+        {%- do learned.append(rows) %}
+    {%- endfor %}
 
     {%- if learners and uplift.is_cross_fitted(plan) %}
     {%- set both %}
         select learned.*, {{ uplift.as_double('scores.uplift') }} as final_score
-        from learned
+        from ({{ learned | join('union all') }}) as learned
         inner join ({{ scores }} and split = 'final') as scores
             on {{ uplift.same_scored_row(plan, 'learned', 'scores') }} and scores.arm = learned.arm and scores.model = learned.model
     {%- endset %}
-    select * from ({{ uplift.ranked_within_folds_query(both) }}) as ranked
-    {%- elif learners %}
-    select * from learned
+    select * from ({{ uplift.ranked_within_folds_query(uplift.keep(both)) }}) as ranked
+    {%- else %}
+    {{ learned | join('union all') }}
     {%- endif %}
 
     {%- for model in models[learners | length:] %}
     {{ 'union all' if learners or not loop.first }}
-    {{ uplift.evidence_rows(model, loop.first and not learners) }}
+    {{ uplift.evidence_rows(contrasts, model, loop.first and not learners) }}
     {{ 'where contrasts.is_ranked' if learners or not loop.first }}
     {%- endfor %}
 {% endmacro %}
 
 
 {# One model's rows. `scores` names the table with a learner's score; without it, the score is a column of the frame. #}
-{% macro evidence_rows(model, is_deciding, scores=none) %}
+{% macro evidence_rows(contrasts, model, is_deciding, scores=none) %}
     {%- set is_out_of_sample = "coalesce(" ~ scores ~ ".split = 'holdout', false)" if scores else 'true' %}
     {%- set columns = {
         'ranking': 'cast(' ~ model.first_ranking ~ ' + contrasts.number as integer)',
@@ -68,7 +64,7 @@
         {%- for name in uplift.ranked_within_folds_columns() %}
         {{ columns.get(name, 'contrasts.' ~ name) }} as {{ name }}{{ ',' if not loop.last }}
         {%- endfor %}
-    from contrasts
+    from ({{ contrasts }}) as contrasts
 {% endmacro %}
 
 
@@ -112,6 +108,42 @@
 {% endmacro %}
 
 
+{# Scores from Python come with each unit's arm, outcome and probability. Where no more is needed and the units are
+   many, the evidence is a view of them. #}
+{% macro scores_hold_the_evidence(plan) %}
+    {% set needs_more = plan.observational or plan.covariate or plan.scores or uplift.is_clustered(plan) or uplift.has_arm_sets(plan) %}
+    {{ return(plan.trains and plan.scoring == 'python' and not needs_more and uplift.is_building() and not uplift.is_cross_fitted(plan)
+        and uplift.is_large(plan, uplift.count_rows(uplift.deciding_rows(plan, 'scores')))) }}
+{% endmacro %}
+
+
+{# `arm_contrasts` for that case. A training unit is predicted by its arm's mean. #}
+{% macro scored_contrasts(plan) %}
+    {%- do uplift.as_view() %}
+    {%- set scores, control = uplift.deciding_rows(plan, 'scores'), uplift.text(plan.assignments.control) %}
+    {%- set arms %}
+        select
+            arm,
+            row_number() over (order by arm) as number,
+            avg(case when arm_received = {{ control }} then outcome end) as control_mean,
+            avg(case when arm_received = arm then outcome end) as treated_mean
+        from ({{ scores }}) as scores
+        group by arm
+    {%- endset %}
+    select
+        unit_id, round, {{ uplift.literal(none, 'integer') }} as fold, unit_id as cluster, scores.arm, arms.number,
+        true as is_deciding, true as is_ranked, {{ uplift.side('arm_received', 'scores.arm', control) }} as side, outcome, probability, split,
+        {%- for name in ('control', 'treated') %}
+        coalesce(case when split = 'holdout' then outcome_{{ name }} end, {{ name }}_mean) as outcome_{{ name }},
+        {%- endfor %}
+        case when split = 'holdout' then uplift end as uplift,
+        case when split = 'holdout' then model_version end as model_version
+    from ({{ scores }}) as scores
+    inner join ({{ uplift.constant(arms, uplift.typed(text='arm', integer='number', double='control_mean treated_mean')) }}) as arms
+        on arms.arm = scores.arm
+{% endmacro %}
+
+
 {# What every adapter takes from the numbered `frame`, user-supplied scores included. #}
 {% macro contrast_columns(plan) -%}
     frame.unit_id, frame.round, frame.fold, frame.uplift_cluster as cluster
@@ -137,7 +169,7 @@
 {# Whether each unit was scored both by its fold's model and by the final one. #}
 {% macro is_cross_fitted(plan) %}
     {% set scores = uplift.step(plan, uplift.scored_step(plan)) if plan.trains %}
-    {{ return(plan.trains and uplift.is_building() and uplift.count_rows(scores ~ " where split = 'final' limit 1") > 0) }}
+    {{ return(plan.trains and uplift.fetch_once('select 1 as found from (' ~ scores ~ ") as scores where split = 'final' limit 1") | length > 0) }}
 {% endmacro %}
 
 
@@ -146,7 +178,7 @@
 {% endmacro %}
 
 
-{# The scores' ids are text where those of the frame and of the audience differ in type. #}
+{# A dose grid's ids are text where those of the frame and of the audience differ in type. #}
 {% macro same_scored_row(plan, units, scores, step='frame') -%}
     {{ uplift.same_unit(units ~ '.unit_id', uplift.id_kind(plan, step), scores ~ '.unit_id', uplift.id_kind(plan, uplift.scored_step(plan))) }}
         {{- ' and ' ~ units ~ '.round = ' ~ scores ~ '.round' if plan.assignments.round }}
@@ -156,10 +188,4 @@
 {# The rows that effects and policies read. #}
 {% macro deciding_evidence(plan) %}
     {{ return(uplift.step(plan, 'evidence') ~ ' where is_deciding') }}
-{% endmacro %}
-
-
-{# The rows that curves and metrics read. #}
-{% macro ranked_evidence(plan) %}
-    {{ return(uplift.step(plan, 'evidence') ~ ' where is_ranked and score is not null') }}
 {% endmacro %}

@@ -15,27 +15,22 @@
         inner join ({{ uplift.numbered_frame(plan) }}) as frame on {{ uplift.same_row(plan, 'frame', 'scores') }}
         {{ uplift.join_treated_arms(plan) }} and arms.arm = scores.arm
     {%- endset %}
-    {%- set metrics, effects = 'select * from metrics', 'select * from effects' %}
-    with units as ({{ units }}),
-    rankings as (select ranking, min(arm) as arm, {{ uplift.ranking_settings(plan) }} from units group by ranking),
-    {{ uplift.blocks_stage('select * from units') }},
-    {{ uplift.totals_stage() }},
-    {{ uplift.effects_stage(plan, 'select * from units') }},
-    {{ uplift.metrics_stage(plan, 'select * from units') }},
-
-    splits as (
+    {%- set units = uplift.keep(units) %}
+    {%- set rankings = uplift.keep('select ranking, min(arm) as arm, ' ~ uplift.ranking_settings(plan) ~ ' from (' ~ units ~ ') as units group by ranking') %}
+    {%- set found = uplift.measure_metrics(plan, uplift.measure_rankings(plan, units, rankings)) %}
+    {%- set select %}
         select *, dense_rank() over (order by arm, analysis, term) as estimate
         from (
             select ranking, 'blp' as analysis, term, value, se, low, high, p_value
-            from ({{ uplift.best_linear_predictor_query(metrics, effects) }}) as blp
+            from ({{ uplift.best_linear_predictor_query(found.metrics, found.effects) }}) as blp
             union all
             select ranking, 'gates', sorted_group, value, se, low, high, p_value
-            from ({{ uplift.sorted_group_effects_query(metrics, effects) }}) as gates
+            from ({{ uplift.sorted_group_effects_query(found.metrics, found.effects) }}) as gates
         ) as results
-        inner join rankings using (ranking)
-    )
-
+        inner join ({{ rankings }}) as rankings using (ranking)
+    {%- endset %}
+    {%- set splits = uplift.keep(select) %}
     select {{ uplift.text(uplift.learner_names(plan)[0]) }} as model, *, {{ uplift.built_at() }} as built_at
-    from (select distinct arm, analysis, term, estimate from splits) as labels
-    inner join ({{ uplift.median_of_splits_query('select * from splits') }}) as medians using (estimate)
+    from (select distinct arm, analysis, term, estimate from ({{ splits }}) as splits) as labels
+    inner join ({{ uplift.median_of_splits_query(splits) }}) as medians using (estimate)
 {% endmacro %}

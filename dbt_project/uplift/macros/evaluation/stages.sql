@@ -1,59 +1,42 @@
-{# The generated queries, chained as common table expressions. `units` is a select, so that it is never copied. #}
+{# The generated queries, chained. Each macro gives a mapping of selects: those that it was given, and its results. #}
 
-{# Reads `rankings`. #}
-{% macro blocks_stage(units) %}
-    scales as ({{ uplift.score_scales_query(units, 'select * from rankings') }}),
-    blocks as ({{ uplift.score_blocks_query(units, 'select * from scales') }})
+{% macro measure_rankings(plan, units, rankings) %}
+    {% set blocks = uplift.score_blocks_query(units, uplift.keep(uplift.score_scales_query(units, rankings))) %}
+    {{ return(uplift.measure_ranges(plan, units, rankings, uplift.keep(blocks), uplift.standard_ranges_query())) }}
 {% endmacro %}
 
 
-{# Reads `rankings` and `blocks`. #}
-{% macro totals_stage() %}
-    totals as ({{ uplift.ranking_totals_query('select * from blocks', 'select * from rankings') }})
+{# For units that are not ranked. `rankings` also names each group's `family` and `split`. #}
+{% macro measure_groups(plan, units, rankings) %}
+    {% set blocks = uplift.keep(uplift.single_blocks_query(units, rankings)) %}
+    {% set found = uplift.measure_ranges(plan, units, rankings, blocks, 'select 0 as first, 100 as last, false as by_arm') %}
+    {{ return(dict(found, groups=uplift.keep(uplift.group_effects_query(found.effects, rankings)))) }}
 {% endmacro %}
 
 
-{# Reads `blocks` and `totals`. #}
-{% macro effects_stage(plan, units, ranges=none) %}
-    {%- set blocks, totals = 'select * from blocks', 'select * from totals' %}
-    estimates as ({{ uplift.range_estimates_query(blocks, totals, ranges or uplift.standard_ranges_query()) }}),
-    {%- if uplift.is_clustered(plan) %}
-    clustered as ({{ uplift.clustered_range_estimates_query('select * from estimates', units, blocks, totals) }}),
-    {%- endif %}
-    effects as (
-        {{ uplift.range_effects_query('select * from ' ~ ('clustered' if uplift.is_clustered(plan) else 'estimates'), totals) }}
-    )
+{% macro measure_ranges(plan, units, rankings, blocks, ranges) %}
+    {% set totals = uplift.keep(uplift.ranking_totals_query(blocks, rankings)) %}
+    {% set estimates = uplift.keep(uplift.range_estimates_query(blocks, totals, ranges)) %}
+    {% if uplift.is_clustered(plan) %}
+        {% set estimates = uplift.keep(uplift.clustered_range_estimates_query(estimates, units, blocks, totals)) %}
+    {% endif %}
+    {% set effects = uplift.keep(uplift.range_effects_query(estimates, totals)) %}
+    {{ return({'units': units, 'rankings': rankings, 'blocks': blocks, 'totals': totals, 'effects': effects}) }}
 {% endmacro %}
 
 
-{# Reads `blocks`, `totals` and `effects`. #}
-{% macro metrics_stage(plan, units, is_paired=false) %}
-    {%- set blocks, totals, effects = 'select * from blocks', 'select * from totals', 'select * from effects' %}
-    {%- set influences, areas, losses = 'select * from influences', 'select * from areas', 'select * from losses' %}
-    influences as ({{ uplift.block_influences_query(blocks, totals) }}),
-    areas as ({{ uplift.area_estimates_query(influences, totals) }}),
-    losses as ({{ uplift.squared_errors_query(units, totals) }}),
-    {%- if is_paired or uplift.is_clustered(plan) %}
-    clusters as ({{ uplift.cluster_influences_query(units, influences, totals, losses) }}),
-    {%- endif %}
-    variances as (
-        {%- if uplift.is_clustered(plan) %}
-        {{ uplift.clustered_variances_query(areas, losses, 'select * from clusters', effects) }}
-        {%- else %}
-        {{ uplift.independent_variances_query(areas, losses) }}
-        {%- endif %}
-    ),
-    peers as ({{ uplift.peer_areas_query(blocks, totals) }}),
-    metrics as ({{ uplift.ranking_metrics_query('select * from variances', effects, 'select * from peers', uplift.range_metrics_query(effects)) }})
-{% endmacro %}
-
-
-{# For units that are not ranked. Reads `rankings`, which also names each one's `family` and `split`. #}
-{% macro groups_stage(plan, units) %}
-    blocks as ({{ uplift.single_blocks_query(units, 'select * from rankings') }}),
-    {{ uplift.totals_stage() }},
-    {{ uplift.effects_stage(plan, units, 'select 0 as first, 100 as last, false as by_arm') }},
-    grouped as ({{ uplift.group_effects_query('select * from effects', 'select * from rankings') }})
+{# `paired_units` are those on which rankings are compared with each other, if they are. #}
+{% macro measure_metrics(plan, found, paired_units=none) %}
+    {% set blocks, totals, effects = found.blocks, found.totals, found.effects %}
+    {% set influences = uplift.keep(uplift.block_influences_query(blocks, totals)) %}
+    {% set areas = uplift.keep(uplift.area_estimates_query(influences, totals)) %}
+    {% set losses = uplift.keep(uplift.squared_errors_query(found.units, totals)) %}
+    {% set units = found.units if uplift.is_clustered(plan) else paired_units %}
+    {% set clusters = uplift.keep(uplift.cluster_influences_query(units, influences, totals, losses)) if units %}
+    {% set variances = uplift.keep(uplift.clustered_variances_query(areas, losses, clusters, effects)) if uplift.is_clustered(plan)
+        else uplift.independent_variances_query(areas, losses) %}
+    {% set metrics = uplift.ranking_metrics_query(variances, effects, uplift.peer_areas_query(blocks, totals), uplift.range_metrics_query(effects)) %}
+    {{ return(dict(found, clusters=clusters, variances=variances, metrics=uplift.keep(metrics))) }}
 {% endmacro %}
 
 

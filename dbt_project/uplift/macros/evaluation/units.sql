@@ -47,12 +47,6 @@
 {% endmacro %}
 
 
-{# Of a select with a column `arm`. #}
-{% macro has_one_arm(select) %}
-    {{ return(uplift.is_building() and uplift.count_rows('select distinct arm from (' ~ select ~ ') as arms') == 1) }}
-{% endmacro %}
-
-
 {% macro side(arm, treated, against) -%}
     cast(case {{ arm }} when {{ treated }} then 1 when {{ against }} then 0 else 2 end as smallint)
 {%- endmacro %}

@@ -2,24 +2,12 @@
 
 {# Gives `effects` and `metrics` of all experiments. Their `ranking` is made unique among them. #}
 {% macro all_rankings() %}
-    effects as (
-        {%- for plan in uplift.plans('effects') %}
-        select {{ uplift.text(plan.name) }} as experiment, {{ uplift.text(plan.name ~ '/') }} || ranking as ranking,
-            model, arm, model_version, built_at, {{ uplift.all_but('ranking', uplift.range_effects_columns(), 'effects') }}
-        from ({{ uplift.step(plan, 'effects') }}) as effects
-        {{ 'union all' if not loop.last }}
-        {%- else %}
-        select *
-        from ({{ uplift.literal_rows([], {'experiment': 'text', 'model': 'text', 'arm': 'text', 'model_version': 'integer', 'built_at': 'timestamp'}) }}) as labels
-        cross join ({{ uplift.no_effects_query() }}) as effects
-        {%- endfor %}
-    ),
-    metrics as (
-        select {{ "experiment || '/' || ranking" if uplift.plans('effects') else 'ranking' }} as ranking, metric, value, se, low, high, p_value
-        from ({{ uplift.all_metrics() }}) as metrics
-        {#- A run that was cut short between the two tables leaves the metrics of the model before. #}
-        where rival is null and built_at >= (select max(effects.built_at) from effects where effects.experiment = metrics.experiment)
-    )
+    {%- for name, part in {'effects': 'ranges', 'metrics': 'metrics'}.items() %}
+    {{ name }} as (
+        select experiment, experiment || '/' || {{ uplift.as_text('ranking') }} as ranking, {{ uplift.all_but('ranking', uplift.part_columns(part), 'parts') }}
+        from ({{ uplift.union_step(part) }}) as parts
+    ){{ ',' if loop.first }}
+    {%- endfor %}
 {% endmacro %}
 
 
@@ -33,35 +21,15 @@
 {% endmacro %}
 
 
-{% macro all_metrics() %}
-    {{ uplift.union_step('metrics', dict(
-        {'ranking': 'integer', 'model': 'text', 'arm': 'text', 'rival': 'text', 'metric': 'text'},
-        verdict='text', n_units='bigint', n_unscored='bigint', model_version='integer', built_at='timestamp',
-        **uplift.doubles(['value', 'se', 'low', 'high', 'p_value'])
-    )) }}
+{# The metrics as the generated queries read them. #}
+{% macro own_metrics() %}
+    select ranking, metric, value, se, low, high, p_value from metrics where rival is null
 {% endmacro %}
 
 
-{# The rows of one kind in the experiments' `comparisons`: the given columns, the effect columns, and `more`. #}
-{% macro comparisons_view(kind, labels, more={}) %}
-    {%- set columns = dict(labels, n_treated='bigint', n_control='bigint') %}
-    {%- do columns.update(uplift.doubles([
-        'mean_treated', 'mean_control', 'effect', 'effect_se', 'effect_low', 'effect_high', 'relative_effect',
-        'relative_effect_low', 'relative_effect_high', 'p_value', 'effect_adjusted', 'effect_adjusted_se',
-        'effect_adjusted_low', 'effect_adjusted_high', 'p_value_adjusted',
-    ])) %}
-    {%- set selects = {} %}
-    {%- for plan in uplift.plans('comparisons') %}
-        {%- set select %}
-            select *, against as rival from ({{ uplift.step(plan, 'comparisons') }}) as comparisons
-            where comparison = {{ uplift.text(kind) }}
-        {%- endset %}
-        {%- do selects.update({plan.name: select}) %}
-    {%- endfor %}
-    {{ uplift.union_experiments(selects, dict(dict(columns, **more), model_version='integer', built_at='timestamp')) }}
-{% endmacro %}
-
-
-{% macro doubles(names) %}
-    {{ return({}.fromkeys(names, 'double')) }}
+{# The rows of one kind in the experiments' `effects`: the given columns, the effect columns, and `more`. #}
+{% macro effects_view(comparison, labels, more=[]) %}
+    select experiment, {{ labels }}, {{ (uplift.overall_effects_columns() | reject('eq', 'ranking') | list + more) | join(', ') }}, model_version, built_at
+    from ({{ uplift.union_step('effects') }}) as effects
+    where comparison = {{ uplift.text(comparison) }}
 {% endmacro %}

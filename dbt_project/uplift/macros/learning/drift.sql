@@ -2,17 +2,17 @@
 {% macro drift(plan) %}
     {%- set audience = uplift.step_relation(plan, 'audience') %}
     {%- set columns = uplift.columns_of(audience) %}
+    {%- set scores = 'select * from (' ~ uplift.learned_scores(plan) ~ ") as scores where split = 'audience'" %}
     {%- set bins %}
         with bins as (
-            select replace(kind, '_bin', '') as kind, name, arm, bin, low, high, level, value, units
-            from ({{ uplift.step(plan, 'model_facts') }}) as facts
+            select replace(kind, '_bin', '') as kind, case kind when 'score_bin' then model else name end as name, arm, bin, low, high, level, value, units
+            from ({{ uplift.model_facts(plan) }}) as facts
             where bin is not null
         ),
 
         observed as (
             select 'score' as kind, model as name, arm, uplift as number, {{ uplift.literal(none, 'text') }} as level
-            from ({{ uplift.step(plan, 'scores') }}) as scores
-            where split = 'audience'
+            from ({{ scores }}) as scores
             {%- if plan.features %}
             union all
             select 'feature', feature, '', {{ uplift.finite('number') }}, level
@@ -43,7 +43,7 @@
     {%- endset %}
     select kind, name, nullif(arm, '') as arm, units, psi, status, training_missing_share, missing_share, model_version
     from ({{ uplift.drift_query(bins) }}) as drift
-    cross join (select max(model_version) as model_version from ({{ uplift.step(plan, 'model_facts') }}) as facts) as binned
+    cross join (select max(model_version) as model_version from {{ uplift.step_relation(plan, 'model') }} as stored) as binned
     {#- A run that was cut short can leave one model's scores beside another's bins. #}
-    where model_version = (select max(scores.model_version) from ({{ uplift.step(plan, 'scores') }}) as scores)
+    where model_version = (select max(scores.model_version) from ({{ scores }}) as scores)
 {% endmacro %}

@@ -10,6 +10,12 @@
 {% endmacro %}
 
 
+{% macro diagnostics_columns() %}
+    {{ return(uplift.typed(text='arm', double='placebo_effect bias_scale treatment_residual_correlation treatment_residual_p_value
+        outcome_residual_correlation outcome_residual_p_value placebo_correlation placebo_p_value')) }}
+{% endmacro %}
+
+
 {% macro nuisance_rows(plan) %}
     select
         *,

@@ -1,7 +1,7 @@
 {# Frozen policies are kept in a table that is no dbt model, because a project's configuration outranks a package's.
    Stored models and histories need no such table: their stubs are the project's, and outrank its configuration. #}
 
-{% macro policy_columns() %}
+{% macro policy_store_columns() %}
     {{ return({
         'experiment': 'text', 'name': 'text', 'policy': 'text', 'model': 'text', 'model_version': 'integer',
         'frozen_at': 'timestamp', 'format_version': 'integer', 'settings': 'text', 'stored_model': 'bytea', 'outcome': 'text',
@@ -26,7 +26,7 @@
     {% if uplift.found_at(uplift.policy_store_location()) %}
         {{ return(none) }}
     {% endif %}
-    {% set columns = uplift.policy_columns() %}
+    {% set columns = uplift.policy_store_columns() %}
     {% set earlier = uplift.found_at(uplift.location_of(uplift.node('uplift_frozen_policies', 'uplift'))) %}
     {% set select %}
         {%- if earlier and earlier.is_table and 'outcome' in uplift.columns_of(earlier) %}

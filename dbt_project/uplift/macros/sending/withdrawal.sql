@@ -16,7 +16,7 @@
         {% for id in [list.unique_id] + list.depends_on.nodes if list and id in selected_resources and id in graph.nodes %}
             {% do due.extend([graph.nodes[id].name[name | length + 1:]] if uplift.is_step_of(graph.nodes[id], name) else []) %}
         {% endfor %}
-        {% if due | reject('in', ('history', 'confirmation')) | list %}
+        {% if due | reject('eq', 'history') | list %}
             {% do log('[uplift] This run outdates ' ~ list.name ~ ' and does not select it, so it is left empty.', info=true) if 'decisions' not in due %}
             {% do withdrawn.append(name) %}
             {% do uplift.empty_table(uplift.location_of(list)) %}

@@ -16,6 +16,9 @@
         {{ uplift.text(tojson(plan)) }} as plan,
         {{ 'true' if retrain is true or plan.name in ([retrain] if retrain is string else retrain or []) else 'false' }} as is_retrain_requested,
         {{ 'true' if flags.EMPTY else 'false' }} as is_empty_run,
+        {%- if plan.policy.frozen %}
+        (select stored_model from ({{ uplift.frozen_row(plan, plan.policy.frozen) }}) as frozen) as frozen_model,
+        {%- endif %}
         {{ uplift.built_at() }} as built_at
 {% endmacro %}
 

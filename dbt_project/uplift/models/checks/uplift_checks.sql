@@ -1,3 +1,1 @@
-{{ uplift.union_step('checks', {
-    'check_name': 'text', 'status': 'text', 'detail': 'text', 'units': 'bigint', 'built_at': 'timestamp',
-}) }}
+{{ uplift.union_step('checks') }}

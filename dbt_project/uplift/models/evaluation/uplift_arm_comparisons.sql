@@ -1,1 +1,1 @@
-{{ uplift.comparisons_view('arms', {'arm': 'text', 'rival': 'text'}, {'p_value_corrected': 'double', 'verdict': 'text'}) }}
+{{ uplift.effects_view('arms', 'arm, rival', ['p_value_corrected', 'verdict']) }}

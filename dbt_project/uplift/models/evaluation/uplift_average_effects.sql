@@ -1,1 +1,1 @@
-{{ uplift.comparisons_view('average', {'arm': 'text'}) }}
+{{ uplift.effects_view('average', 'arm') }}

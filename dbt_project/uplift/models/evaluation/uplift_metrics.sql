@@ -1,3 +1,3 @@
 select experiment, model, arm, metric, value, se, low, high, p_value, n_units, n_unscored, model_version, built_at
-from ({{ uplift.all_metrics() }}) as metrics
+from ({{ uplift.union_step('metrics') }}) as metrics
 where rival is null

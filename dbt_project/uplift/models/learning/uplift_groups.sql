@@ -6,7 +6,7 @@
             stored.uplift_threshold,
             stored.baseline_threshold,
             {{ uplift.response_group_formula('uplift', 'outcome_control', 'uplift_threshold', 'baseline_threshold') }} as response_group
-        from ({{ uplift.step(plan, 'scores') }}) as scores
+        from ({{ uplift.learned_scores(plan) }}) as scores
         inner join (
             select
                 model,
@@ -16,7 +16,6 @@
             from ({{ uplift.step(plan, 'model') }}) as versions
             where is_binary and learner <> 'response'
         ) as stored on stored.model = scores.model and stored.model_version = scores.model_version
-        where scores.split <> 'final'
     {% endset %}
     {% do selects.update({plan.name: select}) %}
 {% endfor %}

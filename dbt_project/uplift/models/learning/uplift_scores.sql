@@ -5,12 +5,12 @@
 } %}
 {% set selects = {} %}
 {% for plan in uplift.plans() if plan.trains or plan.scores %}
-    {% set parts = [uplift.step(plan, 'scores')] if plan.trains else [] %}
-    {% set parts = parts + ([uplift.brought_scores(plan)] if plan.scores else []) %}
+    {% set parts = [uplift.learned_scores(plan)] if plan.trains else [] %}
+    {% set parts = parts + ([uplift.supplied_scores(plan)] if plan.scores else []) %}
     {% set select %}
         {%- for part in parts %}
         {{ 'union all' if not loop.first }}
-        select {{ columns | join(', ') }} from ({{ part }}) as scores where split <> 'final'
+        select {{ columns | join(', ') }} from ({{ part }}) as scores
         {%- endfor %}
     {% endset %}
     {% do selects.update({plan.name: select}) %}

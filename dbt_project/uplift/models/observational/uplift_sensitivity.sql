@@ -1,7 +1,3 @@
-{% set tests = {} %}
-{% for test in ('treatment_residual', 'outcome_residual', 'placebo') %}
-    {% do tests.update({test ~ '_correlation': 'double', test ~ '_p_value': 'double'}) %}
-{% endfor %}
 {% set nearest_end = 'greatest(effects.effect_low, -effects.effect_high, 0)' %}
 
 select
@@ -9,6 +5,6 @@ select
     effects.effect,
     {{ uplift.robustness_value_formula('effects.effect', 'diagnostics.bias_scale') }} as robustness_value,
     {{ uplift.robustness_value_formula(nearest_end, 'diagnostics.bias_scale') }} as robustness_value_interval
-from ({{ uplift.union_step('diagnostics', dict({'arm': 'text'}, placebo_effect='double', bias_scale='double', **tests)) }}) as diagnostics
+from ({{ uplift.union_step('diagnostics') }}) as diagnostics
 inner join (select * from {{ ref('uplift_average_effects') }}) as effects
     on effects.experiment = diagnostics.experiment and effects.arm = diagnostics.arm

@@ -1,5 +1,5 @@
-{# Scores that the user brings, in the shape of trained ones. One ranking serves every treated arm. #}
-{% macro brought_scores(plan) %}
+{# Scores that the user supplies, in the shape of trained ones. One ranking serves every treated arm. #}
+{% macro supplied_scores(plan) %}
     {%- set frame = uplift.step(plan, 'frame') %}
     {%- set populations = {frame: 'round, split'} %}
     {%- do populations.update({uplift.step(plan, 'audience'): "'' as round, 'audience' as split"} if plan.audience else {}) %}
