@@ -12,6 +12,7 @@ _HOMES = {
     "fit": "uplift_engine.api.fitting",
     "load": "uplift_engine.api.fitting",
     "UpliftError": "uplift_engine.errors",
+    "UpliftEstimator": "uplift_engine.api.estimator",
 }
 __all__ = list(_HOMES)
 

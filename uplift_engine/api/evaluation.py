@@ -5,13 +5,14 @@ from typing import Any, cast
 
 from uplift_engine.api.evaluation_data import Roles
 from uplift_engine.api.evaluation_results import Evaluation
+from uplift_engine.api.scores import with_scores
 from uplift_engine.api.treatment import named_arm, refuse_arms
-from uplift_engine.tables import column_names
+from uplift_engine.tables import column_name, column_names
 
 
 def evaluate(
     data: Any,
-    score: str | Sequence[str] | None = None,
+    score: Any = None,
     *,
     arm: str | None = None,
     control: object = None,
@@ -29,7 +30,8 @@ def evaluate(
     """Judges scores on a pandas, Polars, Arrow, DuckDB or Ibis table with one row per unit of an experiment.
 
     Args:
-        score: One column or several, highest first. A score must not have been trained on these units' outcomes.
+        score: A column, an array or a fitted model, highest first; or several, in a list or under names in a mapping.
+            A score must not have been trained on these units' outcomes.
         control: The value of `arm` that the other arms are compared with.
         dose: In place of `arm` and `control`, the amount given. Effects are then adjusted for `features`.
         outcome: A numeric or boolean column. Units where it is NULL are left out, with a warning.
@@ -41,7 +43,13 @@ def evaluate(
         features: Columns that `clan` compares between the most and least affected.
         observational: Makes every effect doubly robust. Needs `probability` and `predictions`.
     """
-    scores, segments, features = map(column_names, (score, segments, features))
+    segments, features = column_names(segments), column_names(features)
+    named = arm, dose, outcome, probability, cluster, covariate = tuple(
+        map(column_name, (arm, dose, outcome, probability, cluster, covariate))
+    )
+    predictions = predictions and {label: str(name) for label, name in predictions.items()}
+    read = [*filter(None, named), *(predictions or {}).values(), *segments, *features]
+    data, scores, scores_by_arm = with_scores(data, score, read)
     if dose is not None:
         from uplift_engine.api.dose_evaluation import evaluate_doses
         from uplift_engine.learners.doses.preparation import DoseRoles
@@ -54,6 +62,7 @@ def evaluate(
         control=control,
         outcome=outcome,
         scores=scores,
+        scores_by_arm=scores_by_arm,
         probability=probability,
         cluster=cluster,
         covariate=covariate,

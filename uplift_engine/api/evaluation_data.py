@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from math import isfinite, sqrt
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +13,6 @@ from uplift_engine.api.evaluation_stages import shared_database
 from uplift_engine.api.generated_sql import generated
 from uplift_engine.conventions import MAX_ARMS
 from uplift_engine.errors import UpliftError
-from uplift_engine.sql import quote
 from uplift_engine.tables import arm_label, require_one_spelling, to_arrow
 
 SMALL_TABLE = 200_000
@@ -27,6 +25,7 @@ class Roles:
     control: object
     outcome: str
     scores: Sequence[str] = ()
+    scores_by_arm: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # a model's columns among `scores`
     probability: str | None = None
     cluster: str | None = None
     covariate: str | None = None
@@ -47,6 +46,17 @@ class Roles:
             )
 
     @property
+    def models(self) -> list[str]:
+        """The scores' names in results."""
+        owners = {column: model for model, columns in self.scores_by_arm.items() for column in columns.values()}
+        return list(dict.fromkeys(owners.get(name, name) for name in self.scores))
+
+    def score_column(self, model: str, arm: str) -> str:
+        if arm not in (columns := self.scores_by_arm.get(model, {arm: model})):
+            raise UpliftError(f"The model {model!r} knows the arms {list(columns)}. Leave out the units of {arm!r}.")
+        return columns[arm]
+
+    @property
     def columns(self) -> list[str]:
         optional = [name for name in (self.probability, self.cluster, self.covariate) if name is not None]
         groups = (self.scores, self.predictions.values(), self.segments, self.features)
@@ -57,8 +67,6 @@ class Study:
     """The units that have an arm and an outcome, and SQL for any comparison among them."""
 
     def __init__(self, data: Any, roles: Roles) -> None:
-        if isinstance(data, duckdb.DuckDBPyRelation) and set(roles.columns) <= set(data.columns):
-            data = data.select(", ".join(map(quote, set(roles.columns)))).to_arrow_table()
         self.roles = roles
         self.control = arm_label(roles.control)
         self.left_out: dict[str, int] = {}
@@ -105,6 +113,7 @@ class Study:
         side = f"case arm when {treated} then 1 when {control} then 0 else 2 end"
         if len(self._arms) == 2:
             side = f"arm = {treated}"
+        score = score and self.roles.score_column(score, arm)
         column = "0" if score is None else f"score_{self.roles.scores.index(score)}"
         absent = "".join(f"{NO_NUMBER} as {name}, " for name in ("probability", "cluster") if name not in self._columns)
         return f"""

@@ -32,7 +32,7 @@ class Evaluation:
             warnings.warn(f"Units left out of the evaluation: {counts}.", stacklevel=3)
         self._experiment = experiment
         self._built_at = datetime.now(UTC)
-        self._labels: Labels = [{"model": name, "arm": arm} for name in study.roles.scores for arm in study.treated]
+        self._labels: Labels = [{"model": name, "arm": arm} for name in study.roles.models for arm in study.treated]
         if self._labels:
             variants = {}
             if study.is_plain:
@@ -50,7 +50,7 @@ class Evaluation:
 
     def average_effects(self) -> pa.Table:
         study = self._study
-        if self._labels and study.roles.scores[0] not in study.left_out:
+        if self._labels and not set(study.roles.scores) & set(study.left_out):
             stages = self._ranked
         else:
             stages = self._grouped([study.units(*pair, study.control) for pair in enumerate(study.treated)])
@@ -101,7 +101,7 @@ class Evaluation:
 
     def model_comparisons(self) -> pa.Table:
         """Each score's metrics less each other score's, paired on the units."""
-        self._require("several columns as `score`", self._study.roles.scores[1:])
+        self._require("several columns as `score`", self._study.roles.models[1:])
         self._study.number_units()
         self._ranked.data = self._study.table()
         numbered = list(enumerate(self._labels))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from uplift_engine.api.generated_sql import generated
@@ -13,14 +14,21 @@ from uplift_engine.learners import storage
 from uplift_engine.learners.doses.model import DoseModel
 from uplift_engine.learners.doses.preparation import DoseRoles
 from uplift_engine.learners.doses.training import train_doses
+from uplift_engine.learners.forking import end_openmp_threads_before_forks
 from uplift_engine.learners.learner import Learner
 from uplift_engine.learners.model import UpliftModel
 from uplift_engine.learners.training import train
-from uplift_engine.tables import require_one_spelling, to_arrow
+from uplift_engine.tables import chosen_arm, column_name, column_names, require_one_spelling, to_arrow
+
+end_openmp_threads_before_forks()
 
 
 class Model(UpliftModel):
-    """A trained model, with the parts of it that speak SQL."""
+    """A trained model, with the parts of it that only Python's users need."""
+
+    def predict_effect(self, data: Any, arm: object = None) -> np.ndarray:
+        """One treated arm's effect on each unit. Where there is only one such arm, it need not be named."""
+        return self.effects[self.arms.index(chosen_arm(self.arms, arm))](self.encode(data))
 
     def to_sql(self, table: str, keep: Sequence[str] = ()) -> str:
         """A select of `keep` and the columns of `predict`. `table` is SQL: a name, or a select in brackets."""
@@ -92,6 +100,10 @@ def fit(
     """
     if isinstance(features, str):
         raise UpliftError(f"`features` is a list of column names, such as {features.split(',')}, not one text.")
+    features = column_names(features)
+    arm, dose, outcome, probability, fold, cluster, weight, transformed_outcome = map(
+        column_name, (arm, dose, outcome, probability, fold, cluster, weight, transformed_outcome)
+    )
     if dose is not None:
         refuse_arms(arm=arm, control=control, probability=probability, transformed_outcome=transformed_outcome)
         refuse_arms(cross_fit=cross_fit or None)

@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from uplift_engine.errors import UpliftError
+from uplift_engine.learners.features import Column
 from uplift_engine.learners.functions import Function, Rows
+from uplift_engine.learners.pipelines import named_frame
 
 # Beyond what skops trusts by itself: scikit-learn's containers of numbers, in the packages that hold estimators.
 _TRUSTED = tuple(
@@ -26,19 +28,18 @@ _TRUSTED = tuple(
 class LiveEstimator(Function):
     inputs: Sequence[Function]
     estimator: Any
+    columns: Sequence[Column] | None = None  # where the estimator takes its inputs by name
 
     def compute(self, rows: Rows) -> np.ndarray:
-        return _expected(self.estimator, rows.matrix(self.inputs))
+        return _expected(self.estimator, _given(rows.matrix(self.inputs), self.columns))
 
     def storable(self) -> "FittedEstimator":
-        library = type(self.estimator).__module__.partition(".")[0]
-        if library == "lightgbm":
-            return FittedEstimator(self.inputs, library, self.estimator.booster_.model_to_string().encode())
-        if library == "xgboost":
-            return FittedEstimator(self.inputs, library, bytes(self.estimator.get_booster().save_raw("ubj")))
-        if library == "catboost":
-            return FittedEstimator(self.inputs, type(self.estimator).__name__, _catboost_bytes(self.estimator))
-        return FittedEstimator(self.inputs, "skops", _skops_bytes(self.estimator))
+        steps = getattr(self.estimator, "steps", None)
+        if steps and (stored := _native_form(steps[-1][1])):
+            earlier = _skops_bytes(self.estimator[:-1]) if steps[1:] else None
+            return FittedEstimator(self.inputs, *stored, self.columns, earlier)
+        kind, content = _native_form(self.estimator) or ("skops", _skops_bytes(self.estimator))
+        return FittedEstimator(self.inputs, kind, content, self.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,12 @@ class FittedEstimator(Function):
     inputs: Sequence[Function]
     kind: str
     content: bytes
+    columns: Sequence[Column] | None = None
+    earlier_steps: bytes | None = None  # of a pipeline that ends in another library's estimator
+
+    @cached_property
+    def transformer(self) -> Any:
+        return self.earlier_steps and _from_skops(self.earlier_steps)
 
     @cached_property
     def estimator(self) -> Any:
@@ -60,19 +67,37 @@ class FittedEstimator(Function):
 
             return xgboost.Booster(model_file=bytearray(self.content))
         if self.kind == "skops":
-            import skops.io
-
-            return skops.io.loads(self.content, trusted=_trusted_types(self.content))
+            return _from_skops(self.content)
         import catboost
 
         model = catboost.CatBoostClassifier() if self.kind == "CatBoostClassifier" else catboost.CatBoostRegressor()
         return model.load_model(blob=self.content)
 
     def compute(self, rows: Rows) -> np.ndarray:
-        x = rows.matrix(self.inputs)
+        x = _given(rows.matrix(self.inputs), self.columns)
+        x = self.transformer.transform(x) if self.earlier_steps else x
         return (
             self.estimator.inplace_predict(x).astype(float) if self.kind == "xgboost" else _expected(self.estimator, x)
         )
+
+
+def _given(x: np.ndarray, columns: Sequence[Column] | None) -> Any:
+    return x if columns is None else named_frame(columns, x)
+
+
+def _native_form(estimator: Any) -> tuple[str, bytes] | None:
+    library = type(estimator).__module__.partition(".")[0]
+    if library == "lightgbm":
+        return library, estimator.booster_.model_to_string().encode()
+    if library == "xgboost":
+        return library, bytes(estimator.get_booster().save_raw("ubj"))
+    return (type(estimator).__name__, _catboost_bytes(estimator)) if library == "catboost" else None
+
+
+def _from_skops(content: bytes) -> Any:
+    import skops.io
+
+    return skops.io.loads(content, trusted=_trusted_types(content))
 
 
 def _expected(estimator: Any, x: np.ndarray) -> np.ndarray:

@@ -14,8 +14,9 @@ from uplift_engine.learners import explaining, storage
 from uplift_engine.learners.features import Column, encode_table
 from uplift_engine.learners.functions import Function, QuadraticForm, Rows, evaluate
 from uplift_engine.learners.learner import require_count
+from uplift_engine.learners.predictions import prediction_table
 from uplift_engine.learners.preparation import fold_numbers
-from uplift_engine.tables import arm_label, to_arrow
+from uplift_engine.tables import arm_label, chosen_arm, to_arrow
 
 REASONS = pa.schema(
     {"row": pa.int64(), "arm": pa.string(), "rank": pa.int64(), "feature": pa.string()}
@@ -52,7 +53,7 @@ class UpliftModel:
 
     def predict(self, data: Any) -> pa.Table:
         """Each treated arm's effect against the control."""
-        return _table(self.arms, evaluate(self.effects, self.encode(data)))
+        return prediction_table(self.arms, evaluate(self.effects, self.encode(data)))
 
     def predict_interval(self, data: Any) -> pa.Table:
         """95% intervals for each unit's effect, as `<arm>_low` and `<arm>_high`."""
@@ -66,13 +67,13 @@ class UpliftModel:
 
     def predict_outcomes(self, data: Any) -> pa.Table:
         """The expected outcome in each arm, the control first."""
-        return _table([self.control, *self.arms], evaluate(self.outcomes, self.encode(data)))
+        return prediction_table([self.control, *self.arms], evaluate(self.outcomes, self.encode(data)))
 
     def predict_propensities(self, data: Any) -> pa.Table:
         """The probability of receiving each arm, the control first."""
         if self.propensities is None:
             raise UpliftError("Only a model fitted with observational=True estimates who gets which arm.")
-        return _table([self.control, *self.arms], evaluate(self.propensities, self.encode(data)))
+        return prediction_table([self.control, *self.arms], evaluate(self.propensities, self.encode(data)))
 
     def predict_out_of_fold(self, data: Any, fold: str = "fold") -> pa.Table:
         """Effects of training units, each from the model that was fitted without its fold."""
@@ -85,7 +86,7 @@ class UpliftModel:
         values = np.empty((len(x), len(self.arms)))
         for number, effects in enumerate(self.fold_effects):
             values[folds == number] = evaluate(effects, x[folds == number])
-        return _table(self.arms, values)
+        return prediction_table(self.arms, values)
 
     def score(self, table: Any, with_outcomes: bool = True) -> dict[str, np.ndarray]:
         """In one pass, the columns of `uplift_scores`, each by unit and treated arm."""
@@ -117,13 +118,12 @@ class UpliftModel:
 
     def contributions(self, data: Any, arm: object = None) -> pa.Table:
         """Each feature's Shapley value, and the `base`: a typical unit's effect. A row adds up to the unit's effect."""
-        if (label := self.arms[0] if arm is None and len(self.arms) == 1 else arm_label(arm)) not in self.arms:
-            raise UpliftError(f"`arm` must be one of the treated arms {self.arms}, not {arm!r}.")
+        label = chosen_arm(self.arms, arm)
         values, base = explaining.shapley_values(
             [self.effects[self.arms.index(label)]], self.encode(data), self.typical
         )
         names = [*self.features, "uplift_base" if "base" in self.features else "base"]
-        return _table(names, np.column_stack([values[:, 0], base.repeat(len(values))]))
+        return prediction_table(names, np.column_stack([values[:, 0], base.repeat(len(values))]))
 
     def reasons(self, data: Any, top: int = 3) -> pa.Table:
         """For each `row` and arm, the features with the largest `contributions`."""
@@ -191,7 +191,3 @@ class UpliftModel:
         if not isinstance(model, UpliftModel):
             raise UpliftError("This is not a stored uplift model. Pass what `to_bytes` or `save` wrote.")
         return cls(**vars(model))
-
-
-def _table(names: Sequence[str], values: np.ndarray) -> pa.Table:
-    return pa.table(dict(zip(names, values.T, strict=True)))

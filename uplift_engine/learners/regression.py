@@ -10,8 +10,10 @@ import numpy as np
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.boosting import Task, boost, known_options
 from uplift_engine.learners.estimators import LiveEstimator
+from uplift_engine.learners.features import Column
 from uplift_engine.learners.functions import Constant, Feature, Function, average, evaluate, substitute
 from uplift_engine.learners.nuisance import CrossFit, calibrated, cross_fit
+from uplift_engine.learners.pipelines import chosen_estimator, name_picker, named_frame, settle_columns
 from uplift_engine.learners.sample import Sample, take_rows
 from uplift_engine.learners.sparse.space import Space
 
@@ -51,7 +53,10 @@ class DefaultBase:
 
 @dataclass(frozen=True)
 class EstimatorBase:
-    """Categories reach the estimator as indicators, and missing values as the mean with an indicator."""
+    """Categories reach the estimator as indicators, and missing values as the mean with an indicator.
+
+    One that picks columns by name gets the features as they are.
+    """
 
     estimator: Any
 
@@ -70,11 +75,11 @@ class EstimatorBase:
     def fit(self, target: Target, calibrate: bool = False) -> Function:
         if target.is_binary and (calibrate or self.is_classifier):
             return self.cross_fit(target, calibrate).function
-        return self._fit(target, *_design(target), target.weight > 0)
+        return self._fit(target, *self._design(target), target.weight > 0)
 
     def cross_fit(self, target: Target, calibrate: bool = False) -> CrossFit:
         """A classifier is always calibrated: class weights, resampling and margins all distort its probabilities."""
-        (inputs, x), sample = _design(target), target.sample
+        (inputs, x), sample = self._design(target), target.sample
         fits = {
             fold: self._fit(target, inputs, x, (target.weight > 0) & (sample.fold != fold)) for fold in sample.folds
         }
@@ -100,11 +105,20 @@ class EstimatorBase:
         elif np.ptp(weight) > 1e-9:
             drawn = np.random.default_rng(target.sample.seed).choice(len(y), len(y), p=weight / weight.sum())
             x, y = x[drawn], y[drawn]
+        columns = None
+        if picker := name_picker(estimator):
+            columns = [*target.sample.columns, *(Column(f"uplift_input_{n}") for n in range(len(target.extra)))]
+            settle_columns(picker, x := named_frame(columns, x), len(target.sample.columns))
         try:
             estimator.fit(x, y.astype(int) if self.is_classifier else y, **keywords)
         except Exception as error:
             raise UpliftError(f"The base estimator {type(estimator).__name__} could not be fitted: {error}") from error
-        return LiveEstimator(inputs, estimator)
+        return LiveEstimator(inputs, chosen_estimator(estimator), columns)
+
+    def _design(self, target: Target) -> tuple[list[Function], np.ndarray]:
+        sample = target.sample
+        columns: list[Function] = list(sample.inputs if name_picker(self.estimator) else sample.design.values())
+        return [*columns, *target.extra], np.column_stack([evaluate(columns, sample.x), *target.extra.values()])
 
     def _fresh(self, seed: int) -> Any:
         """Seeded, and without the files and chatter that some libraries produce by default."""
@@ -143,14 +157,11 @@ def find_base(choice: Any) -> Base:
     raise UpliftError(f"{path!r} cannot be a base. {mend}")
 
 
-def _design(target: Target) -> tuple[list[Function], np.ndarray]:
-    columns = list(target.sample.design.values())
-    return [*columns, *target.extra], np.column_stack([evaluate(columns, target.sample.x), *target.extra.values()])
-
-
 def _weight_keyword(estimator: Any) -> str | None:
     from sklearn.utils.validation import has_fit_parameter
 
+    if hasattr(estimator, "refit") and hasattr(estimator, "estimator"):  # a search
+        return _weight_keyword(estimator.estimator)
     if hasattr(estimator, "steps"):
         name, last = estimator.steps[-1]
         return (inner := _weight_keyword(last)) and f"{name}__{inner}"

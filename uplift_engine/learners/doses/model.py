@@ -14,6 +14,7 @@ from uplift_engine.learners.doses.grid import dose_labels
 from uplift_engine.learners.features import Column, encode_table
 from uplift_engine.learners.functions import Constant, Function, difference, evaluate, substitute
 from uplift_engine.learners.model import UpliftModel
+from uplift_engine.learners.predictions import prediction_table
 
 SLOPE_STEP = 0.01  # of the narrowest gap in the grid
 
@@ -135,4 +136,4 @@ def against_lowest(effect: Function, dose_input: Function, doses: Iterable[float
 
 
 def _table(doses: np.ndarray, values: np.ndarray) -> pa.Table:
-    return pa.table(dict(zip(dose_labels(doses), values.T, strict=True)))
+    return prediction_table(dose_labels(doses), values)

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from uplift_engine.errors import UpliftError
+from uplift_engine.learners.forking import require_own_jax
 from uplift_engine.learners.learner import require_count, require_number
 from uplift_engine.learners.sample import Sample
 
@@ -73,6 +74,7 @@ def train_by_fold(
     """`columns` has a row for each unit of the sample, and `weight` among its keys."""
     if not is_installed():
         raise UpliftError("Neural learners need JAX and Optax. Run: pip install 'uplift-engine[neural]'")
+    require_own_jax()
     import jax
 
     run_round, compiling = _compiled_round(objective), Lock()
