@@ -55,3 +55,14 @@ def test_a_file_that_has_moved_is_named(load, tmp_path):
     with pytest.raises(duckdb.IOException) as failure:
         connection.sql("from uplift_files.units")
     assert f"{tmp_path / 'units.parquet'} is read in place" in explain(str(failure.value))
+
+
+def test_a_view_reads_amounts_dates_and_spellings_as_a_copy_does(load, tmp_path):
+    connection, path = load[0], tmp_path / "text.parquet"
+    cells = "['$1,200.50', '$3', '$4'][range] as x, ['Bonn', 'BONN', 'Bonn'][range] as town, '13/01/1970' as joined"
+    duckdb.sql(f"select {cells}, range as id from range(1, 4)").to_parquet(str(path))
+    load_files(
+        connection, Files(path, dict.fromkeys(["x", "town", "joined"], "feature") | {"id": "id"}, Notation()), "units"
+    )
+    assert connection.sql("from duckdb_tables()").fetchall() == []
+    assert connection.sql("from uplift_files.units").fetchall()[:2] == [(1200.5, "Bonn", 12, 1), (3, "Bonn", 12, 2)]

@@ -110,3 +110,9 @@ def test_an_audience_has_dates_where_the_experiment_had(read):
         read(["2026-01-05"], audience=["46000"])
     with pytest.raises(UpliftError, match=r"In the audience.*should hold numbers"):
         read(["46000"], audience=["2026-01-05"])
+
+
+def test_a_word_has_one_spelling_and_a_code_keeps_its_own(read):
+    towns, codes = "Bonn|BONN|Bonn.|\uff22onn|Bonn|Ulm", "a|A|Mb|MB|ab1|AB1"
+    assert read([towns, codes]) == [["Bonn"] * 5 + ["Ulm"], codes.split("|")]
+    assert read([towns], audience=["BONN|BONN|kiel|Kiel|Kiel"]) == [["Bonn"] * 2 + ["Kiel"] * 3]

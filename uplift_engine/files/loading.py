@@ -12,6 +12,7 @@ from uplift_engine.errors import UpliftError
 from uplift_engine.files.cells import Rows, is_parquet, name_key, open_cells, read_header
 from uplift_engine.files.notation import Notation
 from uplift_engine.files.repeats import require_one_row_per_unit
+from uplift_engine.files.spellings import with_one_spelling
 from uplift_engine.files.types import Role, typed
 from uplift_engine.sql import quote
 from uplift_engine.tables import require_columns
@@ -72,12 +73,14 @@ def _load_audience(connection: duckdb.DuckDBPyConnection, files: Files, audience
         raise UpliftError("--audience needs a column that names or describes its units. Pass --unit or --features.")
     blanks = [f"null::{types[name]} as {quote(name)}" for name in dict.fromkeys(audience.unread)]
     try:
-        _load(connection, Files(audience.path, roles, files.notation), audience_table(experiment), *blanks)
+        _load(connection, Files(audience.path, roles, files.notation), audience_table(experiment), loaded, *blanks)
     except UpliftError as error:
         raise UpliftError(f"In the audience, {audience.path}: {error}") from None
 
 
-def _load(connection: duckdb.DuckDBPyConnection, files: Files, table: str, *blanks: str) -> dict[str, Role]:
+def _load(
+    connection: duckdb.DuckDBPyConnection, files: Files, table: str, experiment: Rows | None = None, *blanks: str
+) -> dict[str, Role]:
     """Stores one file, and returns its roles with the dates found."""
     path, roles = files.path, files.roles
     with _reading(path), open_cells(connection, path, roles) as (header, cells):
@@ -87,6 +90,7 @@ def _load(connection: duckdb.DuckDBPyConnection, files: Files, table: str, *blan
         rows = cells.select(", ".join(f"{source} as {quote(name)}" for name, source in sources.items()))
         in_place = is_parquet(path) and "id" in roles.values() and len(rows) > LARGEST_COPIED
         rows, found = typed(rows, roles, files.notation, in_place)
+        rows = with_one_spelling(rows, [name for name in found if found[name] == "category"], experiment)
         if files.arm_and_outcome:
             arm, outcome = (sources[name] for name in files.arm_and_outcome)
             require_one_row_per_unit(cells, header, list(sources.values()), arm, outcome)

@@ -29,9 +29,9 @@ class Notation(NamedTuple):
     day_first: bool | None = None
 
     @property
-    def marks(self) -> str:
+    def marks(self) -> tuple[str, str]:
         """Of decimals, and of thousands."""
-        return ",." if self.decimal_comma else ".,"
+        return (",", ".") if self.decimal_comma else (".", ",")
 
 
 def trimmed(cell: str) -> str:
