@@ -1,6 +1,6 @@
 """Who got which arm, with what probability, and which units are held out."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -33,6 +33,9 @@ class Assignments(Table):
     at: Column | None = Field(None, description="The time of assignment. Needed by anything with a time guard.")
     shares: Shares | None = Field(None, description="Each arm's planned share. By default, the observed ones.")
     strata: Column | None = Field(None, description="The column within whose values units were randomised.")
+    period: Literal["day", "hour"] | None = Field(
+        None, description="Where the shares changed over time: arms are compared within each such period."
+    )
     stratum_shares: dict[Label, Shares] | None = Field(None, description="Planned shares, stratum by stratum.")
     probability: Column | None = Field(None, description="The column with the probability of the arm received.")
     cluster: Column | None = Field(None, description="The column with the id of the group randomised together.")
@@ -57,6 +60,10 @@ class Assignments(Table):
             raise ValueError("`stratum_shares` needs the column in `strata`")
         if self.round and not self.at:
             raise ValueError("a recurring campaign needs the time of assignment in `at`")
+        if self.period and not self.at:
+            raise ValueError("`period` needs the time of assignment in `at`")
+        if self.period and self.planned_shares:
+            raise ValueError("`period` is for shares that changed, and takes the place of planned ones; remove those")
         for shares in self._shares_by_stratum().values():
             if self.control not in shares:
                 raise ValueError(f"the control {self.control!r} is not among the shares {list(shares)}; add it")
@@ -66,6 +73,10 @@ class Assignments(Table):
 
     def _shares_by_stratum(self) -> dict[str | None, dict[str, float]]:
         return {None: self.shares} if self.shares else dict((self.stratum_shares or {}).items())
+
+    @property
+    def is_stratified(self) -> bool:
+        return bool(self.strata or self.period)
 
     @property
     def arms(self) -> list[str]:

@@ -44,7 +44,6 @@ class Aggregate(Section):
 
 
 class Features(UnitInput):
-    at: Column | None = Field(None, description="Events: the column with each event's time.")
     windows_days: list[Days] = Field([], description="Events: the windows before assignment. By default, all time.")
     aggregates: dict[Column, Aggregate] = Field({}, description="Events: each feature's name and measure.")
     valid_from: Column | None = Field(None, description="Snapshots: the time from which a row holds.")

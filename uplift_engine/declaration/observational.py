@@ -20,7 +20,7 @@ class ObservationalSettings(TableSettings):
             raise ValueError("`effect_on` and `placebo` are for data that is declared `observational: true`")
         if self.observational and not self.features:
             raise ValueError("observational data needs `features`: all that drove both the treatment and the outcome")
-        if self.observational and (design.planned_shares or design.probability or design.strata):
+        if self.observational and (design.planned_shares or design.probability or design.is_stratified):
             raise ValueError("shares, strata and probabilities describe a randomised design; drop `observational`")
         attributes = [output["name"] for each in self.attributes for output in each.outputs]
         if self.placebo and self.placebo not in attributes:

@@ -1,6 +1,6 @@
 """What is measured after assignment, and until when the measurements are complete."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,11 +10,17 @@ from uplift_engine.declaration.features import parse_measure
 _MEASURES = ("any", "count", "sum()")
 
 
+class IdMap(Table):
+    unit: Column = Field(description="The column with the id under which a unit was assigned.")
+    alias: Column = Field(description="The column with another id of that unit, which events may carry.")
+
+
 class Outcome(UnitInput):
-    at: Column | None = Field(None, description="Events: the column with each event's time.")
     measure: str | None = Field(None, description="Events: any, count or sum(column).")
     window_days: Days | None = Field(None, description="Events: how long after assignment they count.")
+    id_map: IdMap | None = Field(None, description="Events: a table of the other ids that units go by.")
     column: Column | None = Field(None, description="In place of events: the column with a finished outcome.")
+    if_missing: Literal[0, 1, "leave_out"] | None = Field(None, description="What a blank in that column means.")
 
     @model_validator(mode="after")
     def _events_or_column(self) -> Self:
@@ -24,6 +30,8 @@ class Outcome(UnitInput):
         missing = [key for key, value in {"model": self.is_table, **events}.items() if not value]
         if not self.column and missing:
             raise ValueError(f"an outcome from events needs {', '.join(missing)}; a finished one needs `column`")
+        if self.id_map if self.column else self.if_missing is not None:
+            raise ValueError("`id_map` is for events, and `if_missing` for a finished `column`")
         _ = self.aggregate
         return self
 

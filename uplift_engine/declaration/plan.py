@@ -81,7 +81,9 @@ class Plan(Experiment):
             "max_levels": MAX_LEVELS_REPORTED,
             "min_training_units": MIN_TRAINING_UNITS,
         }
-        plan["assignments"] |= {"arms": self.assignments.arms, "planned_shares": self.assignments.planned_shares}
+        plan["assignments"] |= {
+            name: getattr(self.assignments, name) for name in ("arms", "planned_shares", "is_stratified")
+        }
         plan["outcome"]["aggregate"] = self.outcome.aggregate
         if isinstance(self.observed_until, datetime):
             plan["observed_until"] = str(self.in_utc(self.observed_until))

@@ -17,9 +17,13 @@ MAX_FEATURES = 2_000
 StatisticalCheck = Literal[
     "one_arm_per_unit",
     "sample_ratio",
+    "steady_shares",
     "arms_in_every_stratum",
     "feature_balance",
     "equal_loss",
+    "events_loaded",
+    "repeated_events",
+    "one_unit_per_alias",
     "placebo",
     "audience_coverage",
 ]

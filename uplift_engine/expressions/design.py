@@ -5,6 +5,7 @@ import ibis.expr.types as ir
 from ibis import _
 
 from uplift_engine.expressions.distributions import chi_square_p, two_sided_p
+from uplift_engine.expressions.evaluation.inputs import joined
 from uplift_engine.expressions.query import formula, query
 
 CELLS = {
@@ -20,6 +21,7 @@ CELLS = {
 _MISMATCH_P = 0.001
 _LEAST_EXPECTED = 20
 _MOSTLY_ONE_ARM = 1.1
+_LEAST_LOG_ODDS = 0.08  # as between shares of 50% and 52%
 
 
 @formula(outcome="float64", probability="float64", is_control="boolean")
@@ -93,3 +95,52 @@ def probability_fit(units: ir.Table) -> ir.Table:
     return scored.select(
         "round", "arm", "coverage", p_value=ibis.least(two_sided_p(scored.z) * scored.tests, 1.0)
     ).mutate(is_mismatch=_.p_value < _MISMATCH_P)
+
+
+@query(cells={"round": "string", "stratum": "string", "arm": "string", "hour": "string", "draws": "float64"})
+def share_changes(cells: ir.Table) -> ir.Table:
+    """The periods, and the stretches up to them, in which an arm's share differs beyond chance from the rest of the time.
+
+    These are Mantel-Haenszel tests over the strata, of days within each round and of hours within each day.
+    """
+    t = _surprises(cells)
+    group = ["round", "day", "arm"]
+    sums = ("draws", "seen", "gap", "variance")
+    t = t.mutate(**{f"all_{name}": t[name].sum().over(group_by=group) for name in sums})
+    so_far = {name: t[name].sum().over(group_by=group, order_by="period", rows=(None, 0)) for name in sums}
+    t = ibis.union(t.mutate(is_cumulative=False), t.mutate(**so_far, is_cumulative=True))
+    t = t.filter(t.draws < t.all_draws, t.all_variance > 0)
+    t = t.mutate(spread=(t.variance * (1 - t.variance / t.all_variance)).abs(), tests=t.gap.count().over())
+    # Bernstein's term keeps the level where an arm expects few units.
+    t = t.mutate(z=t.gap.abs() / (t.spread + t.gap.abs() / 3 + 1e-9).sqrt())
+    return t.filter(two_sided_p(t.z) * t.tests < _MISMATCH_P, t.gap.abs() > _LEAST_LOG_ODDS * t.spread).select(
+        *("round", "arm", "period", "is_cumulative", "z"),
+        is_hourly=t.day != "",
+        share=t.seen / t.draws,
+        other_share=(t.all_seen - t.seen) / (t.all_draws - t.draws),
+    )
+
+
+def _surprises(cells: ir.Table) -> ir.Table:
+    """Each arm's draws in each period, less those that steady shares would give it. `day` is empty for whole days."""
+    dated = cells.mutate(day=cells.hour.substr(0, 10))
+    spans = dated.group_by("round", "day", "arm").aggregate(is_spread=_.hour.min() < _.hour.max())
+    # An arm that is logged in one batch is no ramp.
+    spread_days = spans.group_by("round", "day").aggregate(is_spread=_.is_spread.all()).filter(_.is_spread)
+    kept = ("round", "stratum", "arm", "draws")
+    t = ibis.union(
+        dated.select(*kept, day=ibis.literal(""), period=dated.day),
+        dated.view().join(spread_days, ["round", "day"]).select(*kept, "day", period="hour"),
+    )
+    block = ["round", "day", "stratum"]
+    seen = t.group_by(*block, "period", "arm").aggregate(seen=_.draws.sum())
+    periods = seen.group_by(*block, "period").aggregate(draws=_.seen.sum())
+    arms = seen.group_by(*block, "arm").aggregate(drawn=_.seen.sum())
+    shares = arms.select(*block, "arm", share=arms.drawn / arms.drawn.sum().over(group_by=block))
+    grid = joined(joined(periods, shares, on=block), seen, on=[*block, "period", "arm"], how="left")
+    return grid.group_by("round", "day", "period", "arm").aggregate(
+        draws=grid.draws.sum(),
+        seen=grid.seen.fill_null(0.0).sum(),
+        gap=(grid.seen.fill_null(0.0) - grid.draws * grid.share).sum(),
+        variance=(grid.draws * grid.share * (1 - grid.share)).sum(),
+    )

@@ -32,7 +32,7 @@ def train_if_needed(spec: Rows, frame: Rows, stored: Rows | None) -> pa.Table:
 
 def has_strata(plan: Plan) -> bool:
     """Whether the doses were drawn from a distribution of each round's or stratum's own."""
-    return not plan.observational and bool(plan.assignments.strata or plan.assignments.round)
+    return not plan.observational and bool(plan.assignments.is_stratified or plan.assignments.round)
 
 
 def _stored_models(plan: Plan, training: Training) -> list[dict[str, Any]]:

@@ -12,6 +12,8 @@ _LEFT_OUT = {
     "complete_assignments": "Incomplete assignment",
     "valid_probability": "No valid probability",
     "randomised_units": "Not randomised",
+    "arms_in_every_stratum": "No arm to compare with",
+    "closed_windows": "Window still open",
     "outcome_observed": "Outcome not known",
 }
 _STATUSES = {"fail": "✕\u00a0fail", "pending": "…\u00a0pending", "warn": "!\u00a0warn", "pass": "✓\u00a0pass"}

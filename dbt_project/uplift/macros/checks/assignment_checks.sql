@@ -1,7 +1,7 @@
 {% macro assignment_checks(plan) %}
     {% set tally %}
-        select coalesce(exclusion, 'kept') as fate, count(*) as units, sum(log_rows) as log_rows
-        from ({{ uplift.logged(plan) }}) as log
+        select coalesce(exclusion, 'kept') as fate, sum(units) as units, sum(log_rows) as log_rows
+        from ({{ uplift.tally(plan) }}) as tally
         group by 1
     {% endset %}
     {% set rows = uplift.fetch(tally) %}
@@ -26,6 +26,8 @@
         ('incomplete', 'complete_assignments', 'warn', 'an id, arm, time, round, stratum or cluster is missing'),
         ('bad_probability', 'valid_probability', 'fail', 'the probability is missing or outside 0 to 1. Mend that column'),
         ('not_randomised', 'randomised_units', 'warn', 'a probability of 0 or 1 leaves nothing to compare them with'),
+        ('window_open', 'closed_windows', 'warn', 'they were assigned last, and their outcome is blank unless the event has already happened,'
+            ~ ' as where the window has not closed. Counting only those would overstate the rate'),
     ] if fate in units %}
         {% do results.append(uplift.result(check_name, status, 'Left out ' ~ uplift.counted(units[fate]) ~ ': ' ~ cause ~ '.', units[fate])) %}
     {% endfor %}
@@ -45,8 +47,8 @@
 
 {% macro conflict_check(plan) %}
     {% set tally %}
-        select round, count(*) as units, count(*) filter (where exclusion = 'two_arms') as conflicts
-        from ({{ uplift.logged(plan) }}) as log
+        select round, sum(units) as units, sum(case when exclusion = 'two_arms' then units else 0 end) as conflicts
+        from ({{ uplift.tally(plan) }}) as tally
         group by round
         order by round
     {% endset %}
@@ -67,7 +69,7 @@
 {% macro arms_check(plan) %}
     {% set declared = plan.assignments %}
     {% set tally %}
-        select arm, count(*) as units from ({{ uplift.logged(plan) }}) as log
+        select arm, cast(sum(units) as bigint) as units from ({{ uplift.tally(plan) }}) as tally
         where exclusion is null or exclusion = 'not_compared'
         group by arm
         order by arm

@@ -5,7 +5,7 @@
     {% endfor %}
     {% do uplift.step_relation(plan, 'spec') %}
     {#- dbt wants to know at parse time of each input that the checks will read. #}
-    {% for input in [plan.assignments, plan.outcome, plan.observed_until, plan.audience] + plan.inputs if input is mapping and uplift.is_table(input) %}
+    {% for input in [plan.assignments, plan.outcome, plan.outcome.id_map, plan.observed_until, plan.audience] + plan.inputs if input is mapping and uplift.is_table(input) %}
         {% do uplift.input_relation(input) %}
     {% endfor %}
 

@@ -1,18 +1,65 @@
 {# Whether the arms have the sizes that the design promises. #}
 {% macro design_checks(plan) %}
-    {% set declared, cells = plan.assignments, uplift.design_cells(plan, uplift.assignments(plan)) %}
-    {% set results = [uplift.stratum_overlap_check(plan)] if (declared.strata or declared.round) and not (declared.planned_shares or plan.observational) else [] %}
+    {% set declared = plan.assignments %}
+    {% if plan.observational %}
+        {{ return([]) }}
+    {% endif %}
+    {% set results = [uplift.stratum_overlap_check(plan)] if (declared.is_stratified or declared.round) and not declared.planned_shares else [] %}
     {% if declared.probability %}
-        {% do results.extend(uplift.logged_probability_checks(plan)) %}
+        {{ return(results + uplift.logged_probability_checks(plan)) }}
     {% elif declared.planned_shares %}
+        {% set cells = uplift.keep(uplift.design_cells(plan, uplift.assignments(plan))) %}
         {% set unplanned = uplift.fetch('select distinct stratum from (' ~ cells ~ ') as cells where planned_share is null order by 1') %}
         {% if unplanned %}
             {% set strata = uplift.listed(unplanned | map(attribute='stratum') | list) %}
             {{ return([uplift.result('known_strata', 'fail', 'No shares are declared for the stratum ' ~ strata ~ '. Add them to `stratum_shares`.')]) }}
         {% endif %}
         {% do results.append(uplift.sample_ratio_check(cells)) %}
+    {% elif not declared.dose %}
+        {% do results.append(uplift.result('sample_ratio', 'warn', 'The sample ratio went unchecked, since no shares are declared. If an arm has lost units,'
+            ~ ' as when only those who opened a mail are kept, the effects are wrong. To check it, declare `assignments.'
+            ~ ('probability` (`--probability`).' if declared.period else 'shares` (`--shares`).'))) %}
     {% endif %}
-    {{ return(results) }}
+    {{ return(results + ([uplift.steady_shares_check(plan)] if declared.at and declared.period != 'hour' else [])) }}
+{% endmacro %}
+
+
+{# Where the shares changed while the outcome drifted, the drift would pass for an effect. #}
+{% macro steady_shares_check(plan) %}
+    {% set declared = plan.assignments %}
+    {% set cells %}
+        select round, stratum, arm, hour, {{ uplift.as_double('sum(units)') }} as draws
+        from (
+            select *, {{ uplift.period_name('began_at', 'hour', plan.time_zone) }} as hour
+            {%- if declared.cluster %}
+            from (
+                select round, stratum, arm, min(assigned_at) as began_at, 1 as units
+                from ({{ uplift.assignments(plan) }}) as units
+                group by round, stratum, arm, cluster_id
+            ) as clusters
+            {%- else %}
+            from ({{ uplift.tally(plan) }}) as tally
+            where exclusion is null
+            {%- endif %}
+        ) as hours
+        group by round, stratum, arm, hour
+    {% endset %}
+    {% set changes %}
+        select *, min(case when is_hourly then 0 else 1 end) over () as holds_daily
+        from ({{ uplift.share_changes_query(cells) }}) as changes
+        order by is_hourly, z desc, arm = {{ uplift.text(declared.control) }}, arm, period, is_cumulative
+        limit 1
+    {% endset %}
+    {% for found in uplift.fetch(changes) %}
+        {% set period = 'day' if found.holds_daily else 'hour' %}
+        {% set shares = '"' ~ found.arm ~ '" has ' ~ uplift.percent(found.share, 1) ~ ' of the units ' ~ ('up to ' if found.is_cumulative else 'of ') ~ found.period
+            ~ ' and ' ~ uplift.percent(found.other_share, 1) ~ ' of the others' ~ (' of that day' if found.is_hourly else '') %}
+        {{ return(uplift.result('steady_shares', 'fail', 'The shares changed over time: ' ~ uplift.place({'round': found.round}) ~ shares
+            ~ ', so a drift in the outcome would pass for an effect. If traffic was ramped, declare `assignments: {period: ' ~ period ~ '}`'
+            ~ (' in place of the shares' if declared.planned_shares else '') ~ ' (`--period ' ~ period ~ '`). If the arms are only logged at different moments,'
+            ~ ' give every unit the time at which it was randomised.')) }}
+    {% endfor %}
+    {{ return(uplift.result('steady_shares', 'pass', "The arms' shares held over time.")) }}
 {% endmacro %}
 
 
@@ -36,7 +83,7 @@
         {% set detail = uplift.place(worst) ~ 'weighted by its probabilities, "' ~ worst.arm ~ '" stands for '
             ~ uplift.percent(worst.coverage, 1) ~ ' of all units; p = ' ~ '%.2g' | format(worst.p_value) ~ '.' %}
         {% set mend = ' "' ~ plan.assignments.probability ~ '" must be the probability of the arm that the unit received, for control units too.'
-            ~ ' If an arm was on offer only in some periods or places, name their column in `assignments.strata`.' %}
+            ~ ' If an arm was on offer only on some days or in some places, declare `assignments.period` or `assignments.strata`.' %}
         {{ return([uplift.result('sample_ratio', 'fail', 'Sample ratio mismatch: ' ~ detail ~ mend) if worst.is_mismatch
             else uplift.result('sample_ratio', 'pass', 'The arms fit the logged probabilities: ' ~ detail)]) }}
     {% endfor %}
@@ -48,13 +95,13 @@
 {% macro stratum_overlap_check(plan) %}
     {% set lacking %}
         with cells as (
-            select round, stratum, arm, arm_set, count(*) as units, count(exclusion) as left_out
-            from ({{ uplift.logged(plan) }}) as log
+            select round, stratum, arm, arm_set, sum(units) as units, sum(case when exclusion is null then 0 else units end) as left_out
+            from ({{ uplift.tally(plan) }}) as tally
             where exclusion is null or exclusion = 'not_compared'
             group by round, stratum, arm, arm_set
         ),
         groups as (
-            select round, stratum, sum(units) as units, sum(left_out) as left_out
+            select round, stratum, sum(left_out) as left_out
             from cells
             group by round, stratum, arm_set
             having {{ 'arm_set <> (select sum(' ~ uplift.unit_hash('', 'arm') ~ ') from (select distinct arm from cells) as arms)'
@@ -64,7 +111,6 @@
             round,
             stratum,
             count(*) over () as places,
-            sum(units) over () as units,
             sum(left_out) over () as left_out,
             (select sum(units) from cells) as everyone
         from groups
@@ -74,14 +120,14 @@
     {% for found in uplift.fetch(lacking) %}
         {% set absence = 'An arm is absent ' ~ uplift.place(found) ~ ('and in ' ~ (found.places - 1) ~ ' more, ' if found.places > 1 else '') %}
         {% if plan.assignments.dose %}
-            {{ return(uplift.result('arms_in_every_stratum', 'fail', absence ~ 'so doses cannot be compared there. Leave these out with `where`.', found.units)) }}
+            {{ return(uplift.result('arms_in_every_stratum', 'fail', absence ~ 'so doses cannot be compared there. Leave these out with `where`.')) }}
         {% endif %}
-        {% set is_most = found.left_out * 2 > found.everyone %}
+        {% set is_most = found.left_out * (2 if plan.assignments.strata else 1) >= found.everyone %}
         {{ return(uplift.result(
             'arms_in_every_stratum', 'fail' if is_most else 'warn',
             absence ~ 'so each arm is compared only with controls that could have got it.'
                 ~ (' Left out ' ~ uplift.counted(found.left_out) ~ ' where no arm meets the control.' if found.left_out else '')
-                ~ (' That is most of them. If whole groups were randomised, declare their column as `cluster`; if not, leave these out with `where`.' if is_most else ''),
+                ~ (' That is most of them. If whole groups were randomised, declare their column as `cluster`. If some periods had one arm, waive this check.' if is_most else ''),
             found.left_out,
         )) }}
     {% endfor %}

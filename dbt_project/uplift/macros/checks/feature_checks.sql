@@ -9,7 +9,7 @@
             {% set is_consent = uplift.is_consent_table(plan, input) %}
             {% set found = [uplift.consent_check(plan, input) if is_consent else uplift.coverage_check(plan, input, loop.index)] %}
             {#- A pilot is drawn while the experiment is pending, so these cannot wait for its outcomes. #}
-            {% for result in found + uplift.tied_row_checks(input) %}
+            {% for result in found + uplift.tied_row_checks(input) + uplift.key_checks(input, input.outputs) %}
                 {% do results.append(dict(result, bars_sending=input in uplift.inputs_named_in(plan, plan.economics.eligible))) %}
             {% endfor %}
         {% endif %}
@@ -99,7 +99,8 @@
         {{ return(uplift.result('feature_balance', 'pass', 'No feature differs between arms beyond chance.')) }}
     {% endif %}
     {{ return(uplift.result('feature_balance', 'fail', accounts[:10] | join('; ') ~ (' (and more)' if accounts[10:] else '')
-        ~ '. That is beyond chance. Remove a feature that was measured after treatment; if the shares varied, declare the strata, rounds or probability.')) }}
+        ~ '. That is beyond chance. Remove a feature that was measured after treatment. If the shares varied with one, name its column in `assignments.strata`'
+        ~ ' (`--strata`), or declare the rounds or the probability.')) }}
 {% endmacro %}
 
 

@@ -9,6 +9,7 @@
             when 'bad_probability' then 'valid_probability'
             when 'not_randomised' then 'randomised_units'
             when 'not_compared' then 'arms_in_every_stratum'
+            when 'window_open' then 'closed_windows'
             else 'known_arms'
         end as check_name,
         unit_id,
@@ -20,6 +21,8 @@
     select 'outcome_observed', unit_id, round
     from ({{ log }}) as log
     where exclusion is null and outcome is null
+    union all
+    select 'extreme_outcomes', unit_id, round from ({{ uplift.extreme_units(plan) }}) as extreme
     {%- if 'overlap' in plan.steps %}
     union all
     select 'overlap', unit_id, round from ({{ uplift.step(plan, 'overlap') }}) as overlap where not has_overlap

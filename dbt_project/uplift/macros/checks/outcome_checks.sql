@@ -2,15 +2,18 @@
     {% set declared = plan.outcome %}
     {% set tally %}
         select
-            units.arm,
-            count(*) as assigned,
-            count(outcome) as observed,
-            count(outcome) filter (where split = 'train') as training,
-            min(outcome) as lowest,
-            max(outcome) as highest
-        from ({{ uplift.assignments(plan) }}) as units
-        group by units.arm
-        order by units.arm
+            arm,
+            {%- for name, column in {'assigned': 'units', 'observed': 'observed', 'training': 'training'}.items() %}
+            cast(sum({{ column }}) as bigint) as {{ name }},
+            {%- endfor %}
+            min(lowest) as lowest,
+            max(highest) as highest,
+            sum(total) as total,
+            sum(squares) as squares
+        from ({{ uplift.tally(plan) }}) as tally
+        where exclusion is null
+        group by arm
+        order by arm
         limit {{ plan.max_arms }}
     {% endset %}
     {% set arms = uplift.fetch(tally) %}
@@ -21,8 +24,9 @@
 
     {% set observed = uplift.observed_check(plan, arms) %}
     {% do results.append(observed) %}
-    {% if declared.column and observed.status == 'warn' and not plan.observational %}
-        {% do results.append(uplift.loss_check(plan)) %}
+    {% if declared.column and observed.status == 'warn' %}
+        {% do results.extend(uplift.blank_checks(plan) if declared.if_missing is none else []) %}
+        {% do results.extend([] if plan.observational else [uplift.loss_check(plan)]) %}
     {% endif %}
     {% if declared.at and plan.assignments.round %}
         {% do results.append(uplift.window_overlap_check(plan)) %}
@@ -30,10 +34,24 @@
         {% do results.extend(uplift.tied_row_checks(declared, [declared.column])) %}
     {% endif %}
     {% if observed.status in ('pass', 'warn') %}
+        {% do results.extend(uplift.event_checks(plan) if declared.at else []) %}
         {% do results.append(uplift.variation_check(plan, arms)) %}
+        {% do results.extend(uplift.extreme_outcome_checks(plan, arms)) %}
         {% do results.extend([uplift.training_check(plan, arms)] if plan.trains else []) %}
     {% endif %}
     {{ return(results) }}
+{% endmacro %}
+
+
+{% macro blank_checks(plan) %}
+    {% for found in uplift.fetch(uplift.doubtful_blanks_query(uplift.cohorts(plan, 'hour'))) if found.is_doubtful %}
+        {{ return([uplift.result('blank_outcomes', 'fail', '"' ~ plan.outcome.column ~ '" is blank for ' ~ uplift.percent(found.blanks, found.units)
+            ~ ' of the units, and the result turns on what that means. If nothing happened, as with no purchase, declare `outcome: {if_missing: 0}`'
+            ~ ' (`--if-missing 0`). If it stays blank until a window closes, '
+            ~ ('leave out the units whose window is open' if plan.assignments.at else 'declare the time of assignment in `assignments.at` (`--at`)')
+            ~ '. If it was not measured, declare `outcome: {if_missing: leave_out}` (`--if-missing leave_out`).', found.blanks)]) }}
+    {% endfor %}
+    {{ return([]) }}
 {% endmacro %}
 
 
@@ -57,7 +75,8 @@
         {#- Many sound trials lose a few points more in one arm. #}
         {% set status = 'fail' if (row.mean_treated - row.mean_control) | abs > 0.05 else 'warn' %}
         {{ return(uplift.result('equal_loss', status, 'The outcome is missing for ' ~ uplift.percent(row.mean_treated, 1) ~ ' of "' ~ row.arm ~ '" and '
-            ~ uplift.percent(row.mean_control, 1) ~ ' of the control, so the units that remain may not be alike. Write 0 where there was no event, or recover the outcomes.')) }}
+            ~ uplift.percent(row.mean_control, 1) ~ ' of the control, so the units that remain may not be alike. If a blank means no event, declare `outcome: {if_missing: 0}`'
+            ~ ' (`--if-missing 0`); if not, recover the outcomes.')) }}
     {% endfor %}
     {{ return(uplift.result('equal_loss', 'pass', 'The arms lack outcomes about equally often.')) }}
 {% endmacro %}
@@ -73,7 +92,7 @@
         {{ return(uplift.result('observed_until', 'fail', '`observed_until` is ' ~ found.until
             ~ ' UTC, in the future, so events that have yet to happen would count as none. Set it to a time up to which the data is complete.')) }}
     {% endif %}
-    {{ return(uplift.result('observed_until', 'pass', 'Outcomes are complete until ' ~ found.until ~ ' UTC.' if found.until else 'No event has been loaded yet.')) }}
+    {{ return(uplift.result('observed_until', 'pass', 'Events count until ' ~ found.until ~ ' UTC.' if found.until else 'No event has been loaded yet.')) }}
 {% endmacro %}
 
 
@@ -86,7 +105,8 @@
         {{ return(uplift.result('outcome_observed', 'fail', 'No unit in ' ~ uplift.listed(unobserved) ~ ' has a value of "'
             ~ plan.outcome.column ~ '". Write 0 where there was no event, and see that the ids match.', missing)) }}
     {% elif missing %}
-        {% set cause = 'whose window has not closed.' if plan.outcome.at else 'with no finite outcome. If that means no event, write 0.' %}
+        {% set cause = 'whose window has not closed.' if plan.outcome.at else 'with no finite outcome.'
+            ~ ('' if plan.outcome.if_missing else ' If that means no event, declare `outcome: {if_missing: 0}` (`--if-missing 0`).') %}
         {{ return(uplift.result('outcome_observed', 'warn', 'Left out ' ~ uplift.counted(missing) ~ ' ' ~ cause, missing)) }}
     {% endif %}
     {{ return(uplift.result('outcome_observed', 'pass', "Every unit's outcome is known.", 0)) }}
@@ -121,11 +141,37 @@
     {% if lowest < highest %}
         {{ return(uplift.result('outcome_varies', 'pass', uplift.counted(observed) ~ ' are analysed, with outcomes from %g to %g.' | format(lowest, highest), observed)) }}
     {% endif %}
-    {% if plan.outcome.at and uplift.count_rows('select 1 as found from ' ~ uplift.input_rows(plan.outcome) ~ ' limit 1')
+    {% if plan.outcome.unit and uplift.count_rows('select 1 as found from ' ~ uplift.input_rows(plan.outcome) ~ ' limit 1')
         and not uplift.shares_ids(plan.assignments, uplift.assignments(plan), plan.outcome) %}
-        {{ return(uplift.result('outcome_varies', 'fail', uplift.id_mismatch(plan.assignments, plan.outcome), observed)) }}
+        {{ return(uplift.result('outcome_varies', 'fail', uplift.id_mismatch(plan.assignments, plan.outcome)
+            ~ (' If a table links them, declare it in `outcome.id_map`.' if plan.outcome.at else ''), observed)) }}
     {% endif %}
     {{ return(uplift.result('outcome_varies', 'warn', 'Every outcome is %g, so no effect can be seen. Check the outcome, or wait for more data.' | format(lowest), observed)) }}
+{% endmacro %}
+
+
+{# The units are read again only if the largest outcome holds enough of the variance to be extreme. #}
+{% macro extreme_outcome_checks(plan, arms) %}
+    {% set units, total = arms | sum(attribute='observed'), arms | sum(attribute='total') %}
+    {% set largest = [-(arms | map(attribute='lowest') | min), arms | map(attribute='highest') | max] | max %}
+    {% set is_large = 10 * largest * largest > arms | sum(attribute='squares') - total * total / units %}
+    {% set extremes = uplift.fetch(uplift.extreme_units(plan) ~ ' order by abs(outcome) desc, unit_id, round') if is_large else [] %}
+    {% set accounts = [] %}
+    {% for unit in extremes[:5] %}
+        {% set arm = arms | selectattr('arm', 'eq', unit.arm) | first %}
+        {% do accounts.append('Unit ' ~ unit.unit_id ~ (' of round ' ~ unit.round if unit.round else '') ~ ' has the outcome ' ~ '{:,.10g}'.format(unit.outcome | float)
+            ~ ', which alone moves the mean of "' ~ unit.arm ~ '" from ' ~ '%.4g to %.4g.' | format(
+                (arm.total - unit.outcome) / (arm.observed - 1 or 1), arm.total / arm.observed)) %}
+    {% endfor %}
+    {{ return([uplift.result('extreme_outcomes', 'warn', accounts | join(' ') ~ ' Models and decisions cap such an outcome, and the average effects'
+        ~ ' count it in full. If it is an error, mend it.', extremes | length)] if extremes else []) }}
+{% endmacro %}
+
+
+{% macro extreme_units(plan) %}
+    select unit_id, round, arm, outcome
+    from ({{ uplift.assignments(plan) }}) as units
+    where abs(outcome) > (select cap from ({{ uplift.outcome_cap_query(uplift.assignments(plan)) }}) as caps)
 {% endmacro %}
 
 

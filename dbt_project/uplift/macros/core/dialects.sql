@@ -74,6 +74,18 @@
 {%- endmacro %}
 
 
+{# Microseconds since 1970, as a UTC timestamp without a zone. #}
+{% macro from_epoch(microseconds) -%}
+    {%- if target.type == 'spark' -%}
+        timestampadd(microsecond, {{ microseconds }}, timestamp_ntz '1970-01-01')
+    {%- elif target.type == 'postgres' -%}
+        (timestamp '1970-01-01' + {{ microseconds }} * interval '1 microsecond')
+    {%- else -%}
+        make_timestamp({{ microseconds }})
+    {%- endif -%}
+{%- endmacro %}
+
+
 {% macro local_to_utc(time, zone) -%}
     {%- if target.type == 'spark' -%}
         convert_timezone({{ uplift.text(zone) }}, 'UTC', {{ time }})

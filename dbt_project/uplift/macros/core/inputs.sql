@@ -19,10 +19,24 @@
 {% endmacro %}
 
 
-{# What follows `from`: the input's rows that pass its `where`. #}
+{# What follows `from`: the input's rows that pass its `where`, and of those with one `key` the first. #}
 {% macro input_rows(input) -%}
+    {%- if input.key -%}
+    {%- set key, order = [], [] -%}
+    {%- for name in input.key %}{% do key.append(uplift.quote(name)) %}{% endfor -%}
+    {%- for name in [input.at, input.loaded_at] | select %}{% do order.append(uplift.quote(name) ~ ' nulls last') %}{% endfor -%}
+    (
+        select *
+        from (
+            select *, row_number() over (partition by {{ key | join(', ') }} order by {{ order | join(', ') }}) as uplift_copy
+            from {{ uplift.input_rows(dict(input, key=none)) }}
+        ) as copies
+        where uplift_copy = 1 or {{ key | join(' is null or ') }} is null
+    ) as input_rows
+    {%- else -%}
     (select * from {{ uplift.input_relation(input) }}{% if input.where %} where {{ input.where }}
     {% endif %}) as input_rows
+    {%- endif -%}
 {%- endmacro %}
 
 
@@ -48,6 +62,9 @@
     {% set columns = dict(uplift.columns_of(uplift.input_relation(input))) %}
     {% for name in uplift.utc_columns(input, columns) if columns[name].kind == 'time' %}
         {% do columns.update({name: dict(columns[name], kind='utc time')}) %}
+    {% endfor %}
+    {% for name, column in columns.items() | list if input.epoch and column.kind in ('integer', 'number') %}
+        {% do columns.update({name: dict(column, epoch=input.epoch, is_day=input.epoch == 'days')}) %}
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}

@@ -5,11 +5,27 @@
     {%- set local = uplift.as_timestamp(column.sql) -%}
     {%- if column.kind == 'zoned time' -%}
         {{ uplift.zoned_to_utc(column.sql) }}
+    {%- elif column.epoch -%}
+        {%- set microseconds = uplift.as_double(column.sql) ~ ' * ' ~ uplift.epoch_microseconds()[column.epoch] -%}
+        {%- set time = uplift.from_epoch('case when abs(' ~ microseconds ~ ') < 2.6e17 then cast(' ~ microseconds ~ ' as bigint) end') -%}
+        {{ uplift.in_utc({'sql': time, 'kind': 'date'}, zone) if column.is_day else time }}
     {%- elif column.kind == 'utc time' or zone == 'UTC' -%}
         {{ local }}
     {%- else -%}
         {{ uplift.local_to_utc(local, zone) }}
     {%- endif -%}
+{%- endmacro %}
+
+
+{% macro epoch_microseconds() %}
+    {{ return({'days': 86400 * 10 ** 6, 'seconds': 10 ** 6, 'milliseconds': 1000, 'microseconds': 1}) }}
+{% endmacro %}
+
+
+{# Names the day or the hour, in the declared zone, of a time in UTC. The names sort as the times do. #}
+{% macro period_name(time, period, zone) -%}
+    {%- set local = uplift.as_text(time if zone == 'UTC' else uplift.utc_to_local(time, zone)) -%}
+    {{ 'substr(' ~ local ~ (', 1, 10)' if period == 'day' else ", 1, 13) || ':00'") }}
 {%- endmacro %}
 
 
@@ -35,7 +51,7 @@
 {# The engine's own `assigned_at` as a column. It stands for a whole day where the log has only dates. #}
 {% macro assignment_time(plan, sql) %}
     {% set logged = uplift.column(uplift.input_columns(plan.assignments), plan.assignments.at or '') %}
-    {{ return({'sql': sql, 'kind': 'utc time', 'is_day': logged.kind == 'date'}) }}
+    {{ return({'sql': sql, 'kind': 'utc time', 'is_day': logged.kind == 'date' or logged.is_day}) }}
 {% endmacro %}
 
 

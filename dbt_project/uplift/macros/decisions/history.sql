@@ -108,15 +108,16 @@
 {# The frozen outcome on its own table or, if that was renamed since, on today's. #}
 {% macro readable_outcome(plan, frozen) %}
     {% set today, tables = plan.outcome, [] %}
+    {% set reading = {'epoch': today.epoch, 'key': today.key, 'id_map': today.id_map} %}
     {% if (frozen.model, frozen.source) == (today.model, today.source) %}
-        {% do tables.append(frozen) %}
+        {% do tables.append(dict(frozen, **reading)) %}
     {% else %}
         {% for node in graph.nodes.values() | list + graph.sources.values() | list
             if [node.source_name, node.name] == frozen.source or (node.name == frozen.model and node.resource_type in ('model', 'seed', 'snapshot')) %}
-            {% do tables.extend([dict(frozen, location=uplift.location_of(node))] if uplift.found_at(uplift.location_of(node)) else []) %}
+            {% do tables.extend([dict(frozen, location=uplift.location_of(node), id_map=today.id_map)] if uplift.found_at(uplift.location_of(node)) else []) %}
         {% endfor %}
     {% endif %}
-    {% for outcome in tables + [dict(frozen, model=today.model, source=today.source, unit=today.unit, at=today.at)] if frozen.at %}
+    {% for outcome in tables + [dict(frozen, model=today.model, source=today.source, unit=today.unit, at=today.at, **reading)] if frozen.at %}
         {% if not uplift.unmet_needs(outcome, [(outcome.unit, 'an id'), (outcome.at, 'a time'), (outcome.aggregate.column, 'a number')]) %}
             {{ return(outcome) }}
         {% endif %}

@@ -37,14 +37,14 @@
 {% macro same_cell(plan, left, right) -%}
     true
     {{- ' and ' ~ left ~ '.round = ' ~ right ~ '.round' if plan.assignments.round }}
-    {{- ' and ' ~ left ~ '.stratum = ' ~ right ~ '.stratum' if plan.assignments.strata }}
+    {{- ' and ' ~ left ~ '.stratum = ' ~ right ~ '.stratum' if plan.assignments.is_stratified }}
 {%- endmacro %}
 
 
 {# Whether rounds or strata can differ in the arms that they offer. #}
 {% macro has_arm_sets(plan) %}
     {% set declared = plan.assignments %}
-    {{ return((declared.round or declared.strata) and not (declared.planned_shares or declared.dose or plan.observational)) }}
+    {{ return((declared.round or declared.is_stratified) and not (declared.planned_shares or declared.dose or plan.observational)) }}
 {% endmacro %}
 
 

@@ -83,13 +83,15 @@
         {%- set is_zoned = column.kind == 'zoned time' %}
         {%- do labels.update({role: uplift.as_text(uplift.in_utc(column, plan.time_zone)) if is_zoned else uplift.label(column)}) %}
     {%- endfor %}
+    {%- set time = uplift.in_utc(uplift.column(columns, declared.at), plan.time_zone) if declared.at else uplift.literal(none, 'timestamp') %}
+    {%- set stratum = [labels.strata, uplift.period_name(time, declared.period, plan.time_zone) if declared.period] | select %}
     select
         {{ uplift.unit_id(unit) }} as unit_id,
         {{ labels.round or "''" }} as round,
-        {{ uplift.in_utc(uplift.column(columns, declared.at), plan.time_zone) if declared.at else uplift.literal(none, 'timestamp') }} as assigned_at,
+        {{ time }} as assigned_at,
         uplift_arm as arm,
         {{- ' ' ~ dose ~ ' as dose,' if dose }}
-        {{ labels.strata or "''" }} as stratum,
+        {{ stratum | join(" || ', ' || ") or "''" }} as stratum,
         {{ labels.cluster or (uplift.label(unit) if declared.round else uplift.literal(none, 'text')) }} as cluster_id,
         {{ uplift.as_double(uplift.column(columns, declared.probability).sql if declared.probability else 'null') }} as logged_probability,
         {{ labels.cluster or labels.by or uplift.unit_id(unit) }} as split_key

@@ -32,6 +32,9 @@
         (outcome if uplift.is_table(outcome) else assignments, 'outcome', [(outcome.unit, 'an id'), (outcome.at, 'a time'),
             (outcome.column or outcome.aggregate.column, 'a number')]),
     ] %}
+    {% if outcome.id_map %}
+        {% do uses.append((outcome.id_map, 'outcome.id_map', [(outcome.id_map.unit, 'an id'), (outcome.id_map.alias, 'an id')])) %}
+    {% endif %}
     {% if plan.observed_until is mapping %}
         {% do uses.append((plan.observed_until, 'observed_until', [(plan.observed_until.column, 'a time')])) %}
     {% endif %}
@@ -80,7 +83,10 @@
         'an id': ['integer', 'number', 'text'], 'a time': times, 'a number': numbers,
         'a plain value': numbers + ['text'], 'a name': numbers + times + ['text'],
     } %}
-    {% set problems = [] %}
+    {% set problems, needs = [], needs | list %}
+    {% for name in input.key or [] %}
+        {% do needs.append((name, 'a name')) %}
+    {% endfor %}
     {% for name, need in needs if name %}
         {% set column = columns.get(name | lower) %}
         {% if not column %}
@@ -88,10 +94,34 @@
             {% do problems.append(table ~ ' has no column "' ~ name ~ '"; it has ' ~ present) %}
         {% elif target.type == 'postgres' and column.name != name %}
             {% do problems.append(table ~ ' has "' ~ column.name ~ '", and PostgreSQL tells it from "' ~ name ~ '"; spell it as the table does') %}
+        {% elif need == 'a time' and column.epoch %}
+            {% do problems.extend(uplift.epoch_problems(input, column) if uplift.is_building() else []) %}
         {% elif column.kind not in kinds[need] %}
-            {% set mend = 'use a date through `ages` or `gaps`' if need == 'a plain value' and column.kind in times else 'cast it in a model' %}
+            {% set mend = 'use a date through `ages` or `gaps`' if need == 'a plain value' and column.kind in times
+                else 'if it counts from 1970, declare `epoch: seconds` or `epoch: milliseconds` beside it' if need == 'a time' and column.kind in ('integer', 'number')
+                else 'cast it in a model' %}
             {% do problems.append('"' ~ name ~ '" of ' ~ table ~ ' is ' ~ column.type ~ ' but must be ' ~ need ~ '; ' ~ mend) %}
         {% endif %}
     {% endfor %}
     {{ return(problems) }}
+{% endmacro %}
+
+
+{# Seconds that are read as milliseconds fall in 1970, and would pass every time guard. #}
+{% macro epoch_problems(input, column) %}
+    {% set units, value = uplift.epoch_microseconds(), uplift.finite(uplift.as_double(column.sql)) %}
+    {% set tally %}
+        select count({{ value }}) as known, max({{ value }}) as highest
+            {%- for unit, size in units.items() %},
+            count(*) filter (where {{ value }} between {{ 10 ** 15 // size }} and {{ 4 * 10 ** 15 // size }}) as in_{{ unit }} {#- 2001 to 2096 #}
+            {%- endfor %}
+        from {{ uplift.input_rows(dict(input, key=none)) }}
+    {% endset %}
+    {% set found, subject = uplift.fetch(tally)[0], '"' ~ column.name ~ '" of ' ~ uplift.input_name(input) %}
+    {% for unit in units if unit != column.epoch and found['in_' ~ unit] * 100 > found.known %}
+        {{ return([subject ~ ' counts ' ~ unit ~ ' in ' ~ uplift.percent(found['in_' ~ unit], found.known) ~ ' of its rows, not ' ~ column.epoch
+            ~ '; declare `epoch: ' ~ unit ~ '`, or convert it in a model']) }}
+    {% endfor %}
+    {% set is_recent = not found.known or 1e14 < found.highest | float * units[column.epoch] < 2.6e17 %}
+    {{ return([] if is_recent else [subject ~ (' reaches %g, which is no recent time in ' | format(found.highest)) ~ column.epoch ~ ' since 1970; convert it in a model']) }}
 {% endmacro %}

@@ -10,10 +10,15 @@
         {% set logged = uplift.keep(logged) %}
     {% endif %}
 
-    {% set columns, derived = [], {
-        'outcome': 'case when units.exclusion is null and units.is_compared then units.outcome end',
-        'exclusion': "coalesce(units.exclusion, case when not units.is_compared then 'not_compared' end)",
-    } %}
+    {% set closed_until = uplift.closed_until(plan, logged) %}
+    {% set exclusion %}
+        case
+            when units.exclusion is not null then units.exclusion
+            when not units.is_compared then 'not_compared'
+            {{ 'when units.assigned_at > ' ~ uplift.literal(closed_until, 'timestamp') ~ " then 'window_open'" if closed_until }}
+        end
+    {% endset %}
+    {% set columns, derived = [], {'exclusion': exclusion, 'outcome': 'case when ' ~ exclusion ~ ' is null then units.outcome end'} %}
     {% for name, stored in uplift.unit_columns(plan).items() %}
         {% do columns.append(derived.get(name, 'units.' ~ name) ~ ' as ' ~ stored) %}
     {% endfor %}
