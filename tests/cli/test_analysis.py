@@ -122,3 +122,20 @@ def test_declared_shares_are_checked_and_the_check_can_be_waived(small, tmp_path
 def test_a_wrong_option_is_refused_before_anything_is_built(small, option, words):
     with pytest.raises(UpliftError, match=words):
         uplift("analyze", *small, "--outcome", "y", option)
+
+
+@pytest.mark.slow
+def test_a_ramp_and_blank_revenue_stop_with_the_options_that_settle_them(tmp_path):
+    # Each day the mail adds 1 a head. It goes to a tenth in a week of 2 a head, and to half in a week of 4.
+    lines = (
+        f"2026-03-{day + 1:02},{'mail' if is_mailed else 'control'},{'' if n % 5 else 5 * (2 + day // 7 * 2 + is_mailed)}"
+        for day in range(14)
+        for n in range(200)
+        for is_mailed in [n < (20 if day < 7 else 100)]
+    )
+    (tmp_path / "ramp.csv").write_text("\n".join(["sent,arm,y", *lines]))
+    analyze = ["analyze", tmp_path / "ramp.csv", *ROLES, "--at", "sent", "--dir", tmp_path]
+    with pytest.raises(UpliftError, match=r"(?s)up to 2026-03-07.*--period day.*--if-missing 0"):
+        uplift(*analyze)
+    uplift(*analyze, "--period", "day", "--if-missing", "0")
+    assert query(tmp_path, "from uplift_average_effects").effect.item() == pytest.approx(1)

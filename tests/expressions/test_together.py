@@ -10,12 +10,14 @@ from uplift_engine.expressions import balance, design, outcomes
 SIZE = 2000
 TABLES = {
     "cells": """
-        select experiment, '' as round, stratum, arm, count(*)::double as units, any_value(probability) as planned_share,
-            count(distinct draw)::double as clusters, sum(clusters) over (partition by experiment, stratum) as group_clusters
+        select experiment, '' as round, stratum, arm, count(*)::double as units,
+            any_value(probability) as planned_share, count(distinct draw)::double as clusters,
+            sum(clusters) over (partition by experiment, stratum) as group_clusters
         from units group by experiment, stratum, arm""",
     "hours": """
-        select experiment, '' as round, stratum, arm, strftime(began_at, '%Y-%m-%d %H:00') as hour, count(*)::double as draws
-        from (select experiment, stratum, arm, min(assigned_at) as began_at from units group by experiment, stratum, arm, draw)
+        select experiment, '' as round, stratum, arm, strftime(began_at, '%Y-%m-%d %H:00') as hour,
+            count(*)::double as draws
+        from (select experiment, stratum, arm, draw, min(assigned_at) as began_at from units group by all)
         group by all""",
     "feature_values": """
         select experiment, 0 as arm_set, arm, arm = '0' as is_control, probability, cluster_id, cluster_weight,
@@ -30,11 +32,12 @@ TABLES = {
             (last_day - period::date)::double as age
         from units group by experiment, period""",
     "days": """
-        select experiment, happened_at::date::text as day, (last_day + 7 - day::date)::double as age, count(*)::double as events
+        select experiment, happened_at::date::text as day, (last_day + 7 - day::date)::double as age,
+            count(*)::double as events
         from events join (select distinct experiment, last_day from cohorts) using (experiment) group by all""",
     "moments": """
         select experiment, true as is_precise, count(*)::double as lines, sum(copies)::double as deliveries,
-            min(copies) > 1 as is_doubled
+            min(copies) > 1 and min(copies) = max(copies) as is_doubled
         from (select *, count(*) as copies from events group by all) group by experiment, unit, happened_at""",
 }
 CHECKS = {  # the query, its tables, and the condition on its rows that stops a run or drops units
@@ -113,7 +116,6 @@ def flagged(faults):
 @pytest.mark.slow
 def test_clean_experiments_pass_all_checks_together():
     found = flagged([None] * 1000)
-    print(found)
     assert len(set().union(*found.values())) <= 10, found
 
 

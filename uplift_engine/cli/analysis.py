@@ -42,6 +42,11 @@ def analyze(
     cluster: Annotated[str | None, _column("The group that was randomised together.")] = None,
     strata: Annotated[str | None, _column("The stratum within which units were randomised.")] = None,
     probability: Annotated[str | None, _column("The probability of the arm that the unit received.")] = None,
+    at: Annotated[str | None, _column("The date of assignment, to check that the shares held over time.")] = None,
+    period: Annotated[
+        str | None, typer.Option(metavar="day", help="With --at: the shares changed, so compare arms day by day.")
+    ] = None,
+    if_missing: Annotated[str | None, typer.Option(metavar="0|1|leave_out", help="What a blank outcome means.")] = None,
     shares: Annotated[
         list[str] | None, typer.Option(metavar="ARM=X,ARM=Y", help="Each arm's planned share, to check its size by.")
     ] = None,
@@ -95,7 +100,7 @@ def analyze(
     if (all_features and features) or (exclude and not all_features):
         raise UpliftError("Name the features with --features, or take --all-features and --exclude some, not both.")
     if all_features:
-        others = [outcome, arm, dose, unit, cluster, strata, probability, placebo, *score_names, *_split(exclude)]
+        others = [outcome, arm, dose, unit, at, cluster, strata, probability, placebo, *score_names, *_split(exclude)]
         spelt = {name_key(column): column for column in filter(None, [covariate, *segment_names])}
         found = loading.other_columns(file, list(filter(None, others)))
         feature_names = [spelt.get(name_key(column), column) for column in found]
@@ -108,12 +113,15 @@ def analyze(
             "arm": arm,
             "control": control and normalize("NFC", control),
             "dose": dose,
+            "at": at,
+            "epoch": at and "days",
+            "period": period,
             "cluster": cluster,
             "strata": strata,
             "probability": probability,
             "shares": _amounts("--shares", _split(shares), "email=0.8,none=0.2"),
         },
-        "outcome": {"column": outcome},
+        "outcome": {"column": outcome, "if_missing": int(if_missing) if if_missing in ("0", "1") else if_missing},
         "features": _static(feature_names),
         "attributes": _static([column for column in dict.fromkeys(attributes) if column not in feature_names]),
         "scores": score_names,
@@ -146,6 +154,7 @@ def analyze(
         ([*score_names, covariate, probability, placebo, dose], "number"),
         ([arm], "name" if name_key(control or "") in MISSING else "arm"),
         ([cluster, strata], "name"),
+        ([at], "date"),
         ([outcome], "number"),
         ([unit], "id"),
     ]

@@ -99,7 +99,7 @@ def probability_fit(units: ir.Table) -> ir.Table:
 
 @query(cells={"round": "string", "stratum": "string", "arm": "string", "hour": "string", "draws": "float64"})
 def share_changes(cells: ir.Table) -> ir.Table:
-    """The periods, and the stretches up to them, in which an arm's share differs beyond chance from the rest of the time.
+    """The periods, and the stretches up to them, in which an arm's share differs from the rest beyond chance.
 
     These are Mantel-Haenszel tests over the strata, of days within each round and of hours within each day.
     """

@@ -8,7 +8,7 @@ from ibis import _
 
 from uplift_engine.expressions.query import query
 
-# Units by the day or hour of their assignment, which is NULL in a log without times. A response is an outcome other than 0.
+# Units by the day or hour of their assignment, NULL without times. A response is an outcome other than 0.
 COHORTS = {"period": "string", "units": "float64", "observed": "float64", "responses": "float64"}
 
 _ENOUGH = 20  # events, for their absence to be no chance
@@ -20,12 +20,12 @@ _CHANCE = 1e-4
 
 @query(
     days={"day": "string", "age": "float64", "events": "float64"},
-    windows=dict.fromkeys(("age", "observed", "responses", "total", "squares"), "float64"),
+    windows=dict.fromkeys(("age", "observed", "total", "squares"), "float64"),
 )
 def final_silence(days: ir.Table, windows: ir.Table) -> ir.Table:
     """A row where the events broke off, with their last day. An age is in days before the last window's end.
 
-    Events may also just ebb, or all come early in their windows. Windows that ended before the silence show that.
+    Events may also just ebb, or all come early in their windows. Then late units have as many as early ones.
     """
     t = days.mutate(later=ibis.ifelse(days.age < 0, days.events, 0.0).sum().over()).filter(_.age >= 0)
     t = t.mutate(
@@ -42,18 +42,16 @@ def final_silence(days: ir.Table, windows: ir.Table) -> ir.Table:
     )
     was_busy = (t.days >= 5) & (t["last"] >= t.daily) & (t["last"] >= _ENOUGH)
     is_abrupt = was_busy & (t.silence > 2 * t.longest_pause) & (t.later < _ENOUGH)
-    t = windows.cross_join(t.select("day", "silence", is_abrupt=is_abrupt))
-    names = ("observed", "responses", "total", "squares")
+    t = windows.mutate(oldest=_.age.max().over()).cross_join(t.select("day", "silence", is_abrupt=is_abrupt))
+    is_early = (t.age > t.silence) | ((t.oldest >= 3) & (t.age * 3 >= t.oldest * 2))
     t = t.group_by("day", "silence", "is_abrupt").aggregate(
-        **{name: t[name].sum(where=t.age > t.silence) for name in names},
-        **{f"cut_{name}": t[name].sum(where=t.age <= t.silence) for name in ("observed", "total")},
+        **{name: t[name].sum(where=is_early) for name in ("observed", "total", "squares")},
+        **{f"late_{name}": t[name].sum(where=~is_early) for name in ("observed", "total")},
     )
-    whole, cut = t.observed.nullif(0), t.cut_observed.nullif(0)
-    error = ((t.squares / whole - (t.total / whole) ** 2).abs() * (1 / whole + 1 / cut)).sqrt()
-    is_lacking = (t.responses.fill_null(0.0) < _ENOUGH) | (
-        (t.total / whole).abs() - (t.cut_total / cut).abs() > 3 * error
-    )
-    return t.filter(t.is_abrupt, is_lacking).select("day", "silence")
+    early, late = t.observed.nullif(0), t.late_observed.nullif(0)
+    error = ((t.squares / early - (t.total / early) ** 2).abs() * (1 / early + 1 / late)).sqrt()
+    is_short = (t.total / early).abs() - (t.late_total / late).abs() > 3 * error
+    return t.filter(t.is_abrupt, is_short.fill_null(True)).select("day", "silence")
 
 
 @query(cohorts=COHORTS)
@@ -109,7 +107,7 @@ def closed_windows(units: ir.Table) -> ir.Table:
 
 @query(moments={"is_precise": "boolean", "lines": "float64", "deliveries": "float64", "is_doubled": "boolean"})
 def repeated_events(moments: ir.Table) -> ir.Table:
-    """One row. A moment is one unit's rows at one time, and is doubled if each of its distinct lines is there again.
+    """One row. A moment is one unit's rows at one time, and is doubled if each of its distinct lines is there as often again.
 
     An order's lines repeat too, but beside others that do not.
     """

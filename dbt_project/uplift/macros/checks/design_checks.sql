@@ -56,7 +56,7 @@
             ~ ' and ' ~ uplift.percent(found.other_share, 1) ~ ' of the others' ~ (' of that day' if found.is_hourly else '') %}
         {{ return(uplift.result('steady_shares', 'fail', 'The shares changed over time: ' ~ uplift.place({'round': found.round}) ~ shares
             ~ ', so a drift in the outcome would pass for an effect. If traffic was ramped, declare `assignments: {period: ' ~ period ~ '}`'
-            ~ (' in place of the shares' if declared.planned_shares else '') ~ ' (`--period ' ~ period ~ '`). If the arms are only logged at different moments,'
+            ~ (' in place of the shares' if declared.planned_shares else '') ~ (' (`--period day`)' if period == 'day' else '') ~ '. If the arms are only logged at different moments,'
             ~ ' give every unit the time at which it was randomised.')) }}
     {% endfor %}
     {{ return(uplift.result('steady_shares', 'pass', "The arms' shares held over time.")) }}

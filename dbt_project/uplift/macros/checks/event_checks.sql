@@ -29,7 +29,7 @@
     {% set windows %}
         select
             {{ uplift.as_double(uplift.days_between(uplift.local_day({'sql': uplift.plus_days('began_at', declared.window_days), 'kind': 'utc time'}, zone), last_day)) }} as age,
-            {{ uplift.as_double('observed') }} as observed, responses, total, squares
+            {{ uplift.as_double('observed') }} as observed, total, squares
         from ({{ uplift.tally(plan) }}) as tally
         where observed > 0
     {% endset %}
@@ -119,7 +119,7 @@
             {{ time }} <> date_trunc('hour', {{ time }}) as is_precise,
             {{ uplift.as_double('count(*)') }} as lines,
             {{ uplift.as_double('sum(uplift_copies)') }} as deliveries,
-            min(uplift_copies) > 1 as is_doubled
+            min(uplift_copies) > 1 and min(uplift_copies) = max(uplift_copies) as is_doubled
         from ({{ distinct_rows }}) as events
         group by {{ unit.sql }}, {{ at.sql }}
     {% endset %}
