@@ -128,7 +128,8 @@ def test_a_wrong_option_is_refused_before_anything_is_built(small, option, words
 def test_a_ramp_and_blank_revenue_stop_with_the_options_that_settle_them(tmp_path):
     # Each day the mail adds 1 a head. It goes to a tenth in a week of 2 a head, and to half in a week of 4.
     lines = (
-        f"2026-03-{day + 1:02},{'mail' if is_mailed else 'control'},{'' if n % 5 else 5 * (2 + day // 7 * 2 + is_mailed)}"
+        f"2026-03-{day + 1:02},{'mail' if is_mailed else 'control'},"
+        f"{'' if n % 5 else 5 * (2 + day // 7 * 2 + is_mailed)}"
         for day in range(14)
         for n in range(200)
         for is_mailed in [n < (20 if day < 7 else 100)]

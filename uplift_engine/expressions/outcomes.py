@@ -107,7 +107,7 @@ def closed_windows(units: ir.Table) -> ir.Table:
 
 @query(moments={"is_precise": "boolean", "lines": "float64", "deliveries": "float64", "is_doubled": "boolean"})
 def repeated_events(moments: ir.Table) -> ir.Table:
-    """One row. A moment is one unit's rows at one time, and is doubled if each of its distinct lines is there as often again.
+    """One row. A moment is one unit's rows at one time, and is doubled if all its lines repeat equally often.
 
     An order's lines repeat too, but beside others that do not.
     """
