@@ -39,6 +39,19 @@ from (
 ) as mailings
 """
 
+# Purchases as a stream delivers them: timed in milliseconds, under an id of its own, and some of them twice.
+PURCHASES = """
+select
+    customer,
+    'account of ' || customer as account,
+    customer || ' in ' || {{ uplift.as_text('week') }} as purchase,
+    cast(1772366400000 + (week * 7 + 4) * 86400e3 + loyalty * 1e8 as bigint) as bought_at,
+    case when customer = 'customer 101' then 1e6 else 10 * week end as amount
+from {{ ref('mailings') }}
+cross join (select 1 as delivery union all select 2) as deliveries
+where (bought or customer = 'customer 101') and (delivery = 1 or loyalty > 0.8)
+"""
+
 
 def demo_experiment():
     settings = yaml.safe_load((DEMO_PROJECT / "dbt_project.yml").read_text())
@@ -59,6 +72,7 @@ class Shop:
                 sql = sql.replace(word, f"{{{{ uplift.text('{escaped}') }}}}")
             path.write_text(sql)
         (folder / "models" / "shop" / "mailings.sql").write_text(MAILINGS)
+        (folder / "models" / "shop" / "purchases.sql").write_text(PURCHASES)
         profile = {"uplift_project": {"target": "dev", "outputs": {"dev": output}}}
         (folder / "profiles.yml").write_text(yaml.safe_dump(profile))
         self.declare(experiments)

@@ -23,7 +23,17 @@ SHARED = {
     "clan": ["is_member"],
 }
 FIRST_WEEK = {"where": "week = 1"}
+PURCHASES = {"model": "purchases", "unit": "customer", "at": "bought_at", "epoch": "milliseconds"}
+ACCOUNTS = {"unit": "account", "id_map": {"model": "purchases", "unit": "customer", "alias": "account"}}
 EXPERIMENTS = {
+    "stream": {
+        "assignments": ARMS | {"where": "week = 2", "period": "day"},
+        "outcome": PURCHASES | ACCOUNTS | {"measure": "sum(amount)", "window_days": 7},
+        "observed_until": "2026-05-01",
+        "time_zone": "Asia/Tokyo",
+        "attributes": [PURCHASES | {"key": "purchase", "aggregates": {"purchases": "count"}}],
+        "waive": {"repeated_events": "to compare the warehouses"},
+    },
     "rounds": SHARED
     | {
         "assignments": ARMS | {"round": "week"},
@@ -47,6 +57,8 @@ EXPERIMENTS = {
 RANKING = ["experiment", "model", "arm"]
 KEYS = {
     "rounds_frame": ["unit_id", "round"],
+    "stream_frame": ["unit_id"],
+    "uplift_offenders": ["experiment", "check_name", "unit_id", "round"],
     "uplift_checks": ["experiment", "check_name"],
     "uplift_average_effects": ["experiment", "arm"],
     "uplift_arm_comparisons": ["experiment", "arm", "rival"],
@@ -86,6 +98,11 @@ def test_no_window_sorts_all_units_in_one_of_sparks_tasks(shops):
     numbering_clusters = {"rounds_evidence", "rounds_split_medians"}
     sorting = models_that_sort_all_units(shops[0].project, dialect)
     assert sorting == (set() if dialect == "spark" else numbering_clusters)
+
+
+def test_a_stream_of_events_is_checked(shops):
+    warned = set(shops[0].rows("uplift_checks", "experiment = 'stream' and status = 'warn'").check_name)
+    assert warned == {"sample_ratio", "repeated_events", "extreme_outcomes"}
 
 
 def test_lost_outcomes_are_compared(shops):

@@ -92,12 +92,12 @@ def test_what_would_mislead_the_list_fails_a_check(campaign, check, cause):
 
 def test_a_lapsed_audience_repeated_rows_and_opt_outs_that_began_late_pass(campaign):
     checks = campaign.rows("sound_checks", "part = 'checks'")
-    assert set(checks.status) == {"pass"}
+    assert set(checks.query("status != 'pass'").check_name) == {"sample_ratio"}  # no shares are declared
     assert "audience_coverage" in set(checks.check_name)
 
 
 def test_ids_that_match_no_event_fail_a_check_that_can_be_waived(campaign):
-    [detail] = campaign.rows("unmatched_checks", "status = 'warn'").detail
+    [detail] = campaign.rows("unmatched_checks", "status = 'warn' and check_name = 'audience_coverage'").detail
     assert detail.startswith("Waived (They are new.). 0% of the ids in raw.newcomers.id have an event in raw.blanked")
 
 

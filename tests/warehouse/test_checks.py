@@ -139,7 +139,7 @@ def built(tmp_path_factory):
         nans="select * replace (if(id < 25, 'nan'::double, numbered) as arm) from raw.log",
         repeats=pd.concat([later[:500], later[500:530].assign(arm=np.where(later.flagged[500:530], "a", "b")), units]),
         weekly=pd.concat([units.assign(week=1), later.assign(week=2, arm=units.arm.to_numpy()[::-1])]),
-        orders=units[units.y == 1].assign(at=pd.Timestamp("2026-01-02")),
+        orders=pd.concat(units[units.y == 1].assign(at=pd.Timestamp(day)) for day in ("2026-01-02", "2026-01-09")),
         strangers=units.assign(id="00" + units.id.astype(str), at=pd.Timestamp("2025-01-01")),
     )
     return shop, shop.failure("--select", *(f"+{name}_frame" for name in [*PASSING, *FAILING, "misdeclared"]))

@@ -39,6 +39,7 @@ WEEKLY = pd.concat(
     [LOG.assign(week=1), LOG.assign(week=2, arm=RNG.permutation(LOG.arm), at=START + pd.Timedelta(days=7))]
 )
 ORDERS = LOG[RNG.random(UNITS) < 0.1 + 0.5 * PEOPLE.x * (LOG.arm == "b")].assign(at=START + pd.Timedelta(days=1))
+ORDERS = pd.concat([ORDERS, ORDERS.assign(at=START + pd.Timedelta(days=8))])
 
 
 @pytest.fixture(scope="module")
