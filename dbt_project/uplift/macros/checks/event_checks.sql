@@ -129,7 +129,11 @@
     {% if not (keys or found.is_redelivered) %}
         {{ return(uplift.result('repeated_events', 'pass', detail ~ (', as the lines of an order can.' if found.is_common else '.'))) }}
     {% endif %}
-    {% set key = keys[:1] or [declared.unit, declared.at, declared.aggregate.column] | select | list %}
+    {% set ids = [] %}
+    {% for name in keys if modules.re.search('(?i)(id|key)$', name) %}
+        {% do ids.append(name) %}
+    {% endfor %}
+    {% set key = ids or keys or [declared.unit, declared.at, declared.aggregate.column] | select | list %}
     {{ return(uplift.result('repeated_events', 'fail', detail ~ ', as if events were delivered twice. To count each once, declare the columns that identify one,'
         ~ ' such as `outcome: {key: ' ~ tojson(key) ~ '}`. If every row is an event of its own, waive this check.')) }}
 {% endmacro %}
