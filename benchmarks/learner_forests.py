@@ -41,7 +41,7 @@ def own(name: str, x: np.ndarray, treated: np.ndarray, y: np.ndarray) -> Predict
     model = uplift_engine.fit(data, features=list(named(x)), arm="arm", control=0, outcome="y", learner=learner)
     return lambda rows: [
         column.to_numpy()
-        for method in ([model.predict, model.predict_interval] if model.has_intervals else [model.predict])
+        for method in ([model.predict, model.predict_interval] if model.variances else [model.predict])
         for column in method(named(rows)).columns
     ]
 

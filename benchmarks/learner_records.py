@@ -35,7 +35,7 @@ def measure(data: pd.DataFrame, learner: str, split: int) -> dict[str, float]:
     )
     error = np.sqrt(np.mean((model.predict(test)[0].to_numpy() - test.true_effect) ** 2))
     found = {"spread": data.true_effect.std(), "error": error}
-    if model.has_intervals:
+    if model.variances:
         low, high = (each.to_numpy() for each in model.predict_interval(test).columns)
         found |= {"coverage": test.true_effect.between(low, high).mean(), "width": np.mean(high - low)}
     return found

@@ -24,7 +24,8 @@ def coverage(experiments: int, splits: int, spread: float) -> pd.Series:
     effect = np.linspace(-1, 1, SEGMENTS) * spread
     segment, side = rng.integers(SEGMENTS, size=(experiments, UNITS)), rng.integers(2, size=(experiments, UNITS))
     outcome = rng.normal(size=side.shape) + side * effect[segment]
-    segment, side, outcome = (each.repeat(splits, axis=0).ravel() for each in (segment, side, outcome))
+    units = np.arange(side.size).reshape(side.shape).repeat(splits, axis=0).ravel()
+    segment, side, outcome = segment.take(units), side.take(units), outcome.take(units)
     ranking, is_training = np.arange(rankings, dtype="int32").repeat(UNITS), rng.random(len(side)) < 0.5
     cell = (ranking * SEGMENTS + segment) * 2 + side
     means = np.bincount(cell, outcome * is_training) / np.bincount(cell, is_training).clip(1)

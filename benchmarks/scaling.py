@@ -38,6 +38,7 @@ def units() -> None:
 def shapes() -> None:
     for label, shape in SHAPES.items():
         analyse(f"300,000 units, {label}", 300_000, **shape)
+    analyse("20,000 units, 2,000 features", 20_000, features=2_000)
 
 
 def experiments() -> None:

@@ -66,7 +66,7 @@ def evaluate_doses(
             connection.from_arrow(table.filter(is_known)).select(f"*, {dealt} % {FOLDS} as {_FOLD}").to_arrow_table()
         )
         roles = replace(roles, fold=_FOLD)
-        [model] = train_doses(table, features, roles, [_LEARNER], observational=observational, judges_own_units=True)
+        [model] = train_doses(table, features, roles, [_LEARNER], observational=observational, evaluates_own_units=True)
         given = [numbers(name, table[name]) for name in (dose, outcome, _FOLD)]
         grid = grid_rows(model, model.encode(table), given[0], given[1], given[2], design=None)
         connection.register("grid", pa.table(grid | {"unit_id": np.tile(np.arange(len(table)), len(model.doses))}))

@@ -5,7 +5,7 @@ import numpy as np
 from uplift_engine.learners.blending import convex_weights
 from uplift_engine.learners.functions import Clip, Filled, Function, Lookup, Rows, blend, combine
 from uplift_engine.learners.links import IDENTITY, LOG, LOGIT, Link
-from uplift_engine.learners.nuisance import CrossFit, by_fold, cross_fit, predict_by_fold
+from uplift_engine.learners.nuisance import CrossFit, cross_fit, predict_by_fold
 from uplift_engine.learners.ridge import fit_ridge
 from uplift_engine.learners.sample import Sample
 from uplift_engine.learners.sparse.space import Space
@@ -95,6 +95,6 @@ def _linear(own: Sample, weight: np.ndarray, columns: list[Function], link: Link
         scores = precision * slope * (y - mean + slope * score)
         fit = fit_ridge(own, lambda rows: design[:, rows], precision * slope**2, scores)
         score = fit.values[0] if link is IDENTITY else score + (fit.values[0] - score).clip(-2, 2)
-        out_of_fold = link.mean(by_fold(own, dict(zip(own.folds, fit.values[1:], strict=True))))
+        out_of_fold = link.mean(own.held_out(fit.values[1:]))
     whole, *folds = (combine([(scale, link.function(each))]) for each in fit.functions(columns))
     return CrossFit(whole, scale * out_of_fold, folds=dict(zip(own.folds, folds, strict=True)))

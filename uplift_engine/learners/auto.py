@@ -18,7 +18,7 @@ from uplift_engine.learners.candidates import (
 )
 from uplift_engine.learners.functions import Function
 from uplift_engine.learners.intervals import effect_variance
-from uplift_engine.learners.learner import Fit, Learner, require_count
+from uplift_engine.learners.learner import Fit, Learner
 from uplift_engine.learners.nuisance import CrossFit, fit_baseline, outcomes_around
 from uplift_engine.learners.residuals import Residuals, residuals_by_arm
 from uplift_engine.learners.sample import Sample
@@ -40,9 +40,6 @@ class Auto(Learner):
 
     max_rows: int = 400_000
     trees: bool = True
-
-    def check(self) -> None:
-        require_count("max_rows", self.max_rows, 1_000, 10**8)
 
     def learn(self, sample: Sample) -> Fit:
         space = Space.of(sample)
@@ -93,7 +90,7 @@ def _candidates(pair: Sample, baseline: CrossFit, space: Space, may_boost: bool)
 def _fitted_to_residuals(residuals: Residuals, whole: Search) -> list[Candidate]:
     pair = residuals.sample
     candidates = [sparse_candidate(residuals, whole), additive_candidate(residuals), ridge_candidate(residuals)]
-    if whole.leans_on_baseline():
+    if whole.uses_baseline():
         # The baseline holds part of the effect, so it can crowd out the features that really drive it.
         plain = sparse_candidate(replace(residuals, space=residuals.space.without_baseline()))
         candidates.append(replace(plain, name="sparse_without_baseline"))

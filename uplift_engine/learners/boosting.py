@@ -17,7 +17,7 @@ _CLASSIFYING = ("binary", "cross_entropy", "xentropy")
 _REGRESSING = ("regression", "l2", "mse", "rmse", "regression_l2", "regression_l1", "l1", "mae", "huber", "fair")
 # These tilt or stretch probabilities, which an effect needs as they are.
 _DISTORTING = ("is_unbalance", "scale_pos_weight", "pos_bagging_fraction", "neg_bagging_fraction", "sigmoid")
-LEAST_GAIN = 4.0  # in held-out log likelihood, times two
+MIN_GAIN = 4.0  # in held-out log likelihood, times two
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,10 +109,7 @@ def boost_remainder(task: Task, starts: Mapping[int, np.ndarray]) -> dict[int, F
     for fold, start in starts.items():
         held_out = task.fold == fold
         trees, loss = trainer.train(start, held_out)
-        if (
-            not corrections
-            and np.count_nonzero(task.weight[held_out]) * trainer.gain(start, held_out, loss) < LEAST_GAIN
-        ):
+        if not corrections and np.count_nonzero(task.weight[held_out]) * trainer.gain(start, held_out, loss) < MIN_GAIN:
             return None
         corrections[fold] = combine([(1, trees)])
     return corrections

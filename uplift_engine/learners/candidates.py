@@ -29,7 +29,7 @@ class Candidate:
     values: np.ndarray  # at every unit: a row for the function, then one for a fit without each fold
     log_evidence: float = -np.inf  # against one effect for all, where the candidate has a marginal likelihood
     terms: list[str] = field(default_factory=list)
-    folds_share_terms: bool = False  # chosen on all units, so that its held-out fit is flattered
+    folds_share_terms: bool = False  # chosen on all units, so that its held-out fit is optimistic
 
 
 def search_effect(residuals: Residuals, without: int | None = None) -> Search:
@@ -98,9 +98,9 @@ def two_part_candidates(residuals: Residuals, is_positive: bool) -> list[Candida
     bought = 1.0 * (sample.y != 0)
     chance = cross_fit(sample, bought, sample.weight, True, Space.of(sample)).out_of_fold
     floored = chance.clip(bought.mean() / 10)
-    surprise = (bought - chance) * residuals.baseline.out_of_fold / floored / residuals.scale
-    buying = replace(problem, y=surprise, outlier_share=0.0)
-    amount = replace(problem, y=problem.y - surprise, outlier_share=outlier_share(sample.y))
+    from_buying = (bought - chance) * residuals.baseline.out_of_fold / floored / residuals.scale
+    buying = replace(problem, y=from_buying, outlier_share=0.0)
+    amount = replace(problem, y=problem.y - from_buying, outlier_share=outlier_share(sample.y))
     found = [_added("two_part", [sparse_candidate(replace(residuals, problem=part)) for part in (buying, amount)])]
     if is_positive:
         parts = (buying, np.log(floored)), (amount, np.log(_slope_of_link(residuals)[0] / floored))

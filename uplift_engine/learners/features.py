@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from uplift_engine.errors import UpliftError
-from uplift_engine.tables import row_count, to_arrow
 
 MAX_LEVELS = 250  # a bin's code fits one byte
 MICROSECONDS_A_DAY = 86_400e6
@@ -68,12 +66,3 @@ def numbers(name: str, values: pa.ChunkedArray) -> np.ndarray:
             f"Column {name!r} holds {kind} where numbers are needed. Cast it, or leave it out."
         ) from error
     return np.where(np.isinf(result), np.nan, result) if np.isinf(result).any() else result
-
-
-def encode_table(columns: Sequence[Column], data: Any) -> np.ndarray:
-    """From any table that `to_arrow` reads."""
-    table = to_arrow(data, [column.name for column in columns])
-    x = np.empty((len(table) if columns else row_count(data), len(columns)), order="F")
-    for index, column in enumerate(columns):
-        x[:, index] = column.encode(table[column.name])
-    return x

@@ -13,11 +13,11 @@ from uplift_engine.learners.stacking import Stack, jackknife_deviations
 ROWS = 5_000
 # Differences that no fit has found leave no scatter. They are allowed for as this many times the variance of the
 # average effect, which is about the most that can stay hidden. Set by simulation.
-UNFOUND = 8.0
+UNDETECTED_VARIANCE = 8.0
 
 
 def effect_variance(residuals: Residuals, stack: Stack, chances: Sequence[Function]) -> Function:
-    """The scatter of the fits without each fold, the noise of the average effect, and what may remain unfound.
+    """The scatter of the fits without each fold, the noise of the average effect, and what may remain undetected.
 
     Five fits give a noisy scatter, and would multiply the model's SQL. So it is regressed on a few things that the
     model computes anyway. `chances` are the probabilities of the control and of the treated arm.
@@ -37,4 +37,6 @@ def effect_variance(residuals: Residuals, stack: Stack, chances: Sequence[Functi
     relative = weight / design.sum(axis=0)  # or the few units with the widest scatter would decide for all
     gram = (design * relative) @ design.T + 1e-6 * weight.sum() * np.eye(len(terms))
     slopes = non_negative_weights(gram, design @ (relative * scatter)) / sizes
-    return combine(zip(slopes, terms, strict=True), stack.average_variance * (1 + UNFOUND * stack.chance_to_vary))
+    return combine(
+        zip(slopes, terms, strict=True), stack.average_variance * (1 + UNDETECTED_VARIANCE * stack.chance_to_vary)
+    )

@@ -88,6 +88,7 @@ class Learner:
 def find_learner(choice: str | Mapping[str, Any] | Learner, known: Mapping[str, str] = LEARNERS) -> Learner:
     """From a name, a mapping of `name` and options, or a learner itself."""
     if isinstance(choice, Learner):
+        require_count("max_rows", getattr(choice, "max_rows", 1_000), 1_000, 10**8)
         choice.check()
         return choice
     options = dict(choice) if isinstance(choice, Mapping) else {"name": choice}

@@ -23,7 +23,7 @@ from uplift_engine.learners.links import IDENTITY, LOGIT, Link
 from uplift_engine.learners.sample import Sample
 
 LINKS = {"identity": IDENTITY, "logit": LOGIT}
-LEAST_UNITS_A_LEVEL = 10  # in every arm; a rarer level joins the commonest
+MIN_UNITS_PER_LEVEL = 10  # in every arm; a rarer level joins the commonest
 MAX_TERMS = 2_000
 
 
@@ -90,7 +90,7 @@ def _terms(sample: Sample, arms: Sequence[Sample]) -> tuple[list[str], list[Func
     kept, sizes = [], np.einsum("aii->ai", grams).copy()
     for index in [*range(numbers), *levels]:
         left = grams[:, index, index]
-        if (left > (1e-9 * sizes[:, index] if index < numbers else LEAST_UNITS_A_LEVEL - 1)).all():
+        if (left > (1e-9 * sizes[:, index] if index < numbers else MIN_UNITS_PER_LEVEL - 1)).all():
             kept.append(index)
             grams = grams - grams[:, :, [index]] * grams[:, [index], :] / left[:, None, None]
     if (smallest := min(map(len, arms))) < 2 * len(kept):

@@ -6,12 +6,16 @@ import numpy as np
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.functions import Constant, Function, Product, Ratio, combine, difference, substitute
-from uplift_engine.learners.learner import Fit, require_count
+from uplift_engine.learners.learner import Fit
 from uplift_engine.learners.nuisance import cross_fit, outcomes_around
 from uplift_engine.learners.regression import Base, Target
 from uplift_engine.learners.sample import Sample
 from uplift_engine.learners.sparse.space import Space
 from uplift_engine.learners.tuning import MetaLearner
+
+
+def pooled_outcome(sample: Sample) -> Target:
+    return Target(sample, sample.y, sample.balanced_weight, sample.is_binary)
 
 
 def arm_outcome(sample: Sample, arm: int, extra: Function | None = None) -> Target:
@@ -44,10 +48,6 @@ class Response(TLearner):
     """The expected outcome under treatment: the usual way to target, and the baseline that uplift must beat."""
 
     max_rows: int = 200_000
-
-    def check(self) -> None:
-        super().check()
-        require_count("max_rows", self.max_rows, 1_000, 10**8)
 
     def learn(self, sample: Sample) -> Fit:
         """Without a base of the user's it takes `auto`'s model of an outcome, which scores far faster than trees."""
@@ -113,17 +113,11 @@ class RLearner(MetaLearner):
     """Regresses the outcome's residual on the treatment's, with a slope that varies with the features."""
 
     def learn_with(self, sample: Sample, base: Base, effect_base: Base) -> Fit:
-        effects, baseline = [], base.cross_fit(Target(sample, sample.y, sample.balanced_weight, sample.is_binary))
+        effects, baseline = [], base.cross_fit(pooled_outcome(sample))
         for pair in map(sample.contrast, sample.treated_arms):
-            own = (
-                baseline
-                if pair is sample
-                else base.cross_fit(Target(pair, pair.y, pair.balanced_weight, pair.is_binary))
-            )
-            surprise = pair.arm - pair.propensity[:, 1]
-            effects.append(
-                effect_base.fit(Target(pair, (pair.y - own.out_of_fold) / surprise, pair.weight * surprise**2, False))
-            )
+            own = baseline if pair is sample else base.cross_fit(pooled_outcome(pair))
+            ratio, weight = (pair.y - own.out_of_fold) / pair.arm_residual, pair.weight * pair.arm_residual**2
+            effects.append(effect_base.fit(Target(pair, ratio, weight, False)))
         return Fit(effects, outcomes_around(baseline.function, effects, sample))
 
 

@@ -11,12 +11,12 @@ import pyarrow as pa
 from uplift_engine.conventions import Z_95
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners import explaining, storage
-from uplift_engine.learners.features import Column, encode_table
+from uplift_engine.learners.features import Column
 from uplift_engine.learners.functions import Function, QuadraticForm, Rows, evaluate
 from uplift_engine.learners.learner import require_count
 from uplift_engine.learners.predictions import prediction_table
 from uplift_engine.learners.preparation import fold_numbers
-from uplift_engine.tables import arm_label, chosen_arm, to_arrow
+from uplift_engine.tables import arm_label, chosen_arm, row_count, to_arrow
 
 REASONS = pa.schema(
     {"row": pa.int64(), "arm": pa.string(), "rank": pa.int64(), "feature": pa.string()}
@@ -24,8 +24,31 @@ REASONS = pa.schema(
 )
 
 
+class FittedModel:
+    """What models of arms and of doses share."""
+
+    columns: Sequence[Column]
+
+    @property
+    def features(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def encode(self, data: Any) -> np.ndarray:
+        table = to_arrow(data, self.features)
+        x = np.empty((len(table) if self.columns else row_count(data), len(self.columns)), order="F")
+        for index, column in enumerate(self.columns):
+            x[:, index] = column.encode(table[column.name])
+        return x
+
+    def to_bytes(self) -> bytes:
+        return storage.dump(self)
+
+    def save(self, path: str | Path) -> None:
+        Path(path).write_bytes(self.to_bytes())
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class UpliftModel:
+class UpliftModel(FittedModel):
     """Every method takes a pandas, Polars, Arrow, DuckDB or Ibis table and answers in the order of its rows."""
 
     control: str
@@ -42,14 +65,6 @@ class UpliftModel:
 
     def __repr__(self) -> str:
         return f"UpliftModel({self.summary['learner']!r}, arms={self.arms}, control={self.control!r})"
-
-    @property
-    def features(self) -> list[str]:
-        return [column.name for column in self.columns]
-
-    @property
-    def has_intervals(self) -> bool:
-        return self.variances is not None
 
     def predict(self, data: Any) -> pa.Table:
         """Each treated arm's effect against the control."""
@@ -78,9 +93,7 @@ class UpliftModel:
     def predict_out_of_fold(self, data: Any, fold: str = "fold") -> pa.Table:
         """Effects of training units, each from the model that was fitted without its fold."""
         if self.fold_effects is None:
-            raise UpliftError(
-                "The model keeps no fits without each fold. Fit it with cross_fit=True and a fold column."
-            )
+            raise UpliftError("The model keeps no fits by fold. Fit it with cross_fit=True and a fold column.")
         table = to_arrow(data, [*self.features, fold])
         x, folds = self.encode(table), fold_numbers(fold, table[fold])
         values = np.empty((len(x), len(self.arms)))
@@ -90,20 +103,18 @@ class UpliftModel:
 
     def score(self, table: Any, with_outcomes: bool = True) -> dict[str, np.ndarray]:
         """In one pass, the columns of `uplift_scores`, each by unit and treated arm."""
-        wanted = {
-            "uplift": self.effects,
-            "outcomes": self.outcomes if with_outcomes else (),
-            "variances": self.variances or (),
-        }
-        values = evaluate([each for functions in wanted.values() for each in functions], self.encode(table))
-        parts = np.hsplit(values, np.cumsum([len(functions) for functions in wanted.values()])[:-1])
-        scores = {name: part for name, part in zip(wanted, parts, strict=True) if part.shape[1]}
-        if (outcomes := scores.pop("outcomes", None)) is not None:
-            control = np.broadcast_to(outcomes[:, :1], scores["uplift"].shape)
-            scores |= {"outcome_control": control, "outcome_treated": outcomes[:, 1:]}
-        if (variances := scores.pop("variances", None)) is not None:
-            margin = Z_95 * np.sqrt(variances.clip(0))
-            scores |= {"uplift_low": scores["uplift"] - margin, "uplift_high": scores["uplift"] + margin}
+        wanted, arms = (
+            [*self.effects, *(self.variances or ()), *(self.outcomes if with_outcomes else ())],
+            len(self.arms),
+        )
+        values = evaluate(wanted, self.encode(table))
+        scores = {"uplift": (effects := values[:, :arms])}
+        if self.variances:
+            margin = Z_95 * np.sqrt(values[:, arms : 2 * arms].clip(0))
+            scores |= {"uplift_low": effects - margin, "uplift_high": effects + margin}
+        if with_outcomes and self.outcomes:
+            control = np.broadcast_to(values[:, -arms - 1, None], effects.shape)
+            scores |= {"outcome_control": control, "outcome_treated": values[:, -arms:]}
         return scores
 
     def feature_importance(self, data: Any = None) -> pa.Table:
@@ -118,10 +129,8 @@ class UpliftModel:
 
     def contributions(self, data: Any, arm: object = None) -> pa.Table:
         """Each feature's Shapley value, and the `base`: a typical unit's effect. A row adds up to the unit's effect."""
-        label = chosen_arm(self.arms, arm)
-        values, base = explaining.shapley_values(
-            [self.effects[self.arms.index(label)]], self.encode(data), self.typical
-        )
+        effect = self.effects[self.arms.index(chosen_arm(self.arms, arm))]
+        values, base = explaining.shapley_values([effect], self.encode(data), self.typical)
         names = [*self.features, "uplift_base" if "base" in self.features else "base"]
         return prediction_table(names, np.column_stack([values[:, 0], base.repeat(len(values))]))
 
@@ -172,15 +181,6 @@ class UpliftModel:
             raise UpliftError(f"Only {learner!r} has {key}, not {self.summary['learner']!r}. See `feature_importance`.")
         arms = self.summary["arms"].items()
         return pa.Table.from_pylist([{"arm": arm, **row} for arm, details in arms for row in details.get(key, ())])
-
-    def encode(self, data: Any) -> np.ndarray:
-        return encode_table(self.columns, data)
-
-    def to_bytes(self) -> bytes:
-        return storage.dump(self)
-
-    def save(self, path: str | Path) -> None:
-        Path(path).write_bytes(self.to_bytes())
 
     def storable(self) -> "UpliftModel":
         return UpliftModel(**vars(self))

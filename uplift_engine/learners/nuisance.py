@@ -28,7 +28,7 @@ from uplift_engine.learners.sample import Sample, take_rows
 from uplift_engine.learners.sparse.search import Problem, Search
 from uplift_engine.learners.sparse.space import Space
 
-LEAST_PROPENSITY = 0.01
+MIN_PROPENSITY = 0.01
 ROUNDS = 3
 MANY_RESPONSES = 5_000  # among so many independent ones, no unit's own outcome moves a sparse fit
 # With less of the outcome explained, what trees could add would barely lower the noise.
@@ -75,13 +75,13 @@ def cross_fit(
     fits = for_each_fold(sample, without) if refits else dict.fromkeys(sample.folds, without(None))
     scores = {fold: values for fold, (_, values) in fits.items()}
     functions = [whole.model.function(), *(function for function, _ in fits.values())]
-    out_of_fold = by_fold(sample, scores)
+    out_of_fold = sample.held_out(list(scores.values()))
     missed = problem.y - link.mean(out_of_fold)
     if link is LOG:  # capping outliers lowered the level, and trees go on from the expected outcome
         level = np.average(problem.y, weights=weight) / np.average(link.mean(out_of_fold), weights=weight)
         scores = {fold: level * link.mean(values) for fold, values in scores.items()}
         functions = [combine([(level, link.function(each))]) for each in functions]
-        out_of_fold = by_fold(sample, scores)
+        out_of_fold = sample.held_out(list(scores.values()))
     is_worth_trees = sample.is_observational or missed.var() < (1 - EXPLAINED_FOR_TREES) * problem.y.var()
     if may_boost and sample.columns and is_worth_trees:
         task = Task(sample.inputs, sample.is_category, sample.x, problem.y, weight, sample.fold, is_binary, sample.seed)
@@ -103,11 +103,6 @@ def outlier_share(y: np.ndarray) -> float:
     return min(0.02, 0.04 * float(np.mean(y != 0)))
 
 
-def by_fold(sample: Sample, values: dict[int, np.ndarray]) -> np.ndarray:
-    """Each unit's value from its own fold's entry."""
-    return np.select([sample.fold == fold for fold in values], list(values.values()))
-
-
 def predict_by_fold(sample: Sample, functions: Mapping[int, Function]) -> np.ndarray:
     values = np.empty(len(sample))
     for fold, function in functions.items():
@@ -118,7 +113,7 @@ def predict_by_fold(sample: Sample, functions: Mapping[int, Function]) -> np.nda
 
 def fit_baseline(sample: Sample, space: Space | None = None, may_boost: bool = True) -> CrossFit:
     """The expected outcome, whichever arm a unit falls in."""
-    responses = min(np.count_nonzero(sample.y), np.count_nonzero(sample.y != 1))
+    responses = int(min(np.count_nonzero(sample.y), np.count_nonzero(sample.y != 1)))
     refits = sample.is_observational or sample.cluster is not None or responses < MANY_RESPONSES
     weight, space = sample.balanced_weight, space or Space.of(sample)
     return cross_fit(sample, sample.y, weight, sample.is_binary, space, refits, may_boost=may_boost)
@@ -126,7 +121,7 @@ def fit_baseline(sample: Sample, space: Space | None = None, may_boost: bool = T
 
 def with_propensities(sample: Sample) -> Sample:
     """The sample with cross-fitted, calibrated probabilities of each arm, and their model."""
-    space, floor = Space.of(sample), min(LEAST_PROPENSITY, sample.shares.min() / 5)
+    space, floor = Space.of(sample), min(MIN_PROPENSITY, sample.shares.min() / 5)
     fits = []
     for arm in range(sample.arm_count == 2, sample.arm_count):
         received = 1.0 * (sample.arm == arm)

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 MAX_FEATURES = 12  # those that explain most of the gain are searched
 THRESHOLDS = 15
-LEAST_LEVEL_UNITS = 10  # a rarer level could name a person in the rule
+MIN_LEVEL_UNITS = 10  # a rarer level could name a person in the rule
 MAX_LEVELS = 12
 SPLIT_PENALTY = 0.005  # a split must add this share of what a perfect rule would gain, or the tree stays simpler
 PRICES = 24
@@ -138,7 +138,7 @@ def _conditions_of(name: str, values: pa.ChunkedArray, gain: np.ndarray) -> Iter
     else:
         text = values.cast(pa.string())
         counts = sorted(pc.value_counts(text.drop_null()).to_pylist(), key=lambda one: (-one["counts"], one["values"]))
-        common = [one for one in counts[:MAX_LEVELS] if one["counts"] >= LEAST_LEVEL_UNITS]
+        common = [one for one in counts[:MAX_LEVELS] if one["counts"] >= MIN_LEVEL_UNITS]
         members = {one["values"]: pc.equal(text, one["values"]).fill_null(False).to_numpy() for one in common}
         groups = [(level,) for level in members]
         for action in range(1, gain.shape[1]):

@@ -42,8 +42,7 @@ class Residuals:
             variance = Search(informed, sizes).grow(1).values().clip(0) ** 2
         weight = pair.weight / (variance + 0.2 * variance.mean() + 1e-12)
         weight *= _overlap_weight(pair)
-        surprise = pair.arm - pair.propensity[:, 1]
-        problem = Problem(missed / scale, weight / weight.mean(), surprise, IDENTITY, outliers, pair.cluster)
+        problem = Problem(missed / scale, weight / weight.mean(), pair.arm_residual, IDENTITY, outliers, pair.cluster)
         return cls(pair, space, informed, problem, scale, baseline)
 
     def explained(self, effect: np.ndarray) -> float:
@@ -72,15 +71,9 @@ def residuals_by_arm(pair: Sample, pooled: CrossFit, space: Space, may_boost: bo
     fits = fit_arm_outcomes(pair, may_boost)
     by_arm = [[fit.function, *(fit.folds.get(fold, fit.function) for fold in pair.folds)] for fit in fits]
     control, treated = np.split(evaluate([*by_arm[0], *by_arm[1]], pair.x).T, 2)
-    untreated, effect = out_of_fold(pair, control), out_of_fold(pair, treated - control)
+    untreated, effect = pair.held_out(control[1:]), pair.held_out((treated - control)[1:])
     expected = np.array([untreated + pair.propensity[:, 1] * effect, pooled.out_of_fold])
-    surprise = pair.arm - pair.propensity[:, 1]
-    shares = convex_weights(pair.y - surprise * effect - expected, pair.weight)
+    shares = convex_weights(pair.y - pair.arm_residual * effect - expected, pair.weight)
     baseline = CrossFit(fits[0].function, untreated, [curve for fit in fits for curve in fit.curves])
     residuals = Residuals.of(pair, shares @ expected, baseline, space)
     return residuals, ArmOutcomes(fits[0].function, fits[1].function, treated - control)
-
-
-def out_of_fold(sample: Sample, values: np.ndarray) -> np.ndarray:
-    """From a row for all units and one without each fold, each unit's value without its own fold."""
-    return values[np.cumsum(np.bincount(sample.fold) > 0)[sample.fold], np.arange(len(sample))]

@@ -7,7 +7,7 @@ import numpy as np
 
 from uplift_engine.learners.functions import Function, blocks, combine
 from uplift_engine.learners.sample import Sample
-from uplift_engine.learners.sparse.curves import TINY, normalised
+from uplift_engine.learners.sparse.curves import TINY, ridge_posterior
 from uplift_engine.learners.sparse.space import UNITS_AT_ONCE
 
 # The prior variance of a slope, in units of the sampling variance of a mean. Smaller ones are likelier.
@@ -52,9 +52,7 @@ def posterior(gram: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, float]:
     total = gram[0, 0] + TINY
     centre = gram[0, 1:] / total
     information, axes = np.linalg.eigh(gram[1:, 1:] - np.outer(centre, gram[0, 1:]))
-    along, priors = (score[1:] - centre * score[0]) @ axes, SIZES[:, None] / total
-    spread = 1 + priors * information.clip(0)
-    means = priors / spread * along
-    evidence, chances = normalised((means * along - np.log(spread)).sum(axis=1)[None] / 2 + LOG_SIZE_PRIOR)
-    slopes = axes @ (chances[0] @ means)
+    along = (score[1:] - centre * score[0]) @ axes
+    evidence, means = ridge_posterior(along[None], information[None], SIZES / total, LOG_SIZE_PRIOR)
+    slopes = axes @ means[0]
     return np.r_[score[0] / total - centre @ slopes, slopes], float(evidence[0])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -59,6 +60,11 @@ class Sample:
         return self.propensity[np.arange(len(self)), self.arm]
 
     @cached_property
+    def arm_residual(self) -> np.ndarray:
+        """With two arms: being treated, less its probability."""
+        return self.arm - self.propensity[:, 1]
+
+    @cached_property
     def balanced_weight(self) -> np.ndarray:
         """Undoes design probabilities that vary by unit, which may follow something that is not a feature."""
         return self.weight if self.is_observational else self.weight * self.shares[self.arm] / self.probability
@@ -95,6 +101,10 @@ class Sample:
             if len(known) < len(values):
                 design[f"{column.name} is null"] = Lookup(bins, np.eye(bins.size)[0])
         return design
+
+    def held_out(self, by_fold: Any) -> np.ndarray:
+        """From a row of values for the fit without each fold, each unit's value from the fit without its own."""
+        return np.asarray(by_fold)[np.cumsum(np.bincount(self.fold) > 0)[self.fold] - 1, np.arange(len(self))]
 
     def take(self, chosen: np.ndarray) -> "Sample":
         rows = np.flatnonzero(chosen)

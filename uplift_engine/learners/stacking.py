@@ -8,7 +8,7 @@ import numpy as np
 from uplift_engine.learners.blending import non_negative_weights
 from uplift_engine.learners.candidates import Candidate
 from uplift_engine.learners.functions import Function, blend, sigmoid
-from uplift_engine.learners.residuals import Residuals, out_of_fold
+from uplift_engine.learners.residuals import Residuals
 from uplift_engine.learners.sparse.curves import TINY
 
 # Weights start from the candidates' tempered evidence, whose own error grows with it. Each candidate is already
@@ -16,8 +16,8 @@ from uplift_engine.learners.sparse.curves import TINY
 TEMPERATURE, TEMPERATURE_GROWTH = 1.5, 0.015
 WEIGHT_SPREAD, TOTAL_SPREAD = 0.12, 0.1
 HELD_OUT_LOG_ODDS = -6.0  # since the best of several held-out gains is partly luck
-FLATTERY = 0.7  # as a share of what a candidate fits better in sample than held out. Measured by simulation
-LEAST_WEIGHT = 0.01  # a candidate with less is not worth its SQL
+OPTIMISM = 0.7  # as a share of what a candidate fits better in sample than held out. Measured by simulation
+MIN_WEIGHT = 0.01  # a candidate with less is not worth its SQL
 LOG_ODDS_TO_VARY = 6.0  # before seeing the data, in an experiment that is too small to show its average effect
 CLEAR_Z = 10.0  # a clearer average effect than this says no more about the differences
 
@@ -41,18 +41,18 @@ class HeldOut:
         self.scores = self.information * self._centred(problem.y / problem.factor)
 
     def shape(self, candidate: Candidate) -> np.ndarray:
-        return self._centred(out_of_fold(self.sample, candidate.values))
+        return self._centred(self.sample.held_out(candidate.values[1:]))
 
     def z(self, candidate: Candidate) -> float:
         """Of the effect's slope on the candidate's scores."""
         scores = self.scores * self.shape(candidate)
         return float(scores.sum() / np.sqrt(self.variance(scores)))
 
-    def flattery(self, candidate: Candidate) -> float:
+    def optimism(self, candidate: Candidate) -> float:
         """How much of the held-out fit is owed to terms that were chosen with the fold in view."""
         if not candidate.folds_share_terms:
             return 0.0
-        return FLATTERY * max(0.0, self.scores @ (self._centred(candidate.values[0]) - self.shape(candidate)))
+        return OPTIMISM * max(0.0, self.scores @ (self._centred(candidate.values[0]) - self.shape(candidate)))
 
     def variance(self, scores: np.ndarray) -> float:
         """Of their sum."""
@@ -68,7 +68,7 @@ def stack(residuals: Residuals, candidates: Sequence[Candidate]) -> Stack:
     sample, problem, held_out = residuals.sample, residuals.problem, HeldOut(residuals)
     shapes, information = np.array([held_out.shape(each) for each in candidates]), held_out.information
     gram = (shapes * information) @ shapes.T
-    score = shapes @ held_out.scores - [held_out.flattery(each) for each in candidates]
+    score = shapes @ held_out.scores - [held_out.optimism(each) for each in candidates]
     left = held_out.scores - information * shapes[np.argmax(score - gram.diagonal() / 2)]
     dispersion = held_out.variance(left) / information.sum()
     unseen = _unseen_errors(residuals, candidates) / dispersion
@@ -82,7 +82,7 @@ def stack(residuals: Residuals, candidates: Sequence[Candidate]) -> Stack:
     weights = non_negative_weights(gram + prior, score + prior @ np.exp(tempered - np.logaddexp.reduce(tempered)))
     average_z = (problem.weight * problem.factor) @ problem.y / np.sqrt(dispersion * information.sum())
     chance = _chance_to_vary(np.logaddexp.reduce(evidence), average_z)
-    weights = chance * np.where(weights < LEAST_WEIGHT, 0, weights)
+    weights = chance * np.where(weights < MIN_WEIGHT, 0, weights)
 
     values = np.zeros_like(candidates[0].values)
     for weight, each in zip(weights, candidates, strict=True):

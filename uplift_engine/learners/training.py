@@ -23,26 +23,19 @@ def train(
     table: pa.Table,
     *,
     features: Sequence[str],
-    arm: str,
     control: object,
-    outcome: str,
     learner: str | Mapping[str, Any] | Learner = "auto",
     observational: bool = False,
     seed: int = 0,
-    probability: str | None = None,
-    fold: str | None = None,
-    cluster: str | None = None,
-    weight: str | None = None,
-    transformed_outcome: str | None = None,
-    arm_set: str | None = None,
     cross_fit: bool = False,
+    **columns: Any,
 ) -> UpliftModel:
-    """Learns from every row that has an outcome. `uplift_engine.fit` describes the arguments."""
-    if cross_fit and fold is None:
+    """Learns from every row that has an outcome. `uplift_engine.fit` describes the arguments; `columns` are `Roles`."""
+    roles = Roles(**columns)
+    if cross_fit and roles.fold is None:
         raise UpliftError("cross_fit=True needs `fold`, a column of fold numbers, to know later which rows were where.")
     require_count("seed", seed, 0, 2**31 - 1)
     chosen = find_learner(learner)
-    roles = Roles(arm, outcome, probability, fold, cluster, weight, transformed_outcome, arm_set)
     names = list(dict.fromkeys(features))
     sample, labels = prepare(
         table, names, roles, control, observational=observational, seed=seed, max_rows=getattr(chosen, "max_rows", None)
@@ -50,7 +43,7 @@ def train(
     if observational:
         sample = with_propensities(sample)
     fit = _learn(chosen, sample)
-    pending = int(np.isnan(numbers(outcome, table[outcome])).sum())
+    pending = int(np.isnan(numbers(roles.outcome, table[roles.outcome])).sum())
     typical, typical_effects = typical_values(sample, fit.effects)
     return UpliftModel(
         control=labels[0],

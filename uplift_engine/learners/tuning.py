@@ -65,10 +65,10 @@ class MetaLearner(Learner):
         return base, find_base(self.effect_base) if self.effect_base is not None or base.is_classifier else base
 
     def _loss(self, sample: Sample, residual: np.ndarray, options: Mapping[str, Any]) -> float:
-        surprise = (np.eye(sample.arm_count)[sample.arm] - sample.propensity)[:, 1:]
+        arm_residual = (np.eye(sample.arm_count)[sample.arm] - sample.propensity)[:, 1:]
         loss = 0.0
         for held_out in (sample.fold == fold for fold in sample.folds):
             effects = self.learn_with(sample.take(~held_out), *self._bases(options)).effects
-            expected = (surprise[held_out] * evaluate(effects, sample.x[held_out])).sum(axis=1)
+            expected = (arm_residual[held_out] * evaluate(effects, sample.x[held_out])).sum(axis=1)
             loss += sample.weight[held_out] @ (residual[held_out] - expected) ** 2
         return loss

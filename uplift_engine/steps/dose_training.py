@@ -48,7 +48,7 @@ def _stored_models(plan: Plan, training: Training) -> list[dict[str, Any]]:
         return list(train_doses(rows, plan.feature_names, roles, learners, **settings, **options))
 
     try:
-        models = learn(training.final.rows, judges_own_units=not training.is_cross_fitted)
+        models = learn(training.final.rows, evaluates_own_units=not training.is_cross_fitted)
         folds = training.held_out(partial(learn, grid=models[0].doses))
     except UpliftError as error:
         raise UpliftError(f"The models of {plan.name}: {error}") from error

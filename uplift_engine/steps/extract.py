@@ -38,7 +38,7 @@ def affordable_rows(plan: Plan, columns: Sequence[str]) -> int:
 
 
 def wanted_rows(plan: Plan, columns: Sequence[str], learners: Sequence[LearnerChoice]) -> int:
-    """What the hungriest learner uses, if that is affordable."""
+    """The most rows that any learner uses, within the memory limit."""
     most = affordable_rows(plan, columns)
     chosen = (find_learner(learner_of(choice)) for choice in learners)
     return min(most, max(getattr(learner, "max_rows", most) for learner in chosen))

@@ -37,9 +37,9 @@ def score_splits(spec: Rows, frame: Rows, units: Rows) -> pa.Table | Batches:
 
     def scores(rows: pa.Table) -> Iterator[Columns]:
         for repeat, model in models.items():
-            judged = rows.filter(_is_judged(plan, rows, repeat))
-            keys = {"repeat": repeat, "unit_id": judged["unit_id"], "round": judged["round"]}
-            effects, outcomes = model.predict(judged), model.predict_outcomes(judged)
+            held_out = rows.filter(_is_held_out(plan, rows, repeat))
+            keys = {"repeat": repeat, "unit_id": held_out["unit_id"], "round": held_out["round"]}
+            effects, outcomes = model.predict(held_out), model.predict_outcomes(held_out)
             for arm in model.arms:
                 expected = {"outcome_control": outcomes[model.control], "outcome_treated": outcomes[arm]}
                 yield keys | expected | {"arm": arm, "uplift": effects[arm]}
@@ -47,7 +47,7 @@ def score_splits(spec: Rows, frame: Rows, units: Rows) -> pa.Table | Batches:
     return units.map(scores, _HALVES) if models else units.none_of(_HALVES)
 
 
-def _is_judged(plan: Plan, rows: pa.Table, repeat: int) -> np.ndarray:
+def _is_held_out(plan: Plan, rows: pa.Table, repeat: int) -> np.ndarray:
     """Multiply-shift hashing. Units that share a hash, such as a cluster's, stay in the same half."""
     factor, shift = np.random.default_rng([abs(plan.split.seed), repeat]).integers(2**64, size=2, dtype=np.uint64)
     return rows[_HASH].to_numpy().astype(np.uint64) * factor + shift >= 2**63
@@ -56,7 +56,7 @@ def _is_judged(plan: Plan, rows: pa.Table, repeat: int) -> np.ndarray:
 def _models(plan: Plan, rows: pa.Table) -> dict[int, "UpliftModel"]:
     models, arms = {}, len(rows["arm"].unique())
     for repeat in range(plan.repeated_splits if len(rows) else 0):
-        training = rows.filter(~_is_judged(plan, rows, repeat))
+        training = rows.filter(~_is_held_out(plan, rows, repeat))
         sizes = training["arm"].value_counts().field("counts").to_pylist()
         if len(sizes) == arms and min(sizes) >= MIN_TRAINING_UNITS:
             models[repeat] = train_learner(plan, learner_of(plan.learners[0]), training)

@@ -48,14 +48,14 @@ _ARM_SET = "uplift_arm_set"
 
 @dataclass(frozen=True)
 class Training:
-    """The rows that the deciding model learns from, and how it is judged."""
+    """The rows that the deciding model learns from, and how it is evaluated."""
 
     final: Extract
-    without_holdout: Extract | None = None  # for a refit, the rows of the model that is judged
+    without_holdout: Extract | None = None  # for a refit, the rows of the model that is evaluated
     is_cross_fitted: bool = False
 
     def held_out(self, learn: Callable[[pa.Table], Any]) -> Any:
-        """The model or the fold models that are judged in the final model's place, if any."""
+        """The model or the fold models that are evaluated in the final model's place, if any."""
         if self.is_cross_fitted:
             return without_each_fold(self.final.rows, learn)
         return self.without_holdout and learn(self.without_holdout.rows)
@@ -115,7 +115,7 @@ def _can_cross_fit(plan: Plan, frame: Rows, limit: int) -> bool:
 
 
 def serving_models(run: Spec, model: Rows, frame: Rows) -> list[dict[str, Any]]:
-    """The newest version's rows. Where today's units were too few to train on, it learnt from others, and is idle."""
+    """The latest stored models, or none if the experiment is now too small to train on."""
     columns = "model, model_version, declaration_hash, artifact, held_out_artifact"
     stored = [] if run.is_empty_run else newest(model, columns)
     is_declared = stored and run.plan.retrain == "manual" and stored[0]["declaration_hash"] == run.plan.model_hash
@@ -129,7 +129,7 @@ def has_enough(plan: Plan, frame: Rows, counted: str = "split = 'train'") -> boo
 
 
 def stored_row(choice: LearnerChoice, position: int, model: Any, held_out: Any, training: Training) -> dict[str, Any]:
-    """`artifact` decides. Where it has seen every unit, what is judged in its place is kept beside it."""
+    """`artifact` is the deciding model. If that has seen every unit, `held_out_artifact` is evaluated instead."""
     model.summary.update(rows=training.final.units, cross_fitted=training.is_cross_fitted)
     if training.without_holdout:
         held_out.summary["rows"] = training.without_holdout.units

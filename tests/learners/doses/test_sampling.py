@@ -69,7 +69,7 @@ def test_a_learners_own_thinning_keeps_the_converters():
     assert len(prepared.dose) < 16_000 and prepared.sample.y.sum() == units.converted.sum()
     residuals = residualise(prepared)
     assert np.average(prepared.sample.y, weights=prepared.sample.weight) == pytest.approx(units.converted.mean(), 0.03)
-    assert np.average(residuals.surprise(prepared.dose), weights=prepared.sample.weight) == pytest.approx(0, abs=1e-9)
+    assert np.average(residuals.residual(prepared.dose), weights=prepared.sample.weight) == pytest.approx(0, abs=1e-9)
 
 
 @pytest.mark.parametrize("weight", [0, -1, np.nan])

@@ -7,7 +7,6 @@ import numpy as np
 from uplift_engine.learners.doses.learner import DoseLearner, held_out
 from uplift_engine.learners.doses.polynomial import DosePolynomial
 from uplift_engine.learners.doses.residuals import Curve, Residuals
-from uplift_engine.learners.learner import require_count
 
 Z_TO_VARY = 1.25  # of the held-out gain over one response for all; a single term then needs a t of about 3
 
@@ -17,9 +16,6 @@ class DoseAuto(DoseLearner):
     """No network takes part, so the model is the same with and without the `neural` extra."""
 
     max_rows: int = 400_000
-
-    def check(self) -> None:
-        require_count("max_rows", self.max_rows, 1_000, 10**8)
 
     def learn_curve(self, residuals: Residuals) -> Curve:
         splines = DosePolynomial()

@@ -4,9 +4,9 @@ import numpy as np
 
 from uplift_engine.errors import UpliftError
 
-MOST_COUNTED_DOSES = 21
+MAX_COUNTED_DOSES = 21
 QUANTILES = 10
-LEAST_UNITS = 10  # at each dose of the grid
+MIN_UNITS = 10  # at each dose of the grid
 TAIL = 0.01
 OUTSIDE = -1
 
@@ -14,13 +14,13 @@ OUTSIDE = -1
 def dose_grid(dose: np.ndarray, weight: np.ndarray | None = None) -> np.ndarray:
     """Every value of a counted dose, or the deciles of a continuous one. Rare doses are passed over."""
     values, counts = np.unique(dose, return_counts=True)
-    grid = values[counts >= LEAST_UNITS]
-    most = 1 - TAIL - LEAST_UNITS / len(dose)
-    if len(grid) > MOST_COUNTED_DOSES or np.average(np.isin(dose, grid), weights=weight) < most:
+    grid = values[counts >= MIN_UNITS]
+    most = 1 - TAIL - MIN_UNITS / len(dose)
+    if len(grid) > MAX_COUNTED_DOSES or np.average(np.isin(dose, grid), weights=weight) < most:
         grid = _deciles(dose, weight)
     if len(grid) < 2:
         raise UpliftError(
-            f"Learning a response needs two doses with {LEAST_UNITS} units at each, and {len(dose):,} units got "
+            f"Learning a response needs two doses with {MIN_UNITS} units at each, and {len(dose):,} units got "
             f"{len(values):,} distinct doses. Gather more units, or vary the dose."
         )
     return grid
@@ -43,7 +43,7 @@ def _deciles(dose: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
     while len(grid) > 2:
         level = nearest_level(grid, dose)
         counts = np.bincount(level[level != OUTSIDE], minlength=len(grid))
-        if counts.min() >= LEAST_UNITS:
+        if counts.min() >= MIN_UNITS:
             break
         grid = np.delete(grid, np.clip(counts.argmin(), 1, len(grid) - 2))
     return grid

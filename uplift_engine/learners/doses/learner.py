@@ -50,7 +50,7 @@ class Discretised(DoseLearner):
             model = [combine([(-1, higher)], 1), higher]
             sample = replace(sample, propensity=np.column_stack([1 - chance, chance]), propensity_model=model)
         step = sample.weight * (sample.arm - chance)
-        gap = float(step @ residuals.surprise(residuals.dose) / (step @ (sample.arm - chance)))
+        gap = float(step @ residuals.residual(residuals.dose) / (step @ (sample.arm - chance)))
         steps = combine([(1 / gap, residuals.dose_input)])
         fit = self.learner.learn(sample)
         folds = {fold: Product([effects[0], steps]) for fold, effects in (fit.fold_effects or {}).items()}

@@ -2,25 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from uplift_engine.errors import UpliftError
-from uplift_engine.learners import storage
 from uplift_engine.learners.doses.grid import dose_labels
-from uplift_engine.learners.features import Column, encode_table
+from uplift_engine.learners.features import Column
 from uplift_engine.learners.functions import Constant, Function, difference, evaluate, substitute
-from uplift_engine.learners.model import UpliftModel
+from uplift_engine.learners.model import FittedModel, UpliftModel
 from uplift_engine.learners.predictions import prediction_table
 
 SLOPE_STEP = 0.01  # of the narrowest gap in the grid
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DoseModel:
+class DoseModel(FittedModel):
     """Every method answers in the order of the table's rows, with a column for each dose, named after it."""
 
     doses: np.ndarray  # the grid
@@ -37,10 +35,6 @@ class DoseModel:
 
     def __repr__(self) -> str:
         return f"DoseModel({self.summary['learner']!r}, doses={self.labels})"
-
-    @property
-    def features(self) -> list[str]:
-        return [column.name for column in self.columns]
 
     @property
     def labels(self) -> list[str]:
@@ -98,15 +92,6 @@ class DoseModel:
         """From the effects on the grid: outcomes that differ by them, and average to the baseline."""
         values = evaluate([self.baseline, *self.chances], x)
         return values[:, :1] + effects - (values[:, 1:] * effects).sum(axis=1, keepdims=True)
-
-    def encode(self, data: Any) -> np.ndarray:
-        return encode_table(self.columns, data)
-
-    def to_bytes(self) -> bytes:
-        return storage.dump(self)
-
-    def save(self, path: str | Path) -> None:
-        Path(path).write_bytes(self.to_bytes())
 
     def _observed(self, doses: Iterable[float]) -> np.ndarray:
         chosen = np.atleast_1d(np.asarray(doses, dtype=float))

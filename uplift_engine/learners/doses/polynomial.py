@@ -16,7 +16,7 @@ from uplift_engine.learners.sparse.terms import Terms
 
 POINTS_BETWEEN_DOSES = 32
 LOG_OFFSETS = (3.0, 1.0, 0.3)  # in steps from the lowest dose to the next
-PRICE_OF_A_PIECE = 4.0  # in log likelihood, times two
+PENALTY_PER_PIECE = 4.0  # in log likelihood, times two
 ROUNDS = (3, 2)  # of the search for terms, in each sweep over the shapes
 
 
@@ -31,7 +31,6 @@ class DosePolynomial(DoseLearner):
     def check(self) -> None:
         require_choice("basis", self.basis, ("spline", "polynomial"))
         require_count("degree", self.degree, 1, 10)
-        require_count("max_rows", self.max_rows, 1_000, 10**8)
 
     def learn_curve(self, residuals: Residuals) -> Curve:
         curve = self.fitted(residuals, self.shapes(residuals, least_pieces=2))
@@ -40,7 +39,7 @@ class DosePolynomial(DoseLearner):
 
     def fitted(self, residuals: Residuals, shapes: list[Interpolated]) -> Curve:
         sample = residuals.sample
-        factors = np.array([residuals.surprise(np.interp(residuals.dose, each.knots, each.values)) for each in shapes])
+        factors = np.array([residuals.residual(np.interp(residuals.dose, each.knots, each.values)) for each in shapes])
 
         def curve(models: list[Terms]) -> Function:
             pairs = zip(models, shapes, strict=True)
@@ -68,18 +67,18 @@ class DosePolynomial(DoseLearner):
         steps = np.arange((len(grid) - 1) * POINTS_BETWEEN_DOSES + 1) / POINTS_BETWEEN_DOSES
         points = np.interp(steps, np.arange(len(grid)), grid)
 
-        def surprises(curves: np.ndarray) -> np.ndarray:
-            return np.column_stack([residuals.surprise(np.interp(residuals.dose, points, c)) * root for c in curves.T])
+        def residuals_of(curves: np.ndarray) -> np.ndarray:
+            return np.column_stack([residuals.residual(np.interp(residuals.dose, points, c)) * root for c in curves.T])
 
         def penalised_loss(option: tuple[np.ndarray, np.ndarray]) -> float:
-            design = surprises(option[1])
+            design = residuals_of(option[1])
             missed = residuals.y * root - design @ np.linalg.lstsq(design, residuals.y * root)[0]
-            return residuals.effective_units * np.log(missed @ missed + 1e-12) + PRICE_OF_A_PIECE * design.shape[1]
+            return residuals.effective_units * np.log(missed @ missed + 1e-12) + PENALTY_PER_PIECE * design.shape[1]
 
         scale, basis = min(self.options(grid, points, least_pieces), key=penalised_loss)
-        axes, sizes, turn = np.linalg.svd(surprises(basis) / np.linalg.norm(root), full_matrices=False)
+        axes, sizes, turn = np.linalg.svd(residuals_of(basis) / np.linalg.norm(root), full_matrices=False)
         kept = sizes > sizes[0] * 1e-6
-        wanted = np.column_stack([residuals.y * root, surprises(_powers(scale, basis.shape[1]))])
+        wanted = np.column_stack([residuals.y * root, residuals_of(_powers(scale, basis.shape[1]))])
         turned = basis @ (turn[kept].T / sizes[kept]) @ np.linalg.qr(axes[:, kept].T @ wanted)[0]
         return [Interpolated(residuals.dose_input, points, each) for each in turned.T]
 

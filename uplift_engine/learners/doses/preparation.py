@@ -14,7 +14,7 @@ from uplift_engine.learners.preparation import Roles, bounded, group_numbers, pr
 from uplift_engine.learners.sample import Sample
 from uplift_engine.tables import require_columns
 
-LEAST_UNITS = 40
+MIN_UNITS = 40
 _DOSE, _STRATUM, _SIDE, _WEIGHT = "uplift_dose", "uplift_stratum_number", "uplift_side", "uplift_weight"
 
 
@@ -62,8 +62,8 @@ def prepare_doses(
     dose = numbers(roles.dose, table[roles.dose])
     if missing := int(np.isnan(dose).sum()):
         raise UpliftError(f"{missing:,} units have no dose in {roles.dose!r}. Write 0 for none, or leave them out.")
-    if len(dose) < LEAST_UNITS:
-        raise UpliftError(f"{len(dose)} units have an outcome, and a response needs {LEAST_UNITS}. Gather more.")
+    if len(dose) < MIN_UNITS:
+        raise UpliftError(f"{len(dose)} units have an outcome, and a response needs {MIN_UNITS}. Gather more.")
     given = bounded(table, roles.weight, "a weight above 0", np.inf)
     grid = dose_grid(dose, given) if grid is None else grid
     inside = nearest_level(grid, dose) != OUTSIDE

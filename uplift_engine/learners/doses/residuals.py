@@ -10,14 +10,14 @@ import pyarrow as pa
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners.doses.grid import nearest_level
-from uplift_engine.learners.doses.preparation import LEAST_UNITS, DoseRoles, DoseSample, prepare_doses
+from uplift_engine.learners.doses.preparation import MIN_UNITS, DoseRoles, DoseSample, prepare_doses
 from uplift_engine.learners.functions import Constant, Exp, Feature, Function, Product, Ratio, combine, evaluate
 from uplift_engine.learners.neural.inputs import normal_score
 from uplift_engine.learners.nuisance import CrossFit, cross_fit
 from uplift_engine.learners.sample import Sample
 from uplift_engine.learners.sparse.space import Space
 
-LEAST_FREE_VARIANCE = 0.02  # of the dose's, once the features have explained what they can
+MIN_FREE_VARIANCE = 0.02  # of the dose's, once the features have explained what they can
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Residuals:
         sizes = np.bincount(self.level, self.sampling_weight, len(self.grid))
         return np.bincount(self.level, self.sampling_weight * values, len(self.grid)) / np.where(sizes > 0, sizes, 1)
 
-    def surprise(self, values: np.ndarray) -> np.ndarray:
+    def residual(self, values: np.ndarray) -> np.ndarray:
         """A function of the dose, less what the features lead one to expect of it."""
         return values - self.chances @ self.level_means(values)
 
@@ -97,7 +97,7 @@ def _chances(
 
     expected = cross_fit(sample, dose, sample.weight, False, space)
     free, whole = np.cov([dose - expected.out_of_fold, dose], aweights=sample.weight).diagonal()
-    if free < LEAST_FREE_VARIANCE * whole:
+    if free < MIN_FREE_VARIANCE * whole:
         raise UpliftError(
             "The features all but determine the dose, so its effect cannot be told from theirs. "
             "Remove any feature that the dose caused, or vary the dose at random."
@@ -134,7 +134,7 @@ def cross_fitted_residuals(
     found = {"draw": np.arange(len(sample)) if sample.cluster is None else sample.cluster}
     for name, values in targets.items():
         known, fit = ~np.isnan(values), np.full(len(sample), np.nan)
-        if known.sum() >= LEAST_UNITS:
+        if known.sum() >= MIN_UNITS:
             part = sample.take(known)
             is_binary = bool(np.isin(values[known], (0, 1)).all())
             fit[known] = cross_fit(part, values[known], part.weight, is_binary, Space.of(part)).out_of_fold

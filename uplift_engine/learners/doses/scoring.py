@@ -11,8 +11,8 @@ from uplift_engine.learners.functions import evaluate
 from uplift_engine.learners.sample import take_rows
 
 # Each of these, or a quarter of the dose's share of all units if that is less.
-LEAST_PROBABILITY = 0.005  # bounds the weight of one residual
-LEAST_SUPPORT = 0.0005  # a smooth response carries over to doses that such units seldom got, but no further
+MIN_PROBABILITY = 0.005  # bounds the weight of one residual
+MIN_SUPPORT = 0.0005  # a smooth response carries over to doses that such units seldom got, but no further
 NO_FOLD = -1
 
 
@@ -39,7 +39,7 @@ def grid_rows(
             held_out[rows] = values[:, 1:] - values[:, 1:2]
     expected = model.outcomes(x, held_out)
     probability = chances if design is None else design
-    floor = np.minimum(LEAST_PROBABILITY, model.shares / 4)
+    floor = np.minimum(MIN_PROBABILITY, model.shares / 4)
     is_other = ((level[:, None] != np.arange(len(doses))) | (level == OUTSIDE)[:, None]).ravel("F")
     return {
         "level": np.repeat(np.arange(len(doses), dtype=np.int32), len(x)),
@@ -49,7 +49,7 @@ def grid_rows(
         "held_out_effect": held_out.ravel("F"),
         "expected_outcome": expected.ravel("F"),
         "probability": probability.ravel("F"),
-        "is_supported": (chances >= np.minimum(LEAST_SUPPORT, model.shares / 4)).ravel("F"),
+        "is_supported": (chances >= np.minimum(MIN_SUPPORT, model.shares / 4)).ravel("F"),
         "received_probability": pa.array(np.maximum(probability, floor).ravel("F"), mask=is_other),
         "residual": pa.array(np.tile(outcome - expected[:, 0] - received, len(doses)), mask=is_other),
     }

@@ -25,13 +25,13 @@ def train_doses(
     *,
     observational: bool = False,
     seed: int = 0,
-    judges_own_units: bool = False,
+    evaluates_own_units: bool = False,
     grid: np.ndarray | None = None,
 ) -> Iterator[DoseModel]:
     """A model for each learner. They share one grid, and one fit of what the features say of dose and outcome.
 
     On its own training units a baseline has absorbed some of the dose's effect, which would shrink measured effects.
-    With `judges_own_units` it is fitted again, to the outcome less the first learner's response.
+    With `evaluates_own_units` it is fitted again, to the outcome less the first learner's response.
     A given `grid` replaces the table's own, so that models of parts of an experiment answer for the same doses.
     """
     require_count("seed", seed, 0, 2**31 - 1)
@@ -50,7 +50,7 @@ def train_doses(
     for position, learner in enumerate(chosen):
         can_learn = isinstance(learner, DosePolynomial) or (sample.columns and np.ptp(sample.y) > 0)
         curve = (learner if can_learn else DosePolynomial()).learn_curve(residuals)
-        if judges_own_units and position == 0 and sample.columns:
+        if evaluates_own_units and position == 0 and sample.columns:
             baseline = cross_fit(sample, sample.y - held_out(residuals, curve), sample.weight, False, residuals.space)
         typical, typical_effects = typical_values(sample, against_lowest(curve.effect, residuals.dose_input, grid))
         yield DoseModel(

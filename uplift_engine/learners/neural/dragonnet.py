@@ -12,7 +12,7 @@ from uplift_engine.learners.neural.tarnet import OutcomeLoss, TARNet
 from uplift_engine.learners.neural.trainer import Batch, Parameters, squares
 from uplift_engine.learners.sample import Sample
 
-LEAST_RELATIVE_CHANCE = 0.05  # of an arm's share
+MIN_RELATIVE_CHANCE = 0.05  # of an arm's share
 NUDGE_STEP = 0.1  # Adam's steps are too coarse for so small a parameter
 
 
@@ -28,14 +28,14 @@ class TargetedLoss(OutcomeLoss):
         representation = forward(parameters["trunk"], batch["x"], False)
         score = self.own_score(parameters, representation, batch)
         logits = forward(parameters["propensity"], representation, True) + jax.numpy.log(batch["share"])
-        surprise = optax.softmax_cross_entropy(logits, batch["arm"])
+        arm_loss = optax.softmax_cross_entropy(logits, batch["arm"])
         # At the best `nudge`, residuals over the propensity sum to zero in each arm: the doubly robust equation.
-        relative_chance = jax.numpy.exp(-surprise) / (batch["arm"] * batch["share"]).sum(axis=1)
-        nudge = batch["arm"] @ parameters["nudge"] / relative_chance.clip(LEAST_RELATIVE_CHANCE)
+        relative_chance = jax.numpy.exp(-arm_loss) / (batch["arm"] * batch["share"]).sum(axis=1)
+        nudge = batch["arm"] @ parameters["nudge"] / relative_chance.clip(MIN_RELATIVE_CHANCE)
         missed = batch["y"] - (jax.nn.sigmoid(score) if self.is_binary else score)
         targeted = optax.l2_loss(missed * batch["precision"] - nudge * NUDGE_STEP)
         outcome = self.of_score(score, batch)
-        return outcome + self.propensity_weight * surprise + self.targeting_weight * targeted, outcome
+        return outcome + self.propensity_weight * arm_loss + self.targeting_weight * targeted, outcome
 
     def roughness(self, parameters: Parameters) -> Any:
         return super().roughness(parameters) + squares(parameters["propensity"])
@@ -67,6 +67,6 @@ class DragonNet(TARNet):
         nudges = parameters["nudge"] * NUDGE_STEP * (sample.y.std() if sample.is_binary else 1.0)
         outcomes: list[Function] = []
         for outcome, own, nudge in zip(super().outcomes(parameters, trunk, sample), odds, nudges, strict=True):
-            inverse = Clip(Ratio(total, own), 0, 1 / LEAST_RELATIVE_CHANCE)
+            inverse = Clip(Ratio(total, own), 0, 1 / MIN_RELATIVE_CHANCE)
             outcomes.append(combine([(1, outcome), (float(nudge), inverse)]))
         return [Clip(each, 0, 1) for each in outcomes] if sample.is_binary else outcomes

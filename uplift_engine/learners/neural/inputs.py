@@ -8,7 +8,7 @@ from uplift_engine.learners.sample import ROWS_FOR_QUANTILES, Sample
 
 KNOTS = 25
 FURTHEST_SCORE = 3.0
-LEAST_UNITS = 10  # a rarer level counts as no level
+MIN_UNITS = 10  # a rarer level counts as no level
 
 
 def network_inputs(sample: Sample) -> Joined:
@@ -17,7 +17,7 @@ def network_inputs(sample: Sample) -> Joined:
         values = sample.x[:ROWS_FOR_QUANTILES, index]
         counts = np.bincount(bins.of(values), minlength=bins.size)
         indicated = counts[:1] if column.levels is None else counts
-        inputs += [Lookup(bins, np.eye(bins.size)[code]) for code in np.flatnonzero(indicated >= LEAST_UNITS)]
+        inputs += [Lookup(bins, np.eye(bins.size)[code]) for code in np.flatnonzero(indicated >= MIN_UNITS)]
         if column.levels is None:
             inputs.append(normal_score(Feature(index), values[~np.isnan(values)]))
     return Joined(inputs or [normal_score(Feature(0), np.empty(0))])

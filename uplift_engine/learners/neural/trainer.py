@@ -21,9 +21,9 @@ Batch = Mapping[str, Any]
 
 STEPS_A_ROUND = 40  # between two looks at the held-out loss
 BATCHES_AN_EPOCH = 80
-LEAST_GAIN = 0.2  # of one row's loss, over all held-out rows
-MOST_JUDGED_ROWS = 20_000
-AVERAGING = 0.96  # what is judged and kept is a running average of the weights, which is far less noisy
+MIN_GAIN = 0.2  # of one row's loss, over all held-out rows
+MAX_VALIDATION_ROWS = 20_000
+AVERAGING = 0.96  # what is validated and kept is a running average of the weights, which is far less noisy
 INPUT_PENALTY = 0.15  # over the root of the rows, as is the noise in a gradient
 WEIGHT_PENALTY = 0.005
 
@@ -55,7 +55,6 @@ class NetworkOptions:
         require_count("depth", self.depth, 1, 8)
         require_count("max_steps", self.max_steps, STEPS_A_ROUND, 10**6)
         require_count("patience", self.patience, 1, 1_000)
-        require_count("max_rows", self.max_rows, 1_000, 10**8)
         require_number("learning_rate", self.learning_rate, 1e-6, 1)
         require_number("input_penalty", self.input_penalty, 0, 1_000)
 
@@ -80,7 +79,7 @@ def train_by_fold(
     run_round, compiling = _compiled_round(objective), Lock()
     data = {name: np.ascontiguousarray(values, np.float32) for name, values in columns.items()}
     batch_rows = int(np.clip(2 ** round(np.log2(len(sample) / BATCHES_AN_EPOCH)), 32, 1_024))
-    judged_rows = min(MOST_JUDGED_ROWS, np.bincount(sample.fold).max())
+    validation_rows = min(MAX_VALIDATION_ROWS, np.bincount(sample.fold).max())
     rates = np.array([options.learning_rate, INPUT_PENALTY * options.input_penalty, WEIGHT_PENALTY], np.float32)
     rates[1:] /= np.sqrt(len(sample))
 
@@ -88,11 +87,11 @@ def train_by_fold(
         rng = np.random.default_rng([sample.seed % 2**32, fold])
         own, others = np.flatnonzero(sample.fold == fold), np.flatnonzero(sample.fold != fold)
         # Folds are padded to one size, so that they share the compiled round.
-        judged = {name: values[np.resize(own, judged_rows)] for name, values in data.items()}
-        judged["weight"][len(own) :] = 0
+        validation = {name: values[np.resize(own, validation_rows)] for name, values in data.items()}
+        validation["weight"][len(own) :] = 0
         layout = jax.tree.map(np.float32, start(rng))
         best = np.concatenate(jax.tree.leaves(layout), axis=None)
-        state, judged = jax.device_put(((best, best, _adam().init(best)), judged))
+        state, validation = jax.device_put(((best, best, _adam().init(best)), validation))
         lowest, waited, queue = np.inf, 0, others[:0]
         for done in range(options.max_steps // STEPS_A_ROUND):
             while len(queue) < STEPS_A_ROUND * batch_rows:
@@ -100,8 +99,8 @@ def train_by_fold(
             rows, queue = np.split(queue, [STEPS_A_ROUND * batch_rows])
             batches = {name: values.take(rows.reshape(STEPS_A_ROUND, -1), axis=0) for name, values in data.items()}
             with nullcontext() if done else compiling:  # or every thread would compile the round for itself
-                state, loss = run_round(state, layout, batches, judged, rates)
-            waited = 0 if float(loss) < lowest * (1 - LEAST_GAIN / judged_rows) else waited + 1
+                state, loss = run_round(state, layout, batches, validation, rates)
+            waited = 0 if float(loss) < lowest * (1 - MIN_GAIN / validation_rows) else waited + 1
             if float(loss) < lowest:
                 best, lowest = state[1], float(loss)
             if waited >= options.patience:
@@ -132,7 +131,7 @@ def _compiled_round(objective: Objective) -> Callable[..., Any]:
     import optax
     from jax.flatten_util import ravel_pytree
 
-    def run_round(state: Any, layout: Parameters, batches: Batch, judged: Batch, rates: Any) -> tuple[Any, Any]:
+    def run_round(state: Any, layout: Parameters, batches: Batch, validation: Batch, rates: Any) -> tuple[Any, Any]:
         learning_rate, input_penalty, weight_penalty = rates
         unravel = ravel_pytree(layout)[1]  # as one vector, the weights and their updates compile much faster
 
@@ -152,6 +151,8 @@ def _compiled_round(objective: Objective) -> Callable[..., Any]:
             return (parameters, optax.incremental_update(parameters, averaged, 1 - AVERAGING), moments), None
 
         state = jax.lax.scan(step, state, batches)[0]
-        return state, judged["weight"] @ objective.losses(unravel(state[1]), judged)[1] / judged["weight"].sum()
+        return state, validation["weight"] @ objective.losses(unravel(state[1]), validation)[1] / validation[
+            "weight"
+        ].sum()
 
     return jax.jit(run_round)

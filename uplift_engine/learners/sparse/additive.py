@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uplift_engine.learners.functions import Function, Lookup, combine
-from uplift_engine.learners.sparse.curves import TINY, Curves, normalised
+from uplift_engine.learners.functions import Constant, Function, Lookup, combine
+from uplift_engine.learners.sparse.curves import TINY, Curves, normalised, ridge_posterior
 from uplift_engine.learners.sparse.search import Problem, Search
 from uplift_engine.learners.sparse.space import Space
 
@@ -18,8 +18,8 @@ MAX_FEATURES = 16
 # A feature that matters acts on: both arms alike, the treated alone, the control alone, the treated more, the
 # control more, the arms in opposite ways, or the outcome and the effect with unrelated curves.
 ROLE_PRIOR = np.array([0.45, 0.17, 0.07, 0.04, 0.04, 0.03, 0.2])
-# The prior of the effect's slope on the predicted outcome: variances and their probabilities.
-SLOPE_VARIANCES, SLOPE_PRIOR = np.array([0, 0.1, 0.5, 2]), np.array([0.7, 0.1, 0.1, 0.1])
+# The prior of the effect's slope on the predicted outcome: variances and their log probabilities.
+SLOPE_PRIOR = np.array([0, 0.1, 0.5, 2]), np.log([0.7, 0.1, 0.1, 0.1])
 STEP_SHARES = (0.5, 1.0)  # one for each sweep; a half step lets correlated features share what they explain
 
 
@@ -40,23 +40,18 @@ def fit_additive(
     predicted: tuple[Function, np.ndarray] | None = None,
 ) -> AdditiveFit:
     """`predicted` is the predicted outcome with its values, on which the effect may have a slope."""
-    fit = _Backfit(space, outcome, effect, treated_share, fold, None if predicted is None else predicted[1])
+    function, values = predicted or (Constant(0.0), np.zeros(len(fold)))
+    fit = _Backfit(space, outcome, effect, treated_share, fold, values)
     for share in STEP_SHARES:
         fit.sweep(share)
-    return fit.finish(None if predicted is None else predicted[0])
+    return fit.finish(function)
 
 
 class _Backfit:
     """Arrays of sums have an axis for the outcome and the effect, then one for folds or fits, then one for bins."""
 
     def __init__(
-        self,
-        space: Space,
-        outcome: Problem,
-        effect: Problem,
-        treated_share: float,
-        fold: np.ndarray,
-        predicted: np.ndarray | None,
+        self, space: Space, outcome: Problem, effect: Problem, treated: float, fold: np.ndarray, predicted: np.ndarray
     ) -> None:
         flat = [Search(space, problem) for problem in (outcome, effect)]
         self.level = flat[1].model.offset
@@ -65,9 +60,10 @@ class _Backfit:
         self.fold = (np.cumsum(np.bincount(fold) > 0) - 1)[fold]
         self.used = np.vstack([np.ones(self.fold.max() + 1), 1 - np.eye(self.fold.max() + 1)])  # by fit and fold
 
-        e = treated_share
-        roles = np.array([(1, 0), (e, 1), (1 - e, -1), (1, 0.5), (1, -0.5), (0, 1)])
-        self.roles = roles / np.sqrt(roles**2 @ [1, e * (1 - e)])[:, None]  # a curve's size in the outcome and effect
+        roles = np.array([(1, 0), (treated, 1), (1 - treated, -1), (1, 0.5), (1, -0.5), (0, 1)])
+        self.roles = (
+            roles / np.sqrt(roles**2 @ [1, treated * (1 - treated)])[:, None]
+        )  # a curve's size in the outcome and effect
         chance = min(0.5, EXPECTED_FEATURES / max(1, len(space.features)))
         self.log_prior = np.log(np.r_[1 - chance, chance * ROLE_PRIOR])
 
@@ -75,7 +71,6 @@ class _Backfit:
         squares = self.scores**2
         self.fixed_sums = {f: (self._sums(f, self.information), self._sums(f, squares)) for f in self.features}
         self.curves = {feature: np.zeros((2, feature.bin.size)) for feature in self.features}
-        predicted = np.zeros(len(fold)) if predicted is None else predicted
         self.centre = float(np.average(predicted, weights=self.information[1] + TINY))
         self.predicted, self.slope = predicted - self.centre, 0.0
 
@@ -84,7 +79,7 @@ class _Backfit:
         for feature in self.features:
             self._move_curves(feature, share * (self._posterior(feature, 1)[0][:, 0] - self.curves[feature]))
 
-    def finish(self, predicted: Function | None) -> AdditiveFit:
+    def finish(self, predicted: Function) -> AdditiveFit:
         """The last sweep, in which each curve is also fitted without each fold while the others are held still."""
         slopes, log_evidence = self._slopes()
         self._move_slope(slopes[0] - self.slope)
@@ -101,8 +96,7 @@ class _Backfit:
         held_out = values[1 + self.fold, np.arange(len(self.fold))]
         gain = held_out @ (self.scores[1] + self.information[1] * (values[0] - held_out / 2))
         log_evidence = min(log_evidence, float(gain) + 1)
-        terms: list[tuple[float, Function]] = [*lookups, *([(self.slope, predicted)] if predicted else [])]
-        function = combine(terms, self.level - self.slope * self.centre)
+        function = combine([*lookups, (self.slope, predicted)], self.level - self.slope * self.centre)
         return AdditiveFit(function, values + self.level, log_evidence, probable)
 
     def _likeliest(self, space: Space) -> list[Curves]:
@@ -140,11 +134,8 @@ class _Backfit:
         """The posterior mean in each fit, and the log Bayes factor for all units."""
         sums = self.scores[1] * self.predicted, self.information[1] * self.predicted**2
         score, information = (self.used @ np.bincount(self.fold, each)[:, None] for each in sums)
-        score = score + information * self.slope
-        spread = 1 + SLOPE_VARIANCES * information
-        means = SLOPE_VARIANCES * score / spread
-        evidence, chances = normalised((means * score - np.log(spread)) / 2 + np.log(SLOPE_PRIOR))
-        return (chances * means).sum(axis=1), float(evidence[0])
+        evidence, means = ridge_posterior(score + information * self.slope, information, *SLOPE_PRIOR)
+        return means[:, 0], float(evidence[0])
 
     def _move_slope(self, change: float) -> None:
         self.slope += change

@@ -89,19 +89,15 @@ class Curves:
             options.append(evidence + LOG_SIZE_PRIOR[::2] + np.log(2 * prior))
         return normalised(np.hstack(options))[0]
 
-    @cached_property
-    def _squares(self) -> np.ndarray:
-        return self.shapes.T**2
-
     def _precision(self, information: np.ndarray, total: np.ndarray) -> np.ndarray:
-        return np.maximum(information @ self._squares - (information @ self.shapes.T) ** 2 / total, 1e-6 * total)
+        return np.maximum(information @ self.shapes.T**2 - (information @ self.shapes.T) ** 2 / total, 1e-6 * total)
 
     def _shape_posterior(
         self, score: np.ndarray, information: np.ndarray, noise: np.ndarray, total: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         shapes, precision = self.shapes.T, self._precision(information, total)
         mean, along = information @ shapes / total, score @ shapes
-        variance = noise @ self._squares - 2 * mean * (noise @ shapes) + mean**2 * noise.sum(axis=1, keepdims=True)
+        variance = noise @ self.shapes.T**2 - 2 * mean * (noise @ shapes) + mean**2 * noise.sum(axis=1, keepdims=True)
         by_shape, kept = _one_coefficient(along**2 / np.maximum(precision, variance))
         evidence, chances = normalised(by_shape + self.log_shape_prior)
         return evidence, (chances * kept * along / precision) @ self.shapes
@@ -130,12 +126,18 @@ def _family_posterior(
         information, axes = np.linalg.eigh(precision)
         directions = basis @ axes
         score = np.einsum("pb,pbd->pd", score, directions)
-    prior = (SIZES / total)[..., None]
-    spread = 1 + prior * np.maximum(information, 0)[:, None, :]
-    means = prior / spread * score[:, None, :]
-    evidence, chances = normalised((means * score[:, None, :] - np.log(spread)).sum(axis=2) / 2 + LOG_SIZE_PRIOR)
-    mean = np.einsum("ps,psd->pd", chances, means)
+    evidence, mean = ridge_posterior(score, information, SIZES / total, LOG_SIZE_PRIOR)
     return evidence, mean if basis is None else np.einsum("pd,pbd->pb", mean, directions)
+
+
+def ridge_posterior(
+    score: np.ndarray, information: np.ndarray, variances: np.ndarray, log_prior: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each row of orthogonal coefficients, the log Bayes factor and their mean, over the prior's `variances`."""
+    spread = 1 + variances[..., None] * np.maximum(information, 0)[:, None, :]
+    means = variances[..., None] / spread * score[:, None, :]
+    evidence, chances = normalised((means * score[:, None, :] - np.log(spread)).sum(axis=2) / 2 + log_prior)
+    return evidence, np.einsum("ps,psd->pd", chances, means)
 
 
 def normalised(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,9 +12,9 @@ from uplift_engine.learners.sparse.terms import Place, Term, Terms
 
 MAX_DEPTH = 3
 MAX_PARENTS = 6
-PROPOSALS_A_ROUND = 16
-LEAST_LOG_ODDS = -1.5  # a less probable term is dropped; the others are shrunk by their probability
-FIRM_LOG_ODDS = 1.5  # only a term this probable can be built on
+PROPOSALS_PER_ROUND = 16
+MIN_LOG_ODDS = -1.5  # a less probable term is dropped; the others are shrunk by their probability
+PARENT_LOG_ODDS = 1.5  # only a term this probable can be built on
 GROWTH_VARIANCE = 0.25  # of the prior on how much capping has flattened a fit
 MAX_STEP = 2.0  # in logits or logs; where events are rare, a full Newton step overshoots and never returns
 MAX_PASSES = 8
@@ -49,7 +49,7 @@ class Search:
         mean = (problem.weight * problem.factor) @ problem.y / (problem.weight @ problem.factor**2 + TINY)
         self.model = start or Terms(float(problem.link.score(mean)))
         self.log_evidence = 0.0  # of the terms against none, roughly
-        self.has_leapt = False
+        self.took_large_step = False
         self._linearise()
 
     def grow(self, rounds: int) -> "Search":
@@ -62,11 +62,11 @@ class Search:
 
     def refit(self) -> "Search":
         for _ in range(MAX_PASSES):
-            self.has_leapt = False
+            self.took_large_step = False
             self._linearise()
             self._refit_curves(self.model, self.problem.factor)
             self._refit_levels()
-            if not self.has_leapt:
+            if not self.took_large_step:
                 break
         return self
 
@@ -88,8 +88,8 @@ class Search:
         self.model.offset = mean + growth * (self.model.offset - mean)
         return self
 
-    def leans_on_baseline(self) -> bool:
-        return any(place.term.feature is self.space.baseline for place in self._firm_places())
+    def uses_baseline(self) -> bool:
+        return any(place.term.feature is self.space.baseline for place in self._probable_places())
 
     def values(self) -> np.ndarray:
         return np.zeros(len(self.problem.y)) + self.model.values()
@@ -126,14 +126,14 @@ class Search:
         for column, parent in enumerate(parents):
             odds[[feature in parent.place.path for feature in features] if parent.place else [], column] = -np.inf
         best, moved = -np.inf, set()
-        for cell in np.argsort(-odds, axis=None, kind="stable")[:PROPOSALS_A_ROUND]:
+        for cell in np.argsort(-odds, axis=None, kind="stable")[:PROPOSALS_PER_ROUND]:
             row, column = divmod(int(cell), count)
             parent = parents[column]
-            if odds[row, column] < LEAST_LOG_ODDS or (parent.place and parent.place.term in moved):
+            if odds[row, column] < MIN_LOG_ODDS or (parent.place and parent.place.term in moved):
                 continue
             term = Term(features[row], np.zeros(features[row].bin.size), priors[row, column])
             found, curve, level = self._posterior(term, factors[column])
-            if found >= LEAST_LOG_ODDS:
+            if found >= MIN_LOG_ODDS:
                 self._attach(parent, term, curve, level, factors[column])
                 moved |= {parent.place.term} if parent.place else set()
                 best = max(best, found)
@@ -142,17 +142,17 @@ class Search:
 
     def _log_priors(self) -> np.ndarray:
         """One or two features are expected to matter, and more once some do."""
-        features, used = self.space.features, {place.term.feature for place in self._firm_places()}
+        features, used = self.space.features, {place.term.feature for place in self._probable_places()}
         favoured = np.array([feature in self.space.favoured or not self.space.favoured for feature in features])
         odds = (1 + len(used) / 2) * (1 / (len(features) + 1) + favoured / (favoured.sum() + 1)) / 2
         odds[[feature is self.space.baseline for feature in features]] = 0.2
         return np.log(np.minimum(odds, 0.5))
 
-    def _firm_places(self) -> list[Place]:
-        return [place for place in self.model.walk(self.problem.factor) if place.term.support > FIRM_LOG_ODDS]
+    def _probable_places(self) -> list[Place]:
+        return [place for place in self.model.walk(self.problem.factor) if place.term.support > PARENT_LOG_ODDS]
 
     def _parents(self) -> list[Parent]:
-        places = [place for place in self._firm_places() if len(place.path) < MAX_DEPTH]
+        places = [place for place in self._probable_places() if len(place.path) < MAX_DEPTH]
         places.sort(key=lambda place: -place.term.support)
         parents = [Parent(None)]
         for rank, place in enumerate(places[:MAX_PARENTS]):
@@ -201,13 +201,13 @@ class Search:
         term.curve = curve
         holder.terms.append(term)
         holder.offset += level
-        self._moved(factor * term.feature.at_units(curve + level))
+        self._update_residual(factor * term.feature.at_units(curve + level))
 
-    def _moved(self, change: np.ndarray) -> None:
+    def _update_residual(self, change: np.ndarray) -> None:
         """Follows a change of the model's scores. After a large one, a curved link's tangent no longer holds."""
         self.residual -= change
         if self.problem.link is not IDENTITY and np.abs(change).max() > MAX_STEP / 2:
-            self.has_leapt = True
+            self.took_large_step = True
             self._linearise()
 
     def _step_share(self, change: np.ndarray | float, factor: np.ndarray | float = 1.0) -> float:
@@ -234,16 +234,16 @@ class Search:
                 own = factor * term.times.values()
                 _, curve, level = self._posterior(term, own)
                 change, term.curve = curve + level - term.curve, curve + level
-                self._moved(own * term.feature.at_units(change))
+                self._update_residual(own * term.feature.at_units(change))
                 continue
             term.curve, term.times.offset = term.curve * term.times.offset, 1.0
             log_odds, curve, level = self._posterior(term, factor)
-            if log_odds < LEAST_LOG_ODDS:
+            if log_odds < MIN_LOG_ODDS:
                 holder.terms.remove(term)
                 curve = np.zeros_like(curve)
             change, term.curve = curve + level - term.curve, curve
             holder.offset += level
-            self._moved(factor * term.feature.at_units(change))
+            self._update_residual(factor * term.feature.at_units(change))
 
     def _refit_levels(self) -> None:
         """Levels of products are nearly collinear, so one at a time they would converge slowly."""
@@ -269,8 +269,8 @@ class Search:
             for place, inner, level in zip(places, *np.split(steps[1:], 2), strict=True):
                 place.term.times.offset += inner
                 place.term.curve = place.term.curve + level
-            self._moved(factor * self.model.values() - before)
+            self._update_residual(factor * self.model.values() - before)
         step = (self.precision * factor) @ self.residual / (self.precision @ factor**2 + TINY)
         step *= self._step_share(step, factor)
         self.model.offset += step
-        self._moved(step * factor)
+        self._update_residual(step * factor)

@@ -10,7 +10,7 @@ from uplift_engine.learners.functions import Bin, Function, Lookup, blocks
 from uplift_engine.learners.sample import Sample, quantile_edges
 from uplift_engine.learners.sparse.curves import Curves, curves_for
 
-UNITS_AT_ONCE = 8_192  # bounds the memory that a wide sample needs beyond its bins
+UNITS_AT_ONCE, FEATURES_AT_ONCE = 8_192, 32  # bound the memory that a wide sample needs beyond its bins
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +44,19 @@ class Space:
         return np.array([probe.astype(np.float32).take(feature.codes[units]) for feature, probe in self.probes])
 
     def sums_by_bin(self, values: np.ndarray) -> list[np.ndarray]:
-        """For each feature, a row of sums for each row of `values`, from a single pass over the units."""
-        from scipy.sparse import coo_array
+        """For each feature, a row of sums for each row of `values`."""
+        groups = (self.features[some] for some in blocks(len(self.features), FEATURES_AT_ONCE))
+        return [sums for features in groups for sums in _sums_by_bin(features, values)]
 
-        starts = np.cumsum([0, *(feature.bin.size for feature in self.features)], dtype=np.int32)
-        sums = np.zeros((starts[-1], len(values)))
-        for block in blocks(values.shape[1], UNITS_AT_ONCE):
-            bins = np.array([feature.codes[block] for feature in self.features]) + starts[:-1, None]
-            units = np.tile(np.arange(bins.shape[1], dtype=np.int32), len(bins))
-            membership = coo_array((np.ones(bins.size, np.float32), (bins.ravel(), units)), (len(sums), bins.shape[1]))
-            sums += membership @ np.ascontiguousarray(values[:, block].T, np.float32)
-        return np.hsplit(sums.T, starts[1:-1])
+
+def _sums_by_bin(features: Sequence[Curves], values: np.ndarray) -> list[np.ndarray]:
+    from scipy.sparse import coo_array
+
+    starts = np.cumsum([0, *(feature.bin.size for feature in features)], dtype=np.int32)
+    sums = np.zeros((starts[-1], len(values)))
+    for block in blocks(values.shape[1], UNITS_AT_ONCE):
+        bins = np.array([feature.codes[block] for feature in features]) + starts[:-1, None]
+        cells = bins.ravel(), np.tile(np.arange(bins.shape[1], dtype=np.int32), len(bins))
+        membership = coo_array((np.ones(bins.size, np.float32), cells), (len(sums), bins.shape[1]))
+        sums += membership @ np.ascontiguousarray(values[:, block].T, np.float32)
+    return np.hsplit(sums.T, starts[1:-1])

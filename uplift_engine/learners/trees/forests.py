@@ -93,8 +93,8 @@ class CausalForest(Forest):
         variances: list[Function] = []
         for pair in map(sample.contrast, sample.treated_arms):
             residual = pair.y - (baseline if pair is sample else fit_baseline(pair)).out_of_fold
-            surprise = pair.arm - pair.propensity[:, 1]
-            growth = Growth(self, pair, "r_loss", pair.weight * surprise**2, pair.weight * surprise * residual)
+            weighted = pair.weight * pair.arm_residual
+            growth = Growth(self, pair, "r_loss", weighted * pair.arm_residual, weighted * residual)
             precise, bagged = self.grow_forest(growth, _residual_regression)
             bias = difference(precise, _sparse_effect(pair, residual, baseline))
             effects.append(precise)
@@ -104,9 +104,9 @@ class CausalForest(Forest):
 
 def _sparse_effect(pair: Sample, residual: np.ndarray, baseline: CrossFit) -> Function:
     """Leaves flatten a steep effect, and no bootstrap sees that. The distance from a model without leaves does."""
-    scale, surprise = float(residual.std()) or 1.0, pair.arm - pair.propensity[:, 1]
+    scale = float(residual.std()) or 1.0
     space = Space.of(pair).with_baseline(baseline.function, baseline.function(pair.x), baseline.curves)
-    search = Search(space, Problem(residual / scale, pair.weight, surprise, cluster=pair.cluster)).grow(ROUNDS)
+    search = Search(space, Problem(residual / scale, pair.weight, pair.arm_residual, cluster=pair.cluster)).grow(ROUNDS)
     return combine([(scale, search.model.function())])
 
 

@@ -55,7 +55,7 @@ class Growth:
 
     @cached_property
     def _summable(self) -> list[np.ndarray]:
-        """On a binary grid, where sums are exact: a histogram got by subtraction then has no crumbs to split on."""
+        """Rounded so that sums are exact. Otherwise a tree could split on the rounding errors of its histograms."""
         steps = [2.0 ** (np.frexp(np.abs(values).mean())[1] - 28) for values in (self.weight, self.outcome)]
         return [np.round(values / step) * step for values, step in zip((self.weight, self.outcome), steps, strict=True)]
 

@@ -13,7 +13,7 @@ from uplift_engine.learners.sample import Sample
 from uplift_engine.learners.trees.fitted import Trees
 from uplift_engine.learners.trees.growing import Growth, TreeLearner, checked_criterion
 
-PRICE_OF_A_SPLIT = 5.0  # in held-out z squared
+PENALTY_PER_SPLIT = 5.0  # in held-out z squared
 
 
 @dataclass
@@ -72,7 +72,7 @@ def _pruned(child: np.ndarray, found: _Effects, confirmed: _Effects) -> np.ndarr
     for node in np.flatnonzero(child)[::-1]:
         both = slice(child[node], child[node] + 2)
         gap = np.sign(np.diff(found.effect[both])[0]) * np.diff(confirmed.effect[both])[0]
-        worth[node] = max(gap, 0) ** 2 / confirmed.variance[both].sum() - PRICE_OF_A_SPLIT + worth[both].sum()
+        worth[node] = max(gap, 0) ** 2 / confirmed.variance[both].sum() - PENALTY_PER_SPLIT + worth[both].sum()
         if worth[node] <= 0:
             child[node], worth[node] = 0, 0
     return child
