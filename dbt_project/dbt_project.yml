@@ -35,3 +35,4 @@ vars:
             aggregates: {orders: count, spend: sum(amount)}
         audience: {model: active_customers, unit: user_id, as_of: "2026-03-01"}
         economics: {value: 40, cost: {reminder: 0.05}}
+        report: {unit: customer, currency: $}

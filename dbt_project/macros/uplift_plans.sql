@@ -33,12 +33,12 @@
   "enabled": true,
   "name": "cart_reminder",
   "warehouse": "duckdb",
-  "declaration_hash": "8488ae5bccde3336d492922e52d0443a",
+  "declaration_hash": "bdcfee7fe8baeef4082d129861ece7ac",
   "model_hash": "25c595ec29f789d4a33ee54d37972a33",
   "misused_features": [],
   "trains": true,
   "max_cross_fitted": 400000,
-  "declared": "assignments:\n  model: stg_assignments\n  unit: user_id\n  arm: variant\n  at: assigned_at\n  control: holdout\n  shares:\n    holdout: 0.5\n    reminder: 0.5\noutcome:\n  model: stg_orders\n  unit: user_id\n  at: ordered_at\n  measure: any\n  window_days: 7\nobserved_until: '2026-03-01'\nfeatures:\n- model: customer_history\n  unit: user_id\n  valid_from: dbt_valid_from\n  columns:\n  - plan\n  - country\n  ages:\n  - signed_up_on\n- model: stg_orders\n  unit: user_id\n  at: ordered_at\n  windows_days:\n  - 30\n  - 180\n  aggregates:\n    orders: count\n    spend: sum(amount)\naudience:\n  model: active_customers\n  unit: user_id\n  as_of: '2026-03-01'\neconomics:\n  value: 40\n  cost:\n    reminder: 0.05\n",
+  "declared": "assignments:\n  model: stg_assignments\n  unit: user_id\n  arm: variant\n  at: assigned_at\n  control: holdout\n  shares:\n    holdout: 0.5\n    reminder: 0.5\noutcome:\n  model: stg_orders\n  unit: user_id\n  at: ordered_at\n  measure: any\n  window_days: 7\nobserved_until: '2026-03-01'\nfeatures:\n- model: customer_history\n  unit: user_id\n  valid_from: dbt_valid_from\n  columns:\n  - plan\n  - country\n  ages:\n  - signed_up_on\n- model: stg_orders\n  unit: user_id\n  at: ordered_at\n  windows_days:\n  - 30\n  - 180\n  aggregates:\n    orders: count\n    spend: sum(amount)\naudience:\n  model: active_customers\n  unit: user_id\n  as_of: '2026-03-01'\neconomics:\n  value: 40\n  cost:\n    reminder: 0.05\nreport:\n  unit: customer\n  currency: $\n",
   "engine_version": "0.3.0",
   "inputs": [{"model": "customer_history", "source": none, "where": none, "epoch": none, "unit": "user_id", "at": none, "key": [], "windows_days": [], "aggregates": {}, "valid_from": "dbt_valid_from", "valid_to": none, "static": false, "loaded_at": none, "columns": ["plan", "country"], "ages": ["signed_up_on"], "gaps": {}, "outputs": [{"name": "plan", "function": "value", "column": "plan"}, {"name": "country", "function": "value", "column": "country"}, {"name": "signed_up_on_age_days", "function": "age", "column": "signed_up_on"}], "is_attribute": false}, {"model": "stg_orders", "source": none, "where": none, "epoch": none, "unit": "user_id", "at": "ordered_at", "key": [], "windows_days": [30, 180], "aggregates": {"orders": {"measure": "count", "where": none}, "spend": {"measure": "sum(amount)", "where": none}}, "valid_from": none, "valid_to": none, "static": false, "loaded_at": none, "columns": [], "ages": [], "gaps": {}, "outputs": [{"name": "orders_30d", "days": 30, "where": none, "function": "count", "column": none}, {"name": "spend_30d", "days": 30, "where": none, "function": "sum", "column": "amount"}, {"name": "orders_180d", "days": 180, "where": none, "function": "count", "column": none}, {"name": "spend_180d", "days": 180, "where": none, "function": "sum", "column": "amount"}], "is_attribute": false}],
   "columns": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
@@ -54,4 +54,4 @@
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum 16c8cf1a4f71. #}
+{# Written by uplift, checksum 44d00753bfc6. #}

@@ -14,7 +14,8 @@ EXPORTED = ["uplift_checks", "uplift_policy"]
 def customers(units=12_000):
     """The mail gains 30 points on new customers and loses 20 on the others. It lowers `stayed` by 5.
 
-    A second call adds one visit, and further calls add none.
+    A second call adds one visit, and further calls add none. The mail raises `renewed` by 40 points on new customers
+    and by 20 on the others, and that outcome is lost for two in five.
     """
     random = np.random.default_rng(0)
     is_new, is_treated = random.random(units) < 0.4, random.random(units) < 0.5
@@ -29,13 +30,17 @@ def customers(units=12_000):
             "stayed": random.random(units) < 0.5 - 0.05 * is_treated,
             "calls": calls,
             "visits": random.normal(np.minimum(calls, 2)),
+            "renewed": np.where(
+                np.arange(units) % 5 < 2, np.nan, random.random(units) < 0.3 + is_treated * np.where(is_new, 0.4, 0.2)
+            ),
+            "region": [f"region {number % 14}" for number in range(units)],
         }
     )
 
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    """A project of three experiments, and what `uplift build` printed."""
+    """A project of five experiments, and what `uplift build` printed."""
     assignments = {"source": "raw.customers", "unit": "id", "arm": "arm", "control": "none"}
     experiments = {
         "mail": {
@@ -51,6 +56,24 @@ def built(tmp_path_factory):
             "assignments": {"source": "raw.customers", "unit": "id", "dose": "calls"},
             "outcome": {"column": "visits"},
             "economics": {"value": 1, "cost": 0.4},
+        },
+        "capped": {
+            "assignments": assignments,
+            "outcome": {"column": "renewed"},
+            "features": [{"static": True, "columns": ["kind"]}],
+            "attributes": [{"static": True, "columns": ["region"]}],
+            "segments": ["region"],
+            "learners": ["linear"],
+            "split": {"holdout": 0.5},
+            "economics": {"value": 10, "cost": 0.5, "budget": 1234},
+            "report": {"title": "Spring <i>renewals</i>", "unit": "subscriber", "currency": "$"},
+        },
+        "observed": {
+            "assignments": assignments,
+            "outcome": {"column": "stayed"},
+            "features": [{"static": True, "columns": ["age"]}],
+            "observational": True,
+            "learners": [],
         },
     }
     shop = Shop(tmp_path_factory.mktemp("report") / "it's [a] shop", experiments, customers=customers())

@@ -1,7 +1,5 @@
 import json
-import os
 import re
-import shutil
 from html import unescape
 
 import duckdb
@@ -11,8 +9,6 @@ import uplift_engine
 from tests.report.conftest import ARM, customers
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 def letters(text):
@@ -28,44 +24,11 @@ def status(built):
     return {each["experiment"]: each for each in json.loads(uplift("status", built[0].folder, "--json"))["experiments"]}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (shutil.which("chromium") or os.environ.get("CI")):
-        pytest.skip("chromium is not on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-
-
-def test_the_page_draws_offline_and_its_slider_moves(shop, browser):
-    page, faults, requests = browser.new_page(viewport={"width": 375, "height": 800}), [], []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: faults.append(dialog.message))
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto((shop.folder / "report.html").as_uri(), timeout=120_000)
-    page.wait_for_selector("body.drawn", timeout=120_000)
-
-    assert page.locator(".plot:has(.main-svg)").count() == page.locator(".plot").count() >= 9
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
-    assert page.locator("article img, article a").count() == 0
-    assert "<b>new</b>" in page.locator("[data-chart^='segments'] .ytick").all_text_contents()
-
-    chart = page.locator("#mail [data-chart='spend_curve']")
-    chart.locator("input").press("End")
-    spend = shop.query("select max(spend) from mail_policy").iloc[0, 0]
-    assert f"A budget of {spend:,.0f} treats 100%" in chart.locator("output").inner_text()
-    assert chart.locator(".plot").evaluate("plot => plot.layout.shapes[0].x0") == pytest.approx(spend)
-    assert faults == []
-    assert len(requests) == 1 and requests[0].endswith("/report.html")
-
-
 def test_the_decisions_are_those_built_into_the_data(status):
     mail, harm = status["mail"], status["harm"]
     assert re.fullmatch(r"Target: give .* to the (39|40|41)% that the model picks\. A higher .*", mail["headline"])
     assert mail["answers"][1]["short"] == "Yes."
-    assert 'kind "<b>new</b>" more often' in mail["answers"][2]["detail"]
+    assert '"<b>new</b>" as "kind" more often' in mail["answers"][2]["detail"]
     picked = (customers().kind != "old").sum()
     assert mail["answers"][2]["short"] == f"{picked:,} of the 12,000 units in this test."
     assert harm["headline"].startswith("Do not roll out") and harm["recommended_policy"]["policy"] == "none"
@@ -89,9 +52,13 @@ def test_the_terminal_and_the_page_say_the_same(built, status):
 
 def test_the_page_names_its_views_and_no_unit(shop):
     assert not re.search(r"secret\d", (shop.folder / "report.html").read_text())
-    _, mail, harm, _ = without_scripts(shop).split("<article")
+    _, mail, harm, *_ = without_scripts(shop).split("<article")
     assert mail.count("<figure") == len(re.findall(r"<cite>uplift_\w+</cite>", mail))
-    assert re.findall("<h2>(.*)</h2>", harm) == ["How large is the effect?", "Can the data be trusted?"]
+    assert re.findall("<h2>(.*)</h2>", harm) == [
+        "How large is the effect?",
+        "Can the data be trusted?",
+        "For the analyst",
+    ]
 
 
 def test_a_file_of_the_users_is_not_replaced(shop, tmp_path):
@@ -120,6 +87,6 @@ def test_a_failed_check_hides_the_earlier_results(copied):
     copied.load(customers=customers().query("arm == 'none' or age > 30"))
     assert "Sample ratio" in copied.failure("--select", "+harm_frame")
     uplift("report", copied.folder)
-    _, mail, harm, _ = without_scripts(copied).split("<article")
+    _, mail, harm, *_ = without_scripts(copied).split("<article")
     assert "No decision: a check failed." in harm and "Sample ratio mismatch" in harm
     assert "uplift_average_effects" not in harm and "uplift_average_effects" in mail

@@ -1,18 +1,24 @@
 """The wording of each situation, from rows given by hand."""
 
 from datetime import datetime
+from types import SimpleNamespace
 
 import duckdb
+import numpy as np
 import pytest
 from statsmodels.stats.power import NormalIndPower
 
+from uplift_engine.declaration.report import Report
 from uplift_engine.engines.duckdb import DuckDB
+from uplift_engine.expressions.dialects import translate_text
 from uplift_engine.project.sync import read_declarations
 from uplift_engine.report.evidence import larger_test, targeting_test
 from uplift_engine.report.findings import Findings
+from uplift_engine.report.rules import rule_words
 from uplift_engine.report.sections import checks
+from uplift_engine.report.ties import distinct_groups
 from uplift_engine.report.verdict import verdict_of
-from uplift_engine.report.words import estimate, number, outcome_of
+from uplift_engine.report.words import Outcome, estimate, number, outcome_of, with_range
 
 NOW = datetime(2026, 3, 1)
 
@@ -111,6 +117,60 @@ def test_numbers_are_as_precise_as_their_intervals():
     assert estimate(around("x", 15273.4, 5074), "x") == ["+15,300", "+10,200", "+20,300"]
     assert estimate(around("x", -0.0082, 0.0051), "x", 100) == ["-0.82", "-1.33", "-0.31"]
     assert [number(value) for value in (0, 100, 1234567, 0.00012345)] == ["0", "100", "1,234,567", "0.000123"]
+
+
+def test_a_rounded_zero_has_no_sign_and_a_missing_range_no_invented_cause():
+    assert estimate({"x": -0.001, "x_low": -0.5, "x_high": 0.5}, "x") == ["0.00", "-0.50", "+0.50"]
+    assert with_range({"x": 2, "x_low": None, "x_high": None}, "x") == "+2"
+
+
+@pytest.mark.parametrize(
+    ("column", "nouns"),
+    [("user_id", ("user", "users")), ("CompanyID", ("company", "companies")), ("branch_id", ("branch", "branches"))]
+    + [(column, ("unit", "units")) for column in ("id", "ID", "VALID", "pidnum", "uplift_row")],
+)
+def test_a_unit_is_called_after_its_id(column, nouns):
+    assert Report().nouns(column) == nouns
+
+
+def test_names_keep_their_words():
+    outcome = Outcome("y", "y", False, unit="shop", units="shops", currency="EUR")
+    kept = 'in "units", raw.units, `--unit` and one more unit of dose'
+    assert outcome.reworded(f"Units: 3 units {kept}") == f"Shops: 3 shops {kept}"
+    assert outcome.money("-5") == "-5 EUR"
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "spark"])
+def test_a_nested_rule_is_told_case_by_case(dialect):
+    given = findings([3])
+    given.warehouse = SimpleNamespace(dialect=dialect)
+    rule = """case when "x" <= -1.5 then case when "k" in ('it''s', 'b') then 'a' else 'c' end
+        when "z" is null then 'c' when "m" then 'b' when "x" > 3 then 'b' else 'a' end"""
+    assert rule_words(translate_text(rule, dialect), given).split("; otherwise, ") == [
+        'if "x" is at most -1.5 and "k" is "it\'s" or "b", give "a"',
+        'if "x" is at most -1.5, do not treat',
+        'if "z" is missing, do not treat',
+        'if "m" is true, give "b"',
+        'if "x" is above 3, give "b"',
+        'give "a"',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "ends"),
+    [
+        ([100], [1]),
+        ([35, 65], [0.35, 1]),
+        ([30, 70], [0.3, 1]),
+        ([32, 4, 64], [0.3, 0.4, 1]),
+        ([1] * 100, np.arange(1, 11) / 10),
+    ],
+)
+def test_tied_tenths_become_the_groups_that_exist(sizes, ends):
+    scores = -np.repeat(np.arange(len(sizes)), sizes) - 1.0
+    curve = [{"share": (place + 1) / 100, "score_threshold": score} for place, score in enumerate(scores)]
+    tenths = [{"mean_score": x.mean(), "effect": x.mean(), "score_threshold": x[-1]} for x in scores.reshape(10, 10)]
+    assert [group["end"] for group in distinct_groups(tenths, curve)] == pytest.approx(ends)
 
 
 def test_without_a_model_the_effect_is_still_told():

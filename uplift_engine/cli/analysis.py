@@ -1,6 +1,7 @@
 """`uplift analyze`: declares one file as an experiment of a small dbt project, and builds it."""
 
 import csv
+import re
 from pathlib import Path
 from typing import Annotated, Any
 from unicodedata import normalize
@@ -67,6 +68,13 @@ def analyze(
         typer.Option(metavar="ARM=X", help="What treating a unit costs. X alone: any arm, or one dose."),
     ] = None,
     budget: Annotated[float | None, typer.Option(help="The most that treating may be expected to cost.")] = None,
+    currency: Annotated[
+        str | None, typer.Option(metavar="$", help="That of the value and costs, for the report.")
+    ] = None,
+    noun: Annotated[
+        str | None,
+        typer.Option(metavar="customer", help="What the report calls a unit. Add an odd plural: child,children."),
+    ] = None,
     holdout: Annotated[
         float | None, typer.Option(help="A share to keep from training. By default, models are cross-fitted.")
     ] = None,
@@ -134,6 +142,8 @@ def analyze(
         "split": {"holdout": holdout, "seed": seed, "by": None if unit or cluster else loading.SPLIT_KEY},
         "economics": {"value": value, "cost": _amounts("--cost", costs, "email=0.05"), "budget": budget}
         | {"lower_is_better": lower_is_better or None},
+        "report": {"title": re.sub("[{}]", "", file.name), "currency": currency}  # dbt would read braces as Jinja
+        | dict(zip(("unit", "units"), _split([noun or ""]), strict=False)),
         "audience": audience
         and {"source": [loading.SCHEMA, loading.audience_table(name)], "unit": unit or loading.ROW_NUMBER},
     }

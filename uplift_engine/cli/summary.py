@@ -13,9 +13,12 @@ _WIDTH = 100
 
 def summarise(verdict: Verdict) -> str:
     lines = ["", _wrapped(f"{verdict.experiment}: {verdict.headline}", ""), ""]
+    lines += [f"{_wrapped(f'WARNING: {warning}', '  ')}\n" for warning in verdict.warnings]
     for answer in verdict.answers:
-        lines += filter(None, [_wrapped(f"{answer.question} {answer.short}", "  "), _wrapped(answer.detail, " " * 6)])
-    lines += ["", *(_wrapped(f"Note: {note}", "  ") for note in verdict.notes)] if verdict.notes else []
+        lines.append(_wrapped(f"{answer.question} {answer.short}", "  "))
+        lines += filter(None, [_wrapped(f"{answer.detail} {answer.how}".strip(), " " * 6)])
+    closing = filter(None, [verdict.assumptions, *(f"Note: {note}" for note in verdict.notes)])
+    lines += ["", *below] if (below := [_wrapped(line, "  ") for line in closing]) else []
     return "\n".join(lines)
 
 

@@ -9,9 +9,11 @@ from pydantic import Field, ValidationError
 
 from uplift_engine.declaration.base import Section
 from uplift_engine.declaration.doses import DoseSettings
+from uplift_engine.declaration.report import Report
 
 
 class Experiment(DoseSettings):
+    report: Report = Field(default_factory=lambda: Report.model_validate({}), description="The words of the report.")
     enabled: bool = Field(True, description="`false` retires the experiment. What it has stored is kept.")
 
     @property

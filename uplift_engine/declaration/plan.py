@@ -62,7 +62,7 @@ class Plan(Experiment):
 
     def for_macros(self) -> dict[str, Any]:
         """With defaults filled in, names resolved and times in UTC."""
-        plan = self.model_dump(mode="json", exclude={"attributes", "declared"})
+        plan = self.model_dump(mode="json", exclude={"attributes", "declared", "report"})
         derived = ("declaration_hash", "model_hash", "misused_features", "trains", "max_cross_fitted")
         plan |= {name: getattr(self, name) for name in derived} | {
             "declared": yaml.safe_dump(self.declared, sort_keys=False),

@@ -5,6 +5,7 @@ from statistics import NormalDist
 from typing import Literal
 
 from uplift_engine.conventions import Z_95
+from uplift_engine.report.assumptions import limits
 from uplift_engine.report.findings import Findings, Row
 from uplift_engine.report.words import (
     Outcome,
@@ -13,7 +14,6 @@ from uplift_engine.report.words import (
     listed,
     percent,
     policy_words,
-    ranged,
     roughly,
     sign_of,
 )
@@ -32,6 +32,7 @@ class Answer:
     short: str
     detail: str
     tone: Tone = "plain"
+    how: str = ""  # commands and names of tables, which the page keeps off its first screen
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,11 @@ def targeting_test(findings: Findings) -> LargerTest | None:
 def did_it_work(findings: Findings, outcome: Outcome) -> Answer:
     question, rows = "Did the treatment work?", _best_first(findings, outcome)
     signs = [helps(row, outcome, len(rows)) for row in rows]
-    told = sorted(zip(rows, signs, strict=True), key=lambda pair: pair[1] == 0)[
-        : 1 if findings.dose else MOST_ARMS_TOLD
-    ]
+    clear_first = sorted(
+        zip(rows, signs, strict=True),
+        key=lambda pair: (pair[1] == 0, f"all:{pair[0]['arm']}" != findings.verdict.get("policy")),
+    )
+    told = clear_first[: 1 if findings.dose else MOST_ARMS_TOLD]
     sentences = [_effect_sentence(findings, row, sign, outcome) for row, sign in told]
     if findings.dose:
         sentences += _dose_sentences(findings, *told[0])
@@ -95,24 +98,45 @@ def did_it_work(findings: Findings, outcome: Outcome) -> Answer:
 
 
 def does_targeting_help(findings: Findings, outcome: Outcome) -> Answer:
-    question = "Does targeting beat treating everyone?"
+    """Against the best rule without a model, which the question names."""
     row = findings.first("uplift_policy", kind="targeted")
     if not (row and findings.tells_units_apart):
-        return Answer(question, "Not tested.", "No features or scores were given to tell units apart.")
-    rival = policy_words(row["best_blanket"], findings)
+        return Answer(
+            _targeting_question("all"), "Not tested.", "No features or scores were given to tell units apart."
+        )
+    question, rival = _targeting_question(row["best_blanket"]), policy_words(row["best_blanket"], findings)
+    aside = _why_not_everyone(findings, outcome) if not row["best_blanket"].startswith("all:") else ""
     if row["advantage_per_unit_low"] == row["advantage_per_unit_high"] == 0:
-        return Answer(question, "No.", f"The model finds nothing better than {rival}.")
-    rival += ", the best rule without a model" if not row["best_blanket"].startswith("all:") else ""
-    sign, gain = sign_of(row, "advantage_per_unit"), outcome.gain_name
-    lead = ranged(row, "advantage_per_unit", outcome.per, f"{gain} {outcome.per_words}")
-    detail = f"Against {rival}, targeting gives {lead}."
-    if not sign and (ranked := [arm_words(arm, findings) for arm in findings.ranked_arms if ranks_well(findings, arm)]):
-        detail = f"The effect of {listed(ranked[:MOST_ARMS_TOLD])} does differ between units. {detail}"
+        return Answer(question, "No.", f"The model finds nothing better than {rival}.{aside}")
+    sign = sign_of(row, "advantage_per_unit")
+    detail = f"Against {rival}, targeting gives {outcome.gain(row, 'advantage_per_unit')}."
     if sign:
-        return Answer(question, "Yes." if sign > 0 else "No, it does worse.", detail, "good" if sign > 0 else "bad")
+        short = "Yes." if sign > 0 else "No, it does worse."
+        return Answer(question, short, detail + aside, "good" if sign > 0 else "bad")
+    if ranked := [arm_words(arm, findings) for arm in findings.ranked_arms if ranks_well(findings, arm)]:
+        detail = f"The effect of {listed(ranked[:MOST_ARMS_TOLD])} does differ between units. {detail}"
     if test := targeting_test(findings):
-        detail += f" Showing a lead of {roughly(test.difference * outcome.per)} takes {_units_needed(test, findings)}"
-    return Answer(question, "The data cannot tell.", detail, "unclear")
+        lead = outcome.gained(roughly(test.difference * row["audience_units"]))
+        detail += f" Showing a lead of {lead} takes {_units_needed(test, findings)}"
+    return Answer(question, "The data cannot tell.", detail + aside, "unclear")
+
+
+def best_for_everyone(findings: Findings) -> Row | None:
+    rows = (row for row in findings.rows("uplift_policy", "policy", kind="all") if row["share_treated"])
+    return max(rows, key=lambda row: row["profit_per_unit"], default=None)
+
+
+def _targeting_question(rival: str) -> str:
+    words = {"all": "treating everyone", "random": "picking at random", "none": "treating nobody"}
+    return f"Does targeting beat {words[rival.partition(':')[0]]}?"
+
+
+def _why_not_everyone(findings: Findings, outcome: Outcome) -> str:
+    if not (row := best_for_everyone(findings)):
+        return ""
+    earns = f" {capital(policy_words(row['policy'], findings))} would give {outcome.gain(row, 'profit_per_unit')}"
+    barred = f", but is ruled out by {limits(findings, outcome) or 'the limits'}"
+    return f"{earns}{barred * (not row['is_within_limits'])}."
 
 
 def ranks_well(findings: Findings, arm: str) -> bool:

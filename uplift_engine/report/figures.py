@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
+from textwrap import wrap
 from typing import Any
 
 from uplift_engine.report.findings import Row
-from uplift_engine.report.words import estimate, times
+from uplift_engine.report.words import times, with_range
 
 Trace = dict[str, Any]
 
@@ -16,15 +17,8 @@ BLUE, RED = PALETTE[:2]
 GREY, INK = "#6b7280", "#1f2937"
 DASHES = ("solid", "dash", "dashdot", "longdash", "longdashdot", "dot")
 SHARE_AXIS = {"tickformat": ".0%", "hoverformat": ".0%", "range": [0, 1.005]}
-_LONGEST_LABEL = 26
-
-
-@dataclass(frozen=True)
-class Stop:
-    """A position of a chart's slider."""
-
-    x: float
-    text: str
+BESIDE_LABELS = 22  # letters in a line of an axis title, where labels take half the width
+_LONGEST_LABEL = 22
 
 
 @dataclass(frozen=True)
@@ -34,8 +28,7 @@ class Chart:
     view: str
     figure: dict[str, Any]
     note: str = ""
-    stops: list[Stop] = field(default_factory=list)
-    start: int = 0
+    slider: dict[str, Any] | None = None  # what page.js needs to word any amount
 
 
 @dataclass(frozen=True)
@@ -52,6 +45,7 @@ class Section:
     title: str
     charts: list[Chart] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    answer: str = ""  # to the title's question
 
 
 def inert(text: str) -> str:
@@ -65,12 +59,14 @@ def short_label(text: str) -> str:
 
 def values(rows: Sequence[Row], column: str, factor: float = 1) -> list[float | None]:
     scaled = (times(row[column], factor) for row in rows)
-    return [None if value is None else float(f"{value:.6g}") for value in scaled]
+    return [None if value is None else float(f"{value:.6g}") + 0.0 for value in scaled]
 
 
-def axis(title: str, **settings: Any) -> dict[str, Any]:
+def axis(title: str, letters: int = 36, **settings: Any) -> dict[str, Any]:
+    """Plotly clips a long title, so it is broken into lines that fit a phone."""
+    text = "<br>".join(map(inert, wrap(title, letters, max_lines=3, placeholder="…")))
     style = {"automargin": True, "fixedrange": True, "gridcolor": "#eceef1", "zerolinecolor": "#9ca3af"}
-    return {"title": {"text": inert(title), "standoff": 8}, **style, **settings}
+    return {"title": {"text": text, "standoff": 8, "font": {"size": 12}}, **style, **settings}
 
 
 def label_axis(labels: Sequence[str]) -> dict[str, Any]:
@@ -144,7 +140,9 @@ def intervals(
     """One labelled estimate a line."""
     points = {"type": "scatter", "mode": "markers", "name": "", "y": list(range(len(rows)))}
     points |= with_errors(rows, column, factor, "x") | {"marker": {"color": colours, "size": 11}}
-    return figure([points], axis(title, rangemode="tozero"), label_axis(labels), height=90 + 34 * len(rows))
+    return figure(
+        [points], axis(title, BESIDE_LABELS, rangemode="tozero"), label_axis(labels), height=100 + 34 * len(rows)
+    )
 
 
 def upright(x: float, label: str = "", colour: str = INK) -> dict[str, Any]:
@@ -155,5 +153,5 @@ def upright(x: float, label: str = "", colour: str = INK) -> dict[str, Any]:
 
 
 def _hover(rows: Sequence[Row], column: str, factor: float) -> Trace:
-    texts = ["{} (95%: {} to {})".format(*estimate(row, column, factor)) for row in rows]
+    texts = [with_range(row, column, factor) for row in rows]
     return {"hovertext": texts, "hovertemplate": "%{hovertext}"}

@@ -64,9 +64,7 @@ class Findings:
         """The experiment's row of `uplift_verdict`. dbt creates that view only once a run has passed its checks."""
         state, cause = ("failed", "a check failed") if self.checks("fail") else ("unfinished", "it is not built")
         row = self.first("uplift_verdict")
-        is_outdated = (
-            row and row["decided_units"] and not self.decisions
-        )  # a copy of the view, whose list was withdrawn
+        is_outdated = row and row["decided_units"] and not self.decisions  # a copy, whose list was withdrawn
         return row if row and not is_outdated else {"state": state, "headline": f"No decision: {cause}."}
 
     @property
@@ -109,9 +107,28 @@ class Findings:
 
     @cached_property
     def units(self) -> int:
-        if self.dose:  # units in a thin tail of the doses are in no arm
-            return self.rows("uplift_checks", check_name="outcome_varies")[0]["units"]
+        """Those that are analysed."""
+        counted = self.first("uplift_checks", check_name="outcome_varies")
+        if counted and (self.dose or not self.plan.observational):
+            return counted["units"]
         return sum(row["n_treated"] for row in self.effects) + self.effects[0]["n_control"] if self.effects else 0
+
+    @cached_property
+    def is_yes_or_no(self) -> bool:
+        """Of the outcome. It reads the whole frame, and only where there are effects to word."""
+        frame = self.warehouse.relations.get(f"{self.name}_frame")
+        return bool(frame and self.effects) and not self._fetch(
+            f"select 1 as found from {frame} where outcome not in (0, 1) limit 1"
+        )
+
+    @property
+    def followed(self) -> str | None:
+        """The row of `uplift_policy` that made the list. A frozen policy or a round was made by an earlier one."""
+        return None if self.verdict["round"] or self.plan.policy.frozen else self.verdict["policy"]
+
+    @property
+    def share_treated(self) -> float:
+        return self.verdict["treated_units"] / (self.verdict["decided_units"] or 1)
 
     @cached_property
     def recommended(self) -> Row | None:
@@ -120,7 +137,7 @@ class Findings:
 
     @property
     def model(self) -> str | None:
-        """The learner or brought score that decides."""
+        """The learner or user-supplied score that decides."""
         return self.recommended["model"] if self.recommended else None
 
     @cached_property

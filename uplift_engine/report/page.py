@@ -1,7 +1,6 @@
 """report.html: one file with its styles, scripts and numbers inside."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
 
@@ -39,7 +38,7 @@ def render(experiments: Sequence[Findings]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"with_code": _with_code, "asdict": asdict}
+    templates.filters["with_code"] = _with_code
     return templates.get_template("page.html").render(
         experiments=[(verdict_of(findings), sections_of(findings)) for findings in experiments],
         signature=Markup(f'{_SIGNATURE} {__version__}">'),

@@ -1,7 +1,8 @@
 """What the list earns, and how sure that is, in the words of `uplift_verdict`."""
 
-from uplift_engine.report.evidence import Answer, is_observational
+from uplift_engine.report.evidence import Answer, best_for_everyone, is_observational
 from uplift_engine.report.findings import Findings, Row
+from uplift_engine.report.rules import rule_words
 from uplift_engine.report.words import (
     Outcome,
     capital,
@@ -10,29 +11,44 @@ from uplift_engine.report.words import (
     number,
     percent,
     policy_words,
-    ranged,
     signed,
     span,
 )
+
+NEARLY_AS_MUCH = 0.9
 
 
 def earnings(findings: Findings, outcome: Outcome) -> Answer:
     question, verdict = "What does that earn?", findings.verdict
     if not verdict["treated_units"]:
         return Answer(question, "Nothing changes.", _best_rival(findings, outcome))
+    cost = outcome.money(number(verdict["cost"]))
     if verdict["profit"] is None:
-        return Answer(question, "The round will tell.", f"It is expected to cost {number(verdict['cost'])}.")
-    gain = estimate(verdict, "profit")[0].lstrip("+")
+        return Answer(question, "The round will tell.", f"It is expected to cost {cost}.")
+    gain = outcome.gained(estimate(verdict, "profit")[0].lstrip("+"))
     short = f"{'About' if findings.is_shown else 'Perhaps'} {gain} {'in ' * outcome.is_priced}{outcome.gain_name}."
     detail = f"That is for this list, in one round, against {policy_words('none', findings)}."
     if outcome.is_priced:
-        detail += f" It is expected to change {outcome.counted} by {signed(verdict['effect'])}, and to cost "
-        detail += f"{number(verdict['cost'])}."
+        detail += f" It is expected to change {outcome.counted} by {signed(verdict['effect'])}, and to cost {cost}."
     elif verdict["cost"]:
-        detail += f" It is expected to cost {number(verdict['cost'])}."
-    else:
-        detail += " No value or cost was given, so treating counts as free."
+        detail += f" It is expected to cost {cost}."
     return Answer(question, short, detail)
+
+
+def simple_rule(findings: Findings, outcome: Outcome) -> Answer | None:
+    """The policy tree, where it makes the list or earns nearly as much as the model's."""
+    tree, profit = findings.first("uplift_policy", kind="tree"), findings.verdict["profit"]
+    if not (tree and findings.verdict["treated_units"] and findings.followed in ("targeted", "tree")):
+        return None
+    is_close = tree["profit_per_unit"] * tree["audience_units"] >= NEARLY_AS_MUCH * profit > 0
+    if findings.followed == "targeted" and not (is_close and tree["is_within_limits"]):
+        return None
+    short = f"{capital(rule_words(tree['rule_sql'], findings))}."
+    detail = f"A random {percent(tree['kept_share'], 2)} of those fit the limits. " * (tree["kept_share"] < 1)
+    if findings.followed == "tree":
+        return Answer("What is the simple rule?", short, f"{detail}The list follows it.")
+    detail += f"It treats {percent(tree['share_treated'], 2)} and gives {outcome.gain(tree, 'profit_per_unit')}."
+    return Answer("Which simple rule earns nearly as much?", short, detail)
 
 
 def certainty(findings: Findings, outcome: Outcome) -> Answer:
@@ -44,7 +60,7 @@ def certainty(findings: Findings, outcome: Outcome) -> Answer:
         "none": "Treating everyone clearly loses." if verdict["reason"] == "loses" else "A gain cannot be ruled out.",
     }[verdict["evidence"]]
     has_range = verdict["treated_units"] and verdict["profit_low"] is not None
-    sentences = [f"The 95% range is {span(verdict, 'profit')}."] if has_range else []
+    sentences = [f"The 95% range is {span(verdict, 'profit', 1, outcome.gained)}."] if has_range else []
     tests = findings.rows("uplift_confirmation", "policy_version", scope="overall")
     sentences += [
         f"The experiment has {findings.units:,} units.",
@@ -60,12 +76,10 @@ def certainty(findings: Findings, outcome: Outcome) -> Answer:
 
 
 def _best_rival(findings: Findings, outcome: Outcome) -> str:
-    others = [row for row in findings.rows("uplift_policy", "policy", kind="all") if row["share_treated"]]
-    if not (rival := max(others, key=lambda row: row["profit_per_unit"], default=None)):
+    rival = best_for_everyone(findings)
+    if not rival:
         return ""
-    gained, column = ("profit", "profit_per_unit") if outcome.is_priced else (outcome.counted, "effect_per_unit")
-    change = ranged(rival, column, outcome.per, outcome.per_words)
-    return f"{capital(policy_words(rival['policy'], findings))} would change {gained} by {change}."
+    return f"{capital(policy_words(rival['policy'], findings))} would give {outcome.gain(rival, 'profit_per_unit')}."
 
 
 def _confirmation(findings: Findings, row: Row) -> str:

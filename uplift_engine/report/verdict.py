@@ -1,8 +1,10 @@
 """The report's first screen, and what the commands print: `uplift_verdict`, with the answers behind it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 
+from uplift_engine.report.assumptions import assumptions
 from uplift_engine.report.evidence import (
     Answer,
     Tone,
@@ -15,18 +17,20 @@ from uplift_engine.report.evidence import (
     targeting_test,
 )
 from uplift_engine.report.findings import Findings
-from uplift_engine.report.payoff import certainty, earnings
+from uplift_engine.report.payoff import certainty, earnings, simple_rule
 from uplift_engine.report.words import (
     Outcome,
     arm_words,
     listed,
     named,
     outcome_of,
+    percent,
     policy_words,
     roughly,
 )
 
 _NEXT = "What next?"
+_LARGE_LOSS = 0.1  # of the logged units
 _WITHHELD = {
     "over_limit": "do not fit the limits",
     "ineligible": "are not eligible",
@@ -44,7 +48,10 @@ class Verdict:
     headline: str
     tone: Tone
     answers: list[Answer]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+    title: str | None
+    assumptions: str
+    warnings: list[str]  # they stand above the answers, and the notes below
 
 
 def verdict_of(findings: Findings) -> Verdict:
@@ -55,15 +62,38 @@ def verdict_of(findings: Findings) -> Verdict:
     if drifted:
         names = listed([named(row["name"]) for row in drifted[:5]])
         notes.append(f"The audience differs from the tested units in {names}, so the results may not carry over.")
+    say = outcome.reworded
+    return Verdict(
+        findings.name,
+        findings.state,
+        check["built_at"] if check else None,
+        say(findings.verdict["headline"]),
+        tone,
+        [replace(answer, short=say(answer.short), detail=say(answer.detail)) for answer in answers],
+        list(map(say, notes)),
+        findings.declared.report.title,
+        say(assumptions(findings, outcome)) if findings.state == "ready" else "",
+        list(map(say, _warnings(findings))),
+    )
+
+
+def _warnings(findings: Findings) -> Iterator[str]:
     if findings.plan.declaration_hash != findings.declared.declaration_hash:
-        notes.insert(0, "The declaration has changed since these results were built. Run `uplift build`.")
-    built_at = check["built_at"] if check else None
-    return Verdict(findings.name, findings.state, built_at, findings.verdict["headline"], tone, answers, notes)
+        yield "The declaration has changed since these results were built. Build them again."
+    logged = findings.first("uplift_checks", check_name="logged_units")
+    if logged and findings.state in ("ready", "too_small") and findings.effects:
+        lost = 1 - findings.units / logged["units"]
+        if lost >= _LARGE_LOSS:
+            yield (
+                f"{percent(lost, 2)} of the {logged['units']:,} units are left out. The results describe only the "
+                f"other {findings.units:,}, and may not hold for the rest. The notes below say why."
+            )
 
 
 def _undecided(findings: Findings, outcome: Outcome) -> tuple[Tone, list[Answer]]:
     if findings.state == "unfinished":
-        return "unclear", [Answer(_NEXT, "Run `uplift build`.", "It builds what is missing, or names what stops it.")]
+        detail = "That builds what is missing, or names what stops it."
+        return "unclear", [Answer(_NEXT, "Build it again.", detail, how="Run `uplift build`.")]
     if findings.state == "too_small":
         answers = [did_it_work(findings, outcome)] if findings.effects else []
         return "unclear", [*answers, Answer(_NEXT, "Collect more units.", "The note below says what is missing.")]
@@ -81,7 +111,7 @@ def _decided(findings: Findings, outcome: Outcome) -> tuple[Tone, list[Answer]]:
     tested = [did_it_work(findings, outcome), does_targeting_help(findings, outcome)] if findings.effects else []
     told = [each(findings, outcome) for each in (_whom, earnings, certainty, _next_step)]
     tone: Tone = "good" if findings.is_shown else "bad" if findings.verdict["reason"] == "loses" else "unclear"
-    return tone, tested + told
+    return tone, [*tested, *told, *filter(None, [simple_rule(findings, outcome)])]
 
 
 def _whom(findings: Findings, outcome: Outcome) -> Answer:
@@ -109,7 +139,7 @@ def _whom(findings: Findings, outcome: Outcome) -> Answer:
         sentences.append(f"{listed(withheld)}.")
     group = "in the audience" if findings.plan.audience else "in this test"
     short = f"{picked:,} of the {total:,} units {group}." if picked < total else f"All {total:,} units {group}."
-    return Answer(question, short, " ".join([*sentences, "The list is in uplift_decisions."]))
+    return Answer(question, short, " ".join(sentences), how="The list is in `uplift_decisions`.")
 
 
 def _traits(findings: Findings, outcome: Outcome, arm: str) -> list[str]:
@@ -117,11 +147,11 @@ def _traits(findings: Findings, outcome: Outcome, arm: str) -> list[str]:
         return []
     traits: dict[str, str] = {}
     for row in clearest_traits(findings, arm):
-        is_more, feature = row["difference"] * outcome.direction > 0, row["feature"]
+        is_more, feature = row["difference"] * outcome.direction > 0, named(row["feature"])
         if row["level"] is None:
             traits.setdefault(feature, f"{'higher' if is_more else 'lower'} {feature}")
         elif is_more:
-            traits.setdefault(feature, f"{feature} {named(row['level'])} more often")
+            traits.setdefault(feature, f"{named(row['level'])} as {feature} more often")
     return list(traits.values())[:2]
 
 
@@ -135,7 +165,14 @@ def _next_step(findings: Findings, outcome: Outcome) -> Answer:
     if is_observational(findings):
         return Answer(_NEXT, "Run a randomised pilot.", "Only that rules out hidden causes.")
     if not verdict["treated_units"]:
-        return Answer(_NEXT, f"Keep {arm_words(findings.control, findings)}.", _to_find_a_gain(findings, outcome))
+        kept = f"Keep {arm_words(findings.control, findings)}."
+        how = "If a lower outcome is better, say so with `--lower-is-better` or `lower_is_better`."
+        is_harmful = (
+            verdict["reason"] == "loses"
+            and outcome.direction > 0
+            and all(row["effect"] < 0 for row in findings.effects)
+        )
+        return Answer(_NEXT, kept, _to_find_a_gain(findings, outcome), how=how * is_harmful)
     if findings.dose and not findings.plan.economics.cost:
         detail = "Without a cost, the pick is the dose that did best, though a smaller may do about as well."
         return Answer(_NEXT, "Put a price on the dose.", detail)
@@ -143,11 +180,11 @@ def _next_step(findings: Findings, outcome: Outcome) -> Answer:
         return Answer(_NEXT, "Prove it on new units.", "Test the picked doses against the best single dose.")
     if verdict["policy"] == "targeted":
         frozen = findings.plan.policy.frozen
-        detail = "The rule was chosen and valued on one experiment. "
-        detail += "" if findings.plan.audience else "Declare an `audience`. "
-        detail += "Run " if frozen else "Run `uplift freeze --name v1`, then "
-        detail += f"`uplift assign --round r1 --policy {frozen or 'v1'} --confirm`."
-        return Answer(_NEXT, "Prove it on new units.", detail)
+        detail = "The list was chosen and valued on one experiment. Test it against the best rule without a model."
+        how = "To prove it, " + ("" if findings.plan.audience else "declare an `audience` and ")
+        how += "run " if frozen else "run `uplift freeze --name v1`, then "
+        how += f"`uplift assign --round r1 --policy {frozen or 'v1'} --confirm`."
+        return Answer(_NEXT, "Prove it on new units.", detail, how=how)
     if not findings.is_shown:
         return Answer(_NEXT, "Send it, and keep testing.", "A random holdout will show whether the gain is real.")
     detail = "Keep a small random holdout, to see whether the gain lasts."
@@ -167,6 +204,4 @@ def _to_find_a_gain(findings: Findings, outcome: Outcome) -> str:
     if reason != "loses":
         return "Check the audience, the limits and the policy in the declaration."
     change = "Test a cheaper treatment, or check the value and costs." if outcome.is_priced else "Change the treatment."
-    if not findings.plan.economics.lower_is_better and all(row["effect"] < 0 for row in findings.effects):
-        change += " If a lower outcome is better, say so with `--lower-is-better` or `lower_is_better`."
     return change + ("" if findings.model else " Features would show whether some units gain all the same.")

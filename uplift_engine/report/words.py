@@ -1,9 +1,11 @@
 """Numbers, outcomes and policies as a reader says them."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import floor, log10
 
+from uplift_engine.conventions import BOUNDS
 from uplift_engine.report.findings import Findings, Row
 
 
@@ -39,32 +41,30 @@ def times(value: float | None, factor: float) -> float | None:
 
 def estimate(row: Row, column: str, factor: float = 1) -> list[str]:
     """A value and the ends of its interval, all to the second digit of the interval's half-width."""
-    values = [times(row[column + end], factor) for end in ("", "_low", "_high")]
+    values = [times(row[column + end], factor) for end in BOUNDS]
     _, low, high = values
     if low is None or high is None or not 1e-6 < high - low < 1e15:
         return [signed(value) for value in values]
     places = 1 - floor(log10((high - low) / 2))
-    return ["unknown" if value is None else f"{round(value, places):+,.{max(places, 0)}f}" for value in values]
+    rounded = (None if value is None else round(value, places) + 0.0 for value in values)  # -0.0 + 0.0 is 0.0
+    return ["unknown" if value is None else f"{value:{'+' * bool(value)},.{max(places, 0)}f}" for value in rounded]
 
 
-def span(row: Row, column: str, factor: float = 1) -> str:
-    """The 95% interval of a column."""
+def span(row: Row, column: str, factor: float = 1, style: Callable[[str], str] = str) -> str:
+    """The 95% interval of a column. Too few units are only one of the causes for having none."""
     _, low, high = estimate(row, column, factor)
-    return "too few units to say" if "unknown" in (low, high) else f"{low} to {high}"
+    return "not known" if "unknown" in (low, high) else f"{style(low)} to {style(high)}"
 
 
 def with_range(row: Row, column: str, factor: float = 1) -> str:
     """For a table's cell."""
-    if row[column] is None or row[column] == row[f"{column}_low"] == row[f"{column}_high"]:
-        return number(times(row[column], factor))
+    if None in (row[column + end] for end in BOUNDS) or row[f"{column}_low"] == row[f"{column}_high"]:
+        return signed(times(row[column], factor))
     return f"{estimate(row, column, factor)[0]} ({span(row, column, factor)})"
 
 
-def ranged(row: Row, column: str, factor: float, unit: str) -> str:
-    size = estimate(row, column, factor)[0]
-    if unit.startswith("extra "):  # the sign says so
-        unit = unit.removeprefix("extra ")
-    return f"{size} {unit} (95% range: {span(row, column, factor)})"
+def ranged(row: Row, column: str, factor: float, unit: str, style: Callable[[str], str] = str) -> str:
+    return f"{style(estimate(row, column, factor)[0])} {unit} (95% range: {span(row, column, factor, style)})"
 
 
 def sign_of(row: Row, column: str) -> int:
@@ -107,11 +107,16 @@ def capital(text: str) -> str:
 
 @dataclass(frozen=True)
 class Outcome:
+    """The outcome, and the units and money that it is counted in."""
+
     name: str  # of its average
     counted: str  # of its total
     is_rate: bool
     direction: int = 1  # -1 where lower is better
     is_priced: bool = False
+    unit: str = "unit"
+    units: str = "units"
+    currency: str = ""
 
     @property
     def scale(self) -> int:
@@ -124,16 +129,46 @@ class Outcome:
 
     @property
     def per_words(self) -> str:
-        return "per 1,000 units" if self.is_rate else "per unit"
+        return f"per 1,000 {self.units}" if self.is_rate else f"per {self.unit}"
 
     @property
     def effect_unit(self) -> str:
-        return "percentage points" if self.is_rate else "per unit"
+        return "percentage points" if self.is_rate else f"per {self.unit}"
 
     @property
     def gain_name(self) -> str:
         """What the views' `profit` is measured in."""
         return "profit" if self.is_priced else f"{'extra' if self.direction > 0 else 'fewer'} {self.counted}"
+
+    @property
+    def gain_words(self) -> str:
+        """The same after a signed amount."""
+        return "in profit" if self.is_priced else self.gain_name.removeprefix("extra ")
+
+    @property
+    def gain_title(self) -> str:
+        return capital(self.gain_name) + f" ({self.currency})" * bool(self.is_priced and self.currency)
+
+    def money(self, amount: str) -> str:
+        """A currency's sign stands before the digits, and its code after them."""
+        if self.currency.isalpha():
+            return f"{amount} {self.currency}"
+        digits = amount.lstrip("+-")
+        return amount.removesuffix(digits) + self.currency + digits
+
+    def gained(self, amount: str) -> str:
+        return self.money(amount) if self.is_priced else amount
+
+    def gain(self, row: Row, column: str) -> str:
+        """A profit of `uplift_policy`, for one round."""
+        return ranged(row, column, row["audience_units"], self.gain_words, self.gained)
+
+    def reworded(self, text: str) -> str:
+        """With the reader's word for a unit, in the views' sentences as in the report's. Quoted names stay."""
+        nouns = {"unit": self.unit, "units": self.units, "Unit": capital(self.unit), "Units": capital(self.units)}
+        return re.sub(
+            r'"[^"]*"|`[^`]*`|(?<![\w.-])[Uu]nits?\b(?! of dose)', lambda word: nouns.get(word[0], word[0]), text
+        )
 
     def level(self, mean: float | None) -> str:
         if mean is None or not self.is_rate:
@@ -146,20 +181,14 @@ class Outcome:
 
 def outcome_of(findings: Findings) -> Outcome:
     declared, economics = findings.plan.outcome, findings.plan.economics
-    terms = (-1 if economics.lower_is_better else 1, economics.value is not None)
+    report = findings.declared.report
+    nouns = report.nouns(findings.plan.assignments.unit)
+    terms = (-1 if economics.lower_is_better else 1, economics.value is not None, *nouns, report.currency)
     if column := declared.column:
-        return Outcome(named(column), named(column), _is_yes_or_no(findings), *terms)
+        return Outcome(named(column), named(column), findings.is_yes_or_no, *terms)
     table, measure = declared.model or (declared.source or ("",))[-1], declared.aggregate or {}
     window = f"{number(declared.window_days or 0)}-day"
     if measure["function"] == "any":
         return Outcome(f"the {window} conversion rate", "conversions", True, *terms)
     counted = named(measure["column"]) if measure["column"] else f"events in {table}"
     return Outcome(f"{window} {counted}", counted, False, *terms)
-
-
-def _is_yes_or_no(findings: Findings) -> bool:
-    """It reads the whole frame, and only where there are effects to word."""
-    frame = findings.warehouse.relations.get(f"{findings.name}_frame")
-    if not (frame and findings.effects):
-        return False
-    return not findings.warehouse.query(f"select 1 as found from {frame} where outcome not in (0, 1) limit 1").num_rows

@@ -16,14 +16,19 @@ _LEFT_OUT = {
     "closed_windows": "Window still open",
     "outcome_observed": "Outcome not known",
 }
+_COMPARABLE = {"pass": "Yes.", "warn": "Yes, for the units that remain.", "fail": "No."}
 _STATUSES = {"fail": "✕\u00a0fail", "pending": "…\u00a0pending", "warn": "!\u00a0warn", "pass": "✓\u00a0pass"}
 
 
 def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
     arms = dict.fromkeys(row["arm"] for row in findings.rows("uplift_overlap", "arm"))
-    yield Section("Can the groups be compared?", [_overlap(findings, arm) for arm in arms], [_sensitivity(findings)])
+    overlap = findings.first("uplift_checks", check_name="overlap")
+    answer = f"{_COMPARABLE[overlap['status']]} {overlap['detail']}" if overlap else ""
+    yield Section(
+        "Can the groups be compared?", [_overlap(findings, arm) for arm in arms], [_sensitivity(findings)], answer
+    )
     cells = [
-        [label, row["check_name"], row["detail"]]
+        [label, row["check_name"], outcome.reworded(row["detail"])]
         for status, label in _STATUSES.items()
         for row in findings.checks(status)
     ]
@@ -45,7 +50,7 @@ def _funnel(findings: Findings) -> Table:
                 cells.append(["No overlap", number(left - findings.units), number(findings.units)])
             cells.append(["Analysed", "", number(findings.units)])
     note = logged["detail"] if logged else ""
-    return Table("From the raw log to the frame", "uplift_checks", ["Step", "Left out", "Units"], cells, note)
+    return Table("From the log to the analysis", "uplift_checks", ["Step", "Left out", "Units"], cells, note)
 
 
 def _overlap(findings: Findings, arm: str) -> Chart:
@@ -62,7 +67,7 @@ def _overlap(findings: Findings, arm: str) -> Chart:
                 "y": values(rows, column, direction * 100 / total),
                 "marker": marker,
                 "customdata": [row[column] for row in rows],
-                "hovertemplate": "%{customdata:,} units",
+                "hovertemplate": "%{customdata:,}",
             }
             for name, column, marker in (
                 (f"Got {received}", "kept", {"color": colour}),
@@ -72,7 +77,7 @@ def _overlap(findings: Findings, arm: str) -> Chart:
         ]
 
     x = axis("Chance of this arm, given the features", tickformat=".0%", range=[0, 1])
-    y = axis("Share of each group (%); control downwards")
+    y = axis("Share of each group (%), control downwards")
     drawn = figure(bars(arm, BLUE, 1) + bars(findings.control, GREY, -1), x, y, barmode="relative")
     note = "An effect can be measured only where both groups have units."
     return Chart(f"overlap:{arm}", f"Overlap: {arm}", "uplift_overlap", drawn, note)

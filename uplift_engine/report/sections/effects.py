@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from uplift_engine.report.figures import Chart, Section, Table, intervals
-from uplift_engine.report.findings import Findings
+from uplift_engine.report.findings import Findings, Row
 from uplift_engine.report.words import Outcome, named, number, p_value, with_range
 
 
 def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
     if findings.effects and not findings.dose:
-        tables = [_arms(findings, outcome), _pairs(findings, outcome)]
+        segments = (_segment(findings, outcome, name) for name in findings.plan.segments)
+        tables = [_arms(findings, outcome), _pairs(findings, outcome), *segments]
         yield Section("How large is the effect?", list(_charts(findings, outcome)), tables)
 
 
@@ -21,14 +22,32 @@ def _charts(findings: Findings, outcome: Outcome) -> Iterator[Chart]:
 
     for segment, arm in ((segment, arm) for segment in findings.plan.segments for arm in findings.arms):
         if rows := findings.rows("uplift_segment_effects", "level", arm=arm, segment=segment):
-            differing = sum(
-                row["p_value_gap_corrected"] is not None and row["p_value_gap_corrected"] < 0.05 for row in rows
-            )
+            differing = sum(map(_differs, rows))
             note = f"{differing or 'None'} of these {len(rows)} differ from the rest by more than chance."
             drawn = intervals(rows, [str(row["level"]) for row in rows], "effect", outcome.scale, title)
             yield Chart(
                 f"segments:{segment}:{arm}", f"Effect by {segment}: {arm}", "uplift_segment_effects", drawn, note
             )
+
+
+def _differs(row: Row) -> bool:
+    return row["p_value_gap_corrected"] is not None and row["p_value_gap_corrected"] < 0.05
+
+
+def _segment(findings: Findings, outcome: Outcome, segment: str) -> Table:
+    cells = [
+        [
+            str(row["level"]),
+            row["arm"] * (len(findings.arms) > 1),
+            number(row["n_treated"]),
+            number(row["n_control"]),
+            with_range(row, "effect", outcome.scale),
+            "yes" if _differs(row) else "not clearly",
+        ]
+        for row in findings.rows("uplift_segment_effects", "arm", "level", segment=segment)
+    ]
+    header = ["Segment", "Arm", "Treated units", "Control units", f"Effect ({outcome.effect_unit})", "Unlike the rest"]
+    return Table(f"Segments by {segment}", "uplift_segment_effects", header, cells, "Brackets hold the 95% range.")
 
 
 def _arms(findings: Findings, outcome: Outcome) -> Table:

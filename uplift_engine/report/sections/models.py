@@ -1,11 +1,25 @@
 """What the deciding model has learnt, and how it compares with the others."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from uplift_engine.report.evidence import clearest_traits, ranks_well
-from uplift_engine.report.figures import BLUE, GREY, Chart, Section, Table, axis, figure, label_axis, line, values
+from uplift_engine.report.figures import (
+    BESIDE_LABELS,
+    BLUE,
+    GREY,
+    Chart,
+    Section,
+    Table,
+    axis,
+    figure,
+    label_axis,
+    line,
+    values,
+)
 from uplift_engine.report.findings import Findings, Row
-from uplift_engine.report.sections.rankings import Ranking, rankings_of, tenths_axis
+from uplift_engine.report.rules import rule_words
+from uplift_engine.report.sections.rankings import Ranking, ranking_axis, rankings_of
 from uplift_engine.report.words import Outcome, capital, number, p_value, percent, signed, with_range
 
 MOST_ROWS = 12
@@ -30,36 +44,39 @@ def _importance(findings: Findings, ranking: Ranking) -> Iterator[Chart]:
         bars = {"type": "bar", "orientation": "h", "name": "", "marker": {"color": BLUE}, "hovertemplate": "%{x:.1%}"}
         drawn = figure(
             [bars | {"x": values(rows, "importance"), "y": list(range(len(rows)))}],
-            axis("Share of the score's variation", tickformat=".0%"),
+            axis("Share of the score's variation", BESIDE_LABELS, tickformat=".0%"),
             label_axis([row["feature"] for row in rows]),
-            height=90 + 28 * len(rows),
+            height=100 + 28 * len(rows),
         )
         note = "What the model uses to tell units apart." + _UNPROVEN * (not ranks_well(findings, ranking.arm))
         yield ranking.chart("importance", "What drives the score", "uplift_feature_importance", drawn, note)
 
 
 def _predicted_outcomes(findings: Findings, ranking: Ranking) -> Iterator[Chart]:
-    cuts = [row for row in ranking.buckets[:-1] if row["score_threshold"] is not None]
-    if findings.dose or not (findings.plan.trains and cuts):
+    groups = ranking.groups
+    if findings.dose or not findings.plan.trains or len(groups) < 2:
         return
-    cases = " ".join(f"when uplift >= '{row['score_threshold']!r}'::double then {row['bucket']}" for row in cuts)
+    cases = " ".join(
+        f"when uplift {'>' if low == below else '>='} '{low!r}'::double then {place}"
+        for place, (low, below) in enumerate(pairwise(row["score_threshold"] for row in groups))
+    )
     rows = findings.select(
         "uplift_scores",
-        f"""select case {cases} else {len(ranking.buckets)} end as bucket,
+        f"""select case {cases} else {len(groups) - 1} end as place,
             avg(outcome_control) as control, avg(outcome_treated) as treated
         from {{rows}} where model = $model and arm = $arm and split = 'holdout' group by 1 order by 1""",
         model=ranking.model,
         arm=ranking.arm,
     )
-    outcome, tenths = ranking.outcome, values(rows, "bucket")
+    outcome, places = ranking.outcome, [groups[row["place"]]["middle"] for row in rows]
     traces = [
-        line("With treatment", tenths, values(rows, "treated", outcome.scale), BLUE, width=2.5),
-        line("Without", tenths, values(rows, "control", outcome.scale), GREY, "dash", 2.5),
+        line("With treatment", places, values(rows, "treated", outcome.scale), BLUE, width=2.5),
+        line("Without", places, values(rows, "control", outcome.scale), GREY, "dash", 2.5),
     ]
     traces = [trace | {"mode": "lines+markers"} for trace in traces]
-    y = axis(f"{capital(outcome.name)} ({'%' if outcome.is_rate else 'per unit'})", rangemode="tozero")
+    y = axis(f"{capital(outcome.name)} ({'%' if outcome.is_rate else outcome.per_words})", rangemode="tozero")
     note = "From the outcome models. The effect is the gap between the lines, however high they are."
-    drawn = figure(traces, tenths_axis(), y, hovermode="x unified")
+    drawn = figure(traces, ranking_axis(), y, hovermode="x unified")
     yield ranking.chart("predicted_outcomes", "Predicted outcomes", "uplift_scores", drawn, note)
 
 
@@ -70,17 +87,20 @@ def _traits(findings: Findings, arm: str) -> Table:
             return [row["feature"], *map(number, means)]
         return [f"{row['feature']} = {row['level']}", *(percent(mean, 2) for mean in means)]
 
-    note = "Averages in the top and bottom fifths of the ranking, where they differ by more than chance."
+    note = "Each cell is a feature's average, or a category's share, and no effect. Only clear differences are listed."
     note += _UNPROVEN * (not ranks_well(findings, arm))
     rows = list(map(cells, clearest_traits(findings, arm)[:MOST_ROWS]))
-    header = ["Feature", "Highest effect", "Lowest effect"]
+    header = ["Feature", "Average in the fifth with the highest effect", "Average in the fifth with the lowest"]
     return Table(f"Most and least affected: {arm}", "uplift_clan", header, rows, note)
 
 
 def _policy_tree(findings: Findings) -> Table:
-    cells = [[row["rule_sql"]] for row in findings.rows("uplift_policy", kind="tree") if row["rule_sql"][0] != "'"]
+    rules = (row["rule_sql"] for row in findings.rows("uplift_policy", kind="tree"))
+    cells = [
+        [capital(rule_words(sql, findings)), sql] for sql in rules if not sql.startswith("'")
+    ]  # one arm is no rule
     note = "A small tree that needs no model to run. What it earns is under Policies."
-    return Table("The simple rule", "uplift_policy", ["The arm to give, as SQL"], cells, note)
+    return Table("The simple rule", "uplift_policy", ["In words", "As SQL"], cells, note)
 
 
 def _leaves(findings: Findings, outcome: Outcome) -> Table:
@@ -115,6 +135,6 @@ def _leaderboard(findings: Findings, arm: str, outcome: Outcome) -> Table:
     if sample := findings.first("uplift_model_details", model=findings.model, kind="sample"):
         note += (
             f" `{findings.model}` learnt from a sample of {number(sample['units'])} training units "
-            f"({percent(sample['value'])}). Every unit is scored, and the whole holdout judges."
+            f"({percent(sample['value'])}). Every unit is scored, and the whole holdout is used to evaluate it."
         )
     return Table(f"Leaderboard: {arm}", "uplift_leaderboard", header, cells, note)

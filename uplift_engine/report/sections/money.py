@@ -1,15 +1,18 @@
-"""What each policy earns, and what each budget buys."""
+"""What each policy earns, and what each budget buys. All amounts are for one round, as the verdict's are."""
 
 from collections.abc import Iterator
+from math import isclose
 
+from uplift_engine.conventions import BOUNDS
+from uplift_engine.report.assumptions import limits
 from uplift_engine.report.figures import (
     BLUE,
     GREY,
+    INK,
     RED,
     SHARE_AXIS,
     Chart,
     Section,
-    Stop,
     Table,
     axis,
     banded,
@@ -18,78 +21,103 @@ from uplift_engine.report.figures import (
     upright,
 )
 from uplift_engine.report.findings import Findings, Row
-from uplift_engine.report.words import Outcome, capital, number, percent, policy_words, ranged, with_range
+from uplift_engine.report.words import Outcome, capital, number, percent, policy_words, times, with_range
+
+_PROFITS = [f"profit{end}" for end in BOUNDS]
 
 
 def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
-    policies = sorted(findings.rows("uplift_policy", "policy"), key=lambda row: -(row["profit_per_unit"] or 0))
     curve = findings.rows("uplift_spend_curve", "point")
-    if not (findings.model or outcome.is_priced or findings.plan.policy.rules):
-        policies = []  # they would repeat the average effects
+    # Otherwise they would repeat the average effects.
+    policies = _policies(findings) if findings.model or outcome.is_priced or findings.plan.policy.rules else []
     charts = [_spend_curve(findings, outcome, curve)] if len(curve) > 1 else []
     charts += [_policy_chart(findings, policies, outcome)] if policies else []
     yield Section("What pays?", charts, [_policy_table(findings, policies, outcome), _confirmations(findings, outcome)])
 
 
 def _spend_curve(findings: Findings, outcome: Outcome, curve: list[Row]) -> Chart:
-    has_cost, budget = bool(curve[-1]["spend"]), findings.plan.economics.budget
-    x = "spend" if has_cost else "share_treated"
-    stops = [
-        Stop(
-            row[x],
-            (f"A budget of {number(row['spend'])} treats" if has_cost else "Treating")
-            + f" {percent(row['share_treated'], 2)} of units{' and' * has_cost} gives "
-            + f"{ranged(row, 'profit', 1, outcome.gain_name)}.",
-        )
-        for row in curve
-    ]
-    wanted = [row["is_expected_to_gain"] and (budget is None or row["spend"] <= budget) for row in curve]
-    start = max(index for index, is_wanted in enumerate(wanted) if is_wanted or not index)
+    verdict, has_cost = findings.verdict, bool(curve[-1]["spend"])
+    x, units = "spend" if has_cost else "share_treated", curve[0]["audience_units"]
+    end, budget = curve[-1][x], findings.plan.economics.budget if has_cost else None
+    listed = verdict | {"spend": verdict["cost"], "share_treated": verdict["treated_units"] / (units or 1)}
+    if budget is not None and isclose(listed["spend"], budget, rel_tol=0.001):  # a list spends it to the last unit
+        listed["spend"] = budget
+    is_budget_shown = budget is not None and budget <= end
+    start = budget if budget is not None and is_budget_shown else min(listed[x], end)
+
     # The page's slider moves the first shape.
-    shapes = [upright(stops[start].x, colour=RED)]
-    shapes += [upright(budget, "your budget")] if budget and budget <= curve[-1]["spend"] else []
+    shapes = [upright(start, colour=RED), *[upright(start, "your budget")] * is_budget_shown]
+    star = {"type": "scatter", "mode": "markers", "name": "The list", "x": [listed[x]], "y": [listed["profit"]]}
+    star |= {"marker": {"symbol": "star", "size": 14, "color": INK}, "cliponaxis": False, "hoverinfo": "skip"}
+    money = f" ({outcome.currency})" if outcome.currency else ""
     drawn = figure(
-        banded(capital(outcome.gain_name), curve, x, "profit"),
-        axis("Budget for one round") if has_cost else axis("Share of units treated", **SHARE_AXIS),
-        axis(f"{capital(outcome.gain_name)} in one round"),
+        [*banded("Targeting", curve, x, "profit"), star],
+        axis(f"Budget{money}", range=[0, end]) if has_cost else axis(f"Share of {outcome.units} treated", **SHARE_AXIS),
+        axis(outcome.gain_title),
         shapes=shapes,
         hovermode="x unified",
     )
-    title = f"{capital(outcome.gain_name)} against {'budget' if has_cost else 'the share treated'}"
-    note = f"The most promising of {curve[0]['audience_units']:,} units come first."
-    return Chart("spend_curve", title, "uplift_spend_curve", drawn, note, stops, start)
+    points = [row for row in curve if row[x] != listed[x]] + [listed] if findings.followed == "targeted" else curve
+    slider = {
+        "start": start,
+        "end": end,
+        "hasCost": has_cost,
+        "paysUntil": max((row[x] for row in points if row.get("is_expected_to_gain", True)), default=0),
+        "points": sorted(
+            ([row[x], row["share_treated"], *map(row.get, _PROFITS)] for row in points), key=lambda p: p[0]
+        ),
+        "cost": outcome.money("#"),
+        "gain": outcome.money("#") if outcome.is_priced else "#",
+        "gainName": outcome.gain_words,
+        "units": outcome.units,
+    }
+    title = f"What targeting earns {'at each budget' if has_cost else 'at each share treated'}"
+    note = f"The most promising of {units:,} units come first. The band is the 95% range."
+    return Chart("spend_curve", title, "uplift_spend_curve", drawn, note, slider)
+
+
+def _policies(findings: Findings) -> list[Row]:
+    """The list's policy, those within the limits, then the rest. The list's own row has the verdict's amounts."""
+    rows = []
+    for row in findings.rows("uplift_policy", "policy"):
+        is_followed = row["policy"] == findings.followed
+        totals = {f"profit{end}": times(row[f"profit_per_unit{end}"], row["audience_units"]) for end in BOUNDS}
+        if is_followed:
+            totals = {name: findings.verdict[name] for name in _PROFITS} | {"share_treated": findings.share_treated}
+        rows.append(row | totals | {"is_followed": is_followed})
+    return sorted(rows, key=lambda row: (not row["is_followed"], not row["is_within_limits"], -(row["profit"] or 0)))
 
 
 def _policy_chart(findings: Findings, rows: list[Row], outcome: Outcome) -> Chart:
-    labels = [f"{'★ ' * row['is_recommended']}{_label(findings, row)}" for row in rows]
-    colours = [BLUE if row["is_recommended"] else GREY for row in rows]
-    drawn = intervals(
-        rows, labels, "profit_per_unit", outcome.per, f"{capital(outcome.gain_name)} {outcome.per_words}", colours
-    )
-    note = "The star is recommended. To compare two policies, read the paired lead in the table."
-    return Chart("policies", "Policies", "uplift_policy", drawn, note)
+    rows = [row for row in rows if row["is_within_limits"] or row["is_followed"]]
+    labels = [f"{'★ ' * row['is_followed']}{_label(findings, row)}" for row in rows]
+    drawn = intervals(rows, labels, "profit", 1, outcome.gain_title, [BLUE if r["is_followed"] else GREY for r in rows])
+    note = "The star marks the list." if findings.followed else "The list was fixed earlier, and is none of these."
+    title = "Policies within the limits" if limits(findings, outcome) else "Policies"
+    return Chart("policies", title, "uplift_policy", drawn, f"{note} To compare two, read the lead in the table.")
 
 
 def _label(findings: Findings, row: Row) -> str:
-    return {"all": f"All: {row['arm']}", "random": f"Random: {row['arm']}"}.get(row["kind"]) or capital(
-        policy_words(row["policy"], findings)
-    )
+    short = {"all": f"All: {row['arm']}", "random": f"Random: {row['arm']}"}
+    return short.get(row["kind"]) or capital(policy_words(row["policy"], findings))
 
 
 def _policy_table(findings: Findings, rows: list[Row], outcome: Outcome) -> Table:
     cells = [
         [
-            capital(policy_words(row["policy"], findings))
-            + " (recommended)" * row["is_recommended"]
-            + " (past the limits)" * (not row["is_within_limits"]),
+            "★ " * row["is_followed"]
+            + capital(policy_words(row["policy"], findings))
+            + " (recommended)" * (row["is_recommended"] and not row["is_followed"])
+            + f" (ruled out by {limits(findings, outcome) or 'the limits'})" * (not row["is_within_limits"]),
             percent(row["share_treated"], 2),
-            with_range(row, "profit_per_unit", outcome.per),
-            "" if row["policy"] == row["best_blanket"] else with_range(row, "advantage_per_unit", outcome.per),
+            with_range(row, "profit"),
+            with_range(row, "advantage_per_unit", row["audience_units"]) * (row["policy"] != row["best_blanket"]),
         ]
         for row in rows
     ]
-    header = ["Policy", "Treats", capital(outcome.gain_name), "Lead over the best blanket rule"]
-    return Table(f"Policies, {outcome.per_words}", "uplift_policy", header, cells, "Brackets hold the 95% range.")
+    rival = policy_words(rows[0]["best_blanket"], findings) if rows else ""
+    header = ["Policy", "Treats", outcome.gain_title, f"Lead over {rival}"]
+    return Table("Policies, for one round", "uplift_policy", header, cells, "Brackets hold the 95% range.")
 
 
 def _confirmations(findings: Findings, outcome: Outcome) -> Table:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from uplift_engine.report.evidence import ranks_well
@@ -24,6 +25,7 @@ from uplift_engine.report.figures import (
     with_errors,
 )
 from uplift_engine.report.findings import Findings, Row
+from uplift_engine.report.ties import distinct_groups
 from uplift_engine.report.words import Outcome, arm_words, capital, named, percent
 
 BUCKETS = 10
@@ -44,37 +46,42 @@ class Ranking:
     curves: list[Row]  # of all models for this arm, by share
     buckets: list[Row]
     name: str = ""  # where the arm's own says little
-    cut: float | None = None
-    cut_name: str = "the cut"
+    cut: float | None = None  # the share that the list treats, where it is the top of this ranking
 
     @property
     def curve(self) -> list[Row]:
         return [row for row in self.curves if row["model"] == self.model]
+
+    @cached_property
+    def groups(self) -> list[Row]:
+        return [row | {"middle": (row["start"] + row["end"]) / 2} for row in distinct_groups(self.buckets, self.curve)]
 
     def chart(self, key: str, title: str, view: str, drawn: dict[str, Any], note: str) -> Chart:
         return Chart(f"{key}:{self.arm}", f"{title}: {self.name or self.arm}", view, drawn, note)
 
 
 def rankings_of(findings: Findings, outcome: Outcome) -> Iterator[Ranking]:
-    targeted = findings.first("uplift_policy", kind="targeted")
+    cut = findings.share_treated if _is_top_of_ranking(findings) else None
     for arm in findings.ranked_arms:
-        # With several arms the policy's picks are not the top of one ranking, so each has the evidence's own cut.
-        supported = findings.first("uplift_cuts", arm=arm, highest_first=True)
-        cut = (supported["supported_share"] if supported else None, "clear gain to")
-        if targeted and supported and len(findings.arms) == 1:
-            cut = (targeted["share_treated"], "the cut")
         buckets = findings.rows("uplift_bucket_effects", "bucket", model=findings.model, arm=arm, buckets=BUCKETS)
         if buckets and findings.model:
             curves = findings.rows("uplift_gain_curve", "model", "share", arm=arm)
-            yield Ranking(findings.model, arm, outcome, curves, buckets, arm_words(arm, findings).strip('"'), *cut)
+            yield Ranking(findings.model, arm, outcome, curves, buckets, arm_words(arm, findings).strip('"'), cut)
+
+
+def _is_top_of_ranking(findings: Findings) -> bool:
+    """Whether the list is. With several arms, a dose or units that may not be treated, it is not."""
+    has_no_gaps = all(row["detail"] in ("picked", "not_picked", "over_limit") for row in findings.decisions)
+    is_one_ranking = len(findings.arms) == 1 and not findings.dose and findings.first("uplift_cuts", highest_first=True)
+    return bool(findings.followed == "targeted" and has_no_gaps and is_one_ranking)
 
 
 def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
     rankings = list(rankings_of(findings, outcome))
     charts = [gain_curve(each, ranks_well(findings, each.arm)) for each in rankings]
     charts += [draw(each) for draw in (bucket_bars, qini_curve) for each in rankings]
-    # A brought score need not be an effect, and a constant one has no line to follow.
-    varied = [each for each in rankings if len(set(values(each.buckets, "mean_score"))) > 1]
+    # A user-supplied score need not be an effect, and a constant one has no line to follow.
+    varied = [each for each in rankings if len(each.groups) > 1]
     charts += [calibration(each) for each in varied if findings.plan.trains]
     yield Section("Does the model find who responds?", charts)
 
@@ -101,7 +108,8 @@ def qini_curve(ranking: Ranking) -> Chart:
     traces.append(line("Random order", shares, values(curve, "random_qini"), GREY, "dot"))
     note = "The same gain, counted among the units that the test treated."
     if any(row["ceiling_practical"] is not None for row in curve):
-        note += " Ceilings are the most that a perfect ranking could reach; real models stay far below them."
+        note += " Ceilings are what a perfect ranking could reach. A curve can pass the lowest by chance, or where the"
+        note += " treatment lowers the outcome of some units."
         for (column, (name, dash)), colour in zip(_CEILINGS.items(), PALETTE[2:], strict=False):
             traces.append(line(name, shares, values(curve, column, curve[-1]["n_treated"]), colour, dash))
     drawn = _over_shares(ranking, traces, f"Extra {ranking.outcome.counted} among the treated")
@@ -109,27 +117,32 @@ def qini_curve(ranking: Ranking) -> Chart:
 
 
 def bucket_bars(ranking: Ranking) -> Chart:
-    rows, outcome = ranking.buckets, ranking.outcome
+    rows, outcome = ranking.groups, ranking.outcome
     colours = [RED if (row["effect"] or 0) * outcome.direction < 0 else BLUE for row in rows]
-    bars = {"type": "bar", "name": "", "x": values(rows, "bucket"), "marker": {"color": colours, "opacity": 0.75}}
-    drawn = figure([bars | with_errors(rows, "effect", outcome.scale)], tenths_axis(), effect_axis(outcome))
-    note = "The measured effect in each tenth. Where a whisker crosses zero, that tenth's effect may be chance."
-    return ranking.chart("buckets", "Effect by tenth", "uplift_bucket_effects", drawn, note)
+    bars = {"type": "bar", "name": "", "x": values(rows, "middle"), "marker": {"color": colours, "opacity": 0.75}}
+    bars |= {"width": [row["end"] - row["start"] - 0.015 for row in rows], **with_errors(rows, "effect", outcome.scale)}
+    is_tied = len(rows) < len(ranking.buckets)
+    note = "The measured effect in each group. Where a whisker crosses zero, that effect may be chance."
+    note += " Units with the same score form one group, as wide as their share." * is_tied
+    drawn = figure([bars], ranking_axis(), effect_axis(outcome))
+    return ranking.chart(
+        "buckets", f"Effect by {'group' if is_tied else 'tenth'}", "uplift_bucket_effects", drawn, note
+    )
 
 
 def calibration(ranking: Ranking) -> Chart:
-    rows, outcome = ranking.buckets, ranking.outcome
+    rows, outcome = ranking.groups, ranking.outcome
     predicted = values(rows, "mean_score", outcome.scale)
-    points = {"type": "scatter", "mode": "markers", "name": "Tenths", "x": predicted}
+    points = {"type": "scatter", "mode": "markers", "name": "Groups", "x": predicted}
     points |= with_errors(rows, "effect", outcome.scale) | {"marker": {"color": BLUE, "size": 9}}
     traces = [line("Measured = predicted", predicted, predicted, GREY, "dot"), points]
     drawn = figure(traces, effect_axis(outcome, "predicted effect"), effect_axis(outcome, "measured effect"))
-    note = "A whisker that misses the dotted line marks a tenth whose scores are too high or too low."
+    note = "A whisker that misses the dotted line marks a group whose scores are too high or too low."
     return ranking.chart("calibration", "Calibration", "uplift_bucket_effects", drawn, note)
 
 
-def tenths_axis() -> dict[str, Any]:
-    return axis("Tenth of the ranking (1 has the highest scores)", dtick=1, showgrid=False, zeroline=False)
+def ranking_axis() -> dict[str, Any]:
+    return axis("Place in the ranking, highest scores first", showgrid=False, zeroline=False, **SHARE_AXIS)
 
 
 def effect_axis(outcome: Outcome, name: str = "effect") -> dict[str, Any]:
@@ -137,6 +150,6 @@ def effect_axis(outcome: Outcome, name: str = "effect") -> dict[str, Any]:
 
 
 def _over_shares(ranking: Ranking, traces: list[Trace], title: str) -> dict[str, Any]:
-    cut = [upright(ranking.cut, f"{ranking.cut_name}: {percent(ranking.cut, 2)}")] if ranking.cut else []
-    x = axis("Share of units treated, highest scores first", **SHARE_AXIS)
+    cut = [upright(ranking.cut, f"the list: {percent(ranking.cut, 2)}")] if ranking.cut else []
+    x = axis(f"Share of {ranking.outcome.units} treated, highest scores first", **SHARE_AXIS)
     return figure(traces, x, axis(title), shapes=cut, hovermode="x unified")

@@ -1,0 +1,36 @@
+"""The policy tree in plain words."""
+
+from collections.abc import Iterator
+
+import sqlglot
+from sqlglot import exp
+
+from uplift_engine.report.findings import Findings
+from uplift_engine.report.words import arm_words, listed, named
+
+
+def rule_words(rule_sql: str, findings: Findings) -> str:
+    """As a list of cases, of which the first that holds applies. So a missing value goes where it goes in SQL."""
+    cases = []
+    for conditions, arm in _leaves(sqlglot.parse_one(rule_sql, read=findings.warehouse.dialect), []):
+        action = "do not treat" if arm == findings.control else f"give {arm_words(arm, findings)}"
+        cases.append(f"if {listed(conditions)}, {action}" if conditions else action)
+    return "; otherwise, ".join(cases)
+
+
+def _leaves(node: exp.Expression, conditions: list[str]) -> Iterator[tuple[list[str], str]]:
+    if not isinstance(node, exp.Case):
+        yield conditions, node.name
+        return
+    for branch in node.args["ifs"]:
+        yield from _leaves(branch.args["true"], [*conditions, _condition(branch.this)])
+    yield from _leaves(node.args["default"], conditions)
+
+
+def _condition(node: exp.Expression) -> str:
+    feature = named(node.find(exp.Column).name)
+    if isinstance(node, exp.In):
+        return f"{feature} is {' or '.join(named(level.name) for level in node.expressions)}"
+    if isinstance(node, exp.LTE | exp.GT):
+        return f"{feature} is {'above' if isinstance(node, exp.GT) else 'at most'} {node.expression.sql()}"
+    return f"{feature} is {'missing' if isinstance(node, exp.Is) else 'true'}"
