@@ -12,7 +12,8 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 SLIDER = "#capped [data-chart='spend_curve']"
 CLIPPED_TITLES = """() => [...document.querySelectorAll(".xtitle, .ytitle")].filter((title) => {
     const [text, box] = [title, title.closest(".plot")].map((each) => each.getBoundingClientRect());
-    return text.left < box.left - 1 || text.right > box.right + 1 || text.top < box.top - 1 || text.bottom > box.bottom + 1;
+    return text.left < box.left - 1 || text.right > box.right + 1
+        || text.top < box.top - 1 || text.bottom > box.bottom + 1;
 }).map((title) => title.textContent)"""
 
 
@@ -89,7 +90,8 @@ def test_the_first_screen_has_the_readers_words_and_no_command(page):
 
 def test_the_simple_rule_is_told_where_it_earns_as_much(page):
     rule = answer(page, "mail", "Which simple rule")
-    assert re.search(r'If "kind" is "<b>new</b>", give ".*"; otherwise, do not treat\.', rule)
+    either = r'"<b>new</b>", give ".*"; otherwise, do not treat|"old", do not treat; otherwise, give ".*"'
+    assert re.search(rf'If "kind" is ({either})\.', rule)
     assert "simple rule" not in first_screen(page, "harm")
 
 

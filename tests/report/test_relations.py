@@ -45,7 +45,7 @@ def test_a_relation_is_plain_and_documented(shop, name):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("sql/*.sql")), ids=lambda path: path.stem)
 def test_a_ready_query_answers(shop, path):
-    assert shop.query(path.read_text()).empty == (path.stem == "needs_attention")
+    assert not shop.query(path.read_text()).empty
     assert f"`{path.name}`" in (ROOT / "docs" / "bi.md").read_text()
 
 

@@ -143,7 +143,7 @@ def test_names_keep_their_words():
 @pytest.mark.parametrize("dialect", ["duckdb", "postgres", "spark"])
 def test_a_nested_rule_is_told_case_by_case(dialect):
     given = findings([3])
-    given.warehouse = SimpleNamespace(dialect=dialect)
+    given.warehouse = SimpleNamespace(dialect=dialect, relations={})
     rule = """case when "x" <= -1.5 then case when "k" in ('it''s', 'b') then 'a' else 'c' end
         when "z" is null then 'c' when "m" then 'b' when "x" > 3 then 'b' else 'a' end"""
     assert rule_words(translate_text(rule, dialect), given).split("; otherwise, ") == [

@@ -32,5 +32,6 @@ def _condition(node: exp.Expression) -> str:
     if isinstance(node, exp.In):
         return f"{feature} is {' or '.join(named(level.name) for level in node.expressions)}"
     if isinstance(node, exp.LTE | exp.GT):
-        return f"{feature} is {'above' if isinstance(node, exp.GT) else 'at most'} {node.expression.sql()}"
+        threshold = "-" * bool(node.find(exp.Neg)) + node.expression.find(exp.Literal).name  # it may stand in a cast
+        return f"{feature} is {'above' if isinstance(node, exp.GT) else 'at most'} {threshold}"
     return f"{feature} is {'missing' if isinstance(node, exp.Is) else 'true'}"

@@ -27,6 +27,7 @@ from uplift_engine.report.words import (
     percent,
     policy_words,
     roughly,
+    sign_of,
 )
 
 _NEXT = "What next?"
@@ -170,11 +171,11 @@ def _next_step(findings: Findings, outcome: Outcome) -> Answer:
         is_harmful = (
             verdict["reason"] == "loses"
             and outcome.direction > 0
-            and all(row["effect"] < 0 for row in findings.effects)
+            and all(sign_of(row, "effect") < 0 for row in findings.effects)
         )
         return Answer(_NEXT, kept, _to_find_a_gain(findings, outcome), how=how * is_harmful)
     if findings.dose and not findings.plan.economics.cost:
-        detail = "Without a cost, the pick is the dose that did best, though a smaller may do about as well."
+        detail = "Without a cost, the pick is the dose of which the model expects most, though a smaller may do about as well."
         return Answer(_NEXT, "Put a price on the dose.", detail)
     if findings.dose and verdict["policy"] == "targeted":
         return Answer(_NEXT, "Prove it on new units.", "Test the picked doses against the best single dose.")

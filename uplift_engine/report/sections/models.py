@@ -87,10 +87,11 @@ def _traits(findings: Findings, arm: str) -> Table:
             return [row["feature"], *map(number, means)]
         return [f"{row['feature']} = {row['level']}", *(percent(mean, 2) for mean in means)]
 
-    note = "Each cell is a feature's average, or a category's share, and no effect. Only clear differences are listed."
+    note = "Cells are not effects: each is a feature's average, or a category's share, in the fifth with the highest"
+    note += " predicted effects or the lowest. Only clear differences are listed."
     note += _UNPROVEN * (not ranks_well(findings, arm))
     rows = list(map(cells, clearest_traits(findings, arm)[:MOST_ROWS]))
-    header = ["Feature", "Average in the fifth with the highest effect", "Average in the fifth with the lowest"]
+    header = ["Feature", "Top fifth", "Bottom fifth"]
     return Table(f"Most and least affected: {arm}", "uplift_clan", header, rows, note)
 
 

@@ -57,12 +57,14 @@ def _spend_curve(findings: Findings, outcome: Outcome, curve: list[Row]) -> Char
         shapes=shapes,
         hovermode="x unified",
     )
-    points = [row for row in curve if row[x] != listed[x]] + [listed] if findings.followed == "targeted" else curve
+    points = curve
+    if findings.followed == "targeted":  # so that the slider says the verdict's amounts there
+        points = [row for row in curve if not isclose(row[x], listed[x], rel_tol=0.001)] + [listed]
     slider = {
         "start": start,
         "end": end,
         "hasCost": has_cost,
-        "paysUntil": max((row[x] for row in points if row.get("is_expected_to_gain", True)), default=0),
+        "paysUntil": max([listed[x], *(row[x] for row in curve if row["is_expected_to_gain"])]),
         "points": sorted(
             ([row[x], row["share_treated"], *map(row.get, _PROFITS)] for row in points), key=lambda p: p[0]
         ),
@@ -98,7 +100,9 @@ def _policy_chart(findings: Findings, rows: list[Row], outcome: Outcome) -> Char
 
 
 def _label(findings: Findings, row: Row) -> str:
-    short = {"all": f"All: {row['arm']}", "random": f"Random: {row['arm']}"}
+    short = {"all": f"All: {row['arm']}", "random": f"Random: {row['arm']}"} | (
+        {"none": "Lowest dose"} if findings.dose else {}
+    )
     return short.get(row["kind"]) or capital(policy_words(row["policy"], findings))
 
 
@@ -117,7 +121,9 @@ def _policy_table(findings: Findings, rows: list[Row], outcome: Outcome) -> Tabl
     ]
     rival = policy_words(rows[0]["best_blanket"], findings) if rows else ""
     header = ["Policy", "Treats", outcome.gain_title, f"Lead over {rival}"]
-    return Table("Policies, for one round", "uplift_policy", header, cells, "Brackets hold the 95% range.")
+    note = "Brackets hold the 95% range."
+    note += f" {rows[0]['recommendation']}" if rows and rows[0]["is_followed"] and rows[0]["is_recommended"] else ""
+    return Table("Policies, for one round", "uplift_policy", header, cells, note)
 
 
 def _confirmations(findings: Findings, outcome: Outcome) -> Table:

@@ -142,7 +142,7 @@ def calibration(ranking: Ranking) -> Chart:
 
 
 def ranking_axis() -> dict[str, Any]:
-    return axis("Place in the ranking, highest scores first", showgrid=False, zeroline=False, **SHARE_AXIS)
+    return axis("Ranking, highest scores first", showgrid=False, zeroline=False, **SHARE_AXIS)
 
 
 def effect_axis(outcome: Outcome, name: str = "effect") -> dict[str, Any]:
