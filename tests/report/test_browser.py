@@ -121,6 +121,11 @@ def test_stars_and_tables_have_the_verdicts_amounts(page, shop, experiment):
     assert star["x"] + star["y"] == pytest.approx([verdict.cost, verdict.profit], rel=1e-3)
 
 
+def test_a_lead_over_treating_nobody_is_the_profit(page):
+    assert amounts(answer(page, "mail", "beat treating nobody?"))[1:3] == amounts(answer(page, "mail", "How sure"))
+    assert "Lead" not in table(page, "mail", "Policies").text_content()
+
+
 def test_the_cut_is_the_share_that_the_list_treats(page, shop):
     [[share]] = shop.query("select avg((detail = 'picked')::int) from capped_decisions").values
     assert layout(page, "capped", "gain_curve", "layout.shapes[0].x0") == pytest.approx(share)

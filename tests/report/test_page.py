@@ -27,7 +27,7 @@ def status(built):
 def test_the_decisions_are_those_built_into_the_data(status):
     mail, harm = status["mail"], status["harm"]
     assert re.fullmatch(r"Target: give .* to the (39|40|41)% that the model picks\. A higher .*", mail["headline"])
-    assert mail["answers"][1]["short"] == "Yes."
+    assert [answer["short"] for answer in mail["answers"][:2]] == ["For some units.", "Yes."]
     assert '"<b>new</b>" as "kind" more often' in mail["answers"][2]["detail"]
     picked = (customers().kind != "old").sum()
     assert mail["answers"][2]["short"] == f"{picked:,} of the 12,000 units in this test."

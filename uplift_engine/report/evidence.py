@@ -91,6 +91,10 @@ def did_it_work(findings: Findings, outcome: Outcome) -> Answer:
         short = "Yes." if is_yes else "No, it did harm." if max(signs) < 1 else some
         short = f"If the features explain who was treated: {short.lower()}" if is_observational(findings) else short
         return Answer(question, short, " ".join(sentences), "good" if max(signs) > 0 else "bad")
+    if findings.is_shown and findings.verdict["policy"] in ("targeted", "tree") and not is_observational(findings):
+        return Answer(
+            question, "For some units.", " ".join(["Over all units, no effect is clear.", *sentences]), "good"
+        )
     if test := effect_test(findings, outcome):
         size = f"{roughly(test.difference * outcome.scale)} {'points' if outcome.is_rate else 'per unit'}"
         sentences.append(f"Showing an effect of {size} takes {_units_needed(test, findings)}")
@@ -108,8 +112,8 @@ def does_targeting_help(findings: Findings, outcome: Outcome) -> Answer:
     aside = _why_not_everyone(findings, outcome) if not row["best_blanket"].startswith("all:") else ""
     if row["advantage_per_unit_low"] == row["advantage_per_unit_high"] == 0:
         return Answer(question, "No.", f"The model finds nothing better than {rival}.{aside}")
-    sign = sign_of(row, "advantage_per_unit")
-    detail = f"Against {rival}, targeting gives {outcome.gain(row, 'advantage_per_unit')}."
+    column = "profit_per_unit" if row["best_blanket"] == "none" else "advantage_per_unit"  # as the verdict has it
+    sign, detail = sign_of(row, column), f"Against {rival}, targeting gives {outcome.gain(row, column)}."
     if sign:
         short = "Yes." if sign > 0 else "No, it does worse."
         return Answer(question, short, detail + aside, "good" if sign > 0 else "bad")

@@ -175,7 +175,7 @@ def _next_step(findings: Findings, outcome: Outcome) -> Answer:
         )
         return Answer(_NEXT, kept, _to_find_a_gain(findings, outcome), how=how * is_harmful)
     if findings.dose and not findings.plan.economics.cost:
-        detail = "Without a cost, the pick is the dose of which the model expects most, though a smaller may do about as well."
+        detail = "Without a cost, the pick is the model's best dose, though a smaller may do about as well."
         return Answer(_NEXT, "Put a price on the dose.", detail)
     if findings.dose and verdict["policy"] == "targeted":
         return Answer(_NEXT, "Prove it on new units.", "Test the picked doses against the best single dose.")

@@ -21,7 +21,7 @@ from uplift_engine.report.figures import (
     upright,
 )
 from uplift_engine.report.findings import Findings, Row
-from uplift_engine.report.words import Outcome, capital, number, percent, policy_words, times, with_range
+from uplift_engine.report.words import Outcome, capital, number, percent, policy_words, sign_of, times, with_range
 
 _PROFITS = [f"profit{end}" for end in BOUNDS]
 
@@ -96,7 +96,7 @@ def _policy_chart(findings: Findings, rows: list[Row], outcome: Outcome) -> Char
     drawn = intervals(rows, labels, "profit", 1, outcome.gain_title, [BLUE if r["is_followed"] else GREY for r in rows])
     note = "The star marks the list." if findings.followed else "The list was fixed earlier, and is none of these."
     title = "Policies within the limits" if limits(findings, outcome) else "Policies"
-    return Chart("policies", title, "uplift_policy", drawn, f"{note} To compare two, read the lead in the table.")
+    return Chart("policies", title, "uplift_policy", drawn, note)
 
 
 def _label(findings: Findings, row: Row) -> str:
@@ -107,23 +107,31 @@ def _label(findings: Findings, row: Row) -> str:
 
 
 def _policy_table(findings: Findings, rows: list[Row], outcome: Outcome) -> Table:
+    def remark(row: Row) -> str:
+        if not row["is_within_limits"]:
+            return f" (ruled out by {limits(findings, outcome) or 'the limits'})"
+        if row["is_followed"] or row["is_recommended"]:
+            return "" if row["is_followed"] else " (recommended)"
+        is_ahead = findings.followed == row["best_blanket"] and (row["advantage_per_unit"] or 0) > 0
+        return " (no clear lead)" * (is_ahead and not sign_of(row, "advantage_per_unit"))
+
+    def lead(row: Row) -> str:
+        """Against treating nobody, it would repeat a profit."""
+        is_repeat = row["policy"] == row["best_blanket"] or "none" in (row["policy"], row["best_blanket"])
+        return "" if is_repeat else with_range(row, "advantage_per_unit", row["audience_units"])
+
     cells = [
         [
-            "★ " * row["is_followed"]
-            + capital(policy_words(row["policy"], findings))
-            + " (recommended)" * (row["is_recommended"] and not row["is_followed"])
-            + f" (ruled out by {limits(findings, outcome) or 'the limits'})" * (not row["is_within_limits"]),
+            "★ " * row["is_followed"] + capital(policy_words(row["policy"], findings)) + remark(row),
             percent(row["share_treated"], 2),
             with_range(row, "profit"),
-            with_range(row, "advantage_per_unit", row["audience_units"]) * (row["policy"] != row["best_blanket"]),
+            lead(row),
         ]
         for row in rows
     ]
     rival = policy_words(rows[0]["best_blanket"], findings) if rows else ""
     header = ["Policy", "Treats", outcome.gain_title, f"Lead over {rival}"]
-    note = "Brackets hold the 95% range."
-    note += f" {rows[0]['recommendation']}" if rows and rows[0]["is_followed"] and rows[0]["is_recommended"] else ""
-    return Table("Policies, for one round", "uplift_policy", header, cells, note)
+    return Table("Policies, for one round", "uplift_policy", header, cells, "Brackets hold the 95% range.")
 
 
 def _confirmations(findings: Findings, outcome: Outcome) -> Table:
