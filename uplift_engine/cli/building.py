@@ -85,12 +85,9 @@ def _publish_the_rest(project: Project, declarations: Declarations) -> None:
 
 def _build_shared_views(project: Project) -> None:
     """They read every experiment, so one that has never passed its checks gets its tables without rows."""
-    models = [
-        node for node in project.parse().nodes.values() if node.resource_type == "model" and "uplift" in node.tags
-    ]
+    models = [node for node in project.models if "uplift" in node.tags and node.package_name != "uplift"]
     with open_warehouse(project, read_only=True) as warehouse:
-        own = (node.name for node in models if node.package_name != "uplift")
-        missing = [name for name in own if not warehouse.is_built(name)]
+        missing = [node.name for node in models if not warehouse.is_built(node.name)]
     if missing:
         project.run("--empty", "--select", *missing)
     project.run("--select", "package:uplift")

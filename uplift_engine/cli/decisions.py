@@ -97,11 +97,11 @@ def carry(
     target: Target = None,
 ) -> None:
     """Copy an experiment's history, models and frozen policies to its new name or schema."""
-    from uplift_engine.project.dbt import Operator
+    from uplift_engine.project.dbt import Project
     from uplift_engine.project.install import require_package
     from uplift_engine.project.sync import valid_declarations, write_stubs
 
-    project = Operator(folder, target)
+    project = Project(folder, target)
     declarations = valid_declarations(project)
     name = _named(declarations.plans, experiment).name
     require_package(project)

@@ -24,9 +24,7 @@ def on_duckdb(project: Project, names: Sequence[str] | None) -> Iterator[Project
     if warehouse_of(project) == "duckdb":
         yield project
         return
-    shared = [
-        n.name for n in project.parse().nodes.values() if (n.resource_type, n.package_name) == ("model", "uplift")
-    ]
+    shared = [node.name for node in project.models if node.package_name == "uplift"]
     with TemporaryDirectory() as folder:
         copy = Project(Path(folder), target_of(project))
         create_project(copy.folder, {}, mend="")

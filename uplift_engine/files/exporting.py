@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from uplift_engine.declaration.export import Export, export_problems
 from uplift_engine.files.copying import on_duckdb
-from uplift_engine.project.dbt import Operator, Project
+from uplift_engine.project.dbt import Project
 from uplift_engine.project.generated_files import write_atomically
 from uplift_engine.project.profile import target_of, warehouse_of
 
@@ -58,7 +58,7 @@ def export_relations(project: Project, settings: Export) -> list[Path]:
     folder = project.folder / settings.folder
     folder.mkdir(parents=True, exist_ok=True)
     with on_duckdb(project, settings.relations) as source, TemporaryDirectory(prefix=_DRAFT, dir=folder) as draft:
-        Operator(source.folder, source.target, manifest=source.manifest).call(
+        source.call(
             "uplift.export", folder=str(folder), format=settings.format, relations=settings.relations, draft=draft
         )
         index = json.loads((Path(draft) / INDEX).read_text(encoding="utf-8"))

@@ -17,7 +17,7 @@ POLICY_STORE = "uplift_policy_store"  # the table that `uplift_frozen_policies` 
 def open_warehouse(project: Project, read_only: bool = False) -> Iterator[Warehouse]:
     """`read_only` shares a DuckDB file with other readers."""
     warehouse_of(project)  # its errors are clearer than dbt's
-    models = {node.name: node for node in project.parse().nodes.values() if node.resource_type == "model"}
+    models = {node.name: node for node in project.models}
     with connect(project, read_only) as warehouse:
         warehouse.relations.update({name: node.relation_name for name, node in models.items()})
         if view := models.get("uplift_frozen_policies"):

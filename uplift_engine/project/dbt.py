@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ class Project:
     target: str | None = None
     on_model: Callable[[str], None] = lambda name: None  # told of each model as dbt starts it
     manifest: Any = None  # dbt's parse of the project, kept so that a second call skips it
+    built: set[str] = field(default_factory=set)  # the ids of the nodes that dbt has finished
 
     def __post_init__(self) -> None:
         self.folder = self.folder.resolve()
@@ -62,10 +63,17 @@ class Project:
         self.manifest = self.manifest or self.invoke("parse")
         return self.manifest
 
+    @property
+    def models(self) -> list[Any]:
+        return [node for node in self.parse().nodes.values() if node.resource_type == "model"]
+
     def run(self, *arguments: str) -> None:
         """`dbt run`. Its failures become one error that holds their causes and nothing else."""
         self.parse()
         self.invoke("run", *arguments)
+
+    def call(self, macro: str, **arguments: Any) -> None:
+        self.invoke("run-operation", macro, "--args", json.dumps(arguments, ensure_ascii=False))
 
     def invoke(self, *arguments: str) -> Any:
         """Any dbt command, and its result."""
@@ -91,18 +99,10 @@ class Project:
     def _on_event(self, event: Any) -> None:
         if event.info.name == "NodeStart":
             self.on_model(event.data.node_info.node_name)
-
-
-class Operator(Project):
-    """Calls macros with `dbt run-operation`."""
-
-    def call(self, macro: str, **arguments: Any) -> None:
-        self.invoke("run-operation", macro, "--args", json.dumps(arguments, ensure_ascii=False))
-
-    def _on_event(self, event: Any) -> None:
-        # dbt keeps the cause of a failed operation only in this event.
-        if event.info.name in ("RunningOperationCaughtError", "RunningOperationUncaughtError"):
-            raise UpliftError(event.data.exc)
+        elif event.info.name == "NodeFinished" and event.data.node_info.node_status == "success":
+            self.built.add(event.data.node_info.unique_id)
+        elif event.info.name in ("RunningOperationCaughtError", "RunningOperationUncaughtError"):
+            raise UpliftError(event.data.exc)  # dbt keeps the cause of a failed operation only in this event
 
 
 def dbt_setting(name: str) -> str | None:

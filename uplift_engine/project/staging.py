@@ -1,7 +1,7 @@
 """Builds on a warehouse where dbt runs no Python: dbt goes as far as it can, then Python does, and so on in turn."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from graphlib import TopologicalSorter
 from pkgutil import resolve_name
 from typing import Any
@@ -14,20 +14,10 @@ from uplift_engine.project.withdrawal import withdraw_lists
 from uplift_engine.steps.step import Step
 
 
-@dataclass
-class _Watched(Project):
-    built: set[str] = field(default_factory=set)
-
-    def _on_event(self, event: Any) -> None:
-        super()._on_event(event)
-        if event.info.name == "NodeFinished" and event.data.node_info.node_status == "success":
-            self.built.add(event.data.node_info.unique_id)
-
-
 def build_in_stages(project: Project, steps: dict[str, list[Step]], *options: str) -> None:
     """As in one dbt run, a failure holds back only what depends on it."""
     nodes = project.parse().nodes
-    dbt = _Watched(project.folder, project.target, project.on_model, project.manifest)
+    dbt = replace(project, built=set())
     parents = _parents(nodes)
     by_name = {f"{name}_{step.name}": (name, step) for name in steps for step in steps[name] if step.is_outside}
     outside = {key: by_name[nodes[key].name] for key in parents if nodes[key].name in by_name}
