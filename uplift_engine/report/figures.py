@@ -16,7 +16,7 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")
 BLUE, RED = PALETTE[:2]
 GREY, INK = "#6b7280", "#1f2937"
 DASHES = ("solid", "dash", "dashdot", "longdash", "longdashdot", "dot")
-SHARE_AXIS = {"tickformat": ".0%", "hoverformat": ".0%", "range": [0, 1.005]}
+SHARE_AXIS: dict[str, Any] = {"tickformat": ".0%", "hoverformat": ".0%", "range": [0, 1.005]}
 BESIDE_LABELS = 22  # letters in a line of an axis title, where labels take half the width
 _LONGEST_LABEL = 22
 
@@ -71,7 +71,7 @@ def axis(title: str, letters: int = 36, **settings: Any) -> dict[str, Any]:
 
 def label_axis(labels: Sequence[str]) -> dict[str, Any]:
     """Rows by position, from the top, so that labels that look like dates or repeat stay as they are."""
-    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(map(short_label, labels))}
+    ticks: dict[str, Any] = {"tickvals": list(range(len(labels))), "ticktext": list(map(short_label, labels))}
     return axis("", **ticks, range=[len(labels) - 0.5, -0.5], zeroline=False, showgrid=False)
 
 

@@ -14,6 +14,7 @@ from uplift_engine.report.figures import (
     Chart,
     Section,
     Table,
+    Trace,
     axis,
     banded,
     figure,
@@ -47,7 +48,7 @@ def _spend_curve(findings: Findings, outcome: Outcome, curve: list[Row]) -> Char
 
     # The page's slider moves the first shape.
     shapes = [upright(start, colour=RED), *[upright(start, "your budget")] * is_budget_shown]
-    star = {"type": "scatter", "mode": "markers", "name": "The list", "x": [listed[x]], "y": [listed["profit"]]}
+    star: Trace = {"type": "scatter", "mode": "markers", "name": "The list", "x": [listed[x]], "y": [listed["profit"]]}
     star |= {"marker": {"symbol": "star", "size": 14, "color": INK}, "cliponaxis": False, "hoverinfo": "skip"}
     money = f" ({outcome.currency})" if outcome.currency else ""
     drawn = figure(
