@@ -291,3 +291,27 @@ def test_an_arm_is_compared_only_with_controls_that_could_have_got_it(tmp_path):
     [verdict] = shop.query("from uplift_verdict").itertuples()
     assert responds.mean() > 0.85
     assert verdict.profit_low < (2 * responds - 0.7).sum() < verdict.profit_high
+
+
+def test_clean_public_experiments_pass(tmp_path):
+    """Three more are in `test_checks.py`."""
+    roles = {  # the arm and the control or else the dose, the outcome and the features
+        "cookie_cats.csv": "version gate_30 sum_game_rounds",
+        "thornton_hiv.csv.gz": "tinc - got distvct age hiv2004",
+        "nsw_mixtape.csv.gz": "treat 0 re78 age educ black hisp marr nodegree re74 re75",
+        "starbucks.csv.gz": "Promotion No purchase V1 V2 V3 V4 V5 V6 V7",
+        "esti.csv.gz": "w 0 y gender_female ethnicgrp_white partners1 postlaunch msm age imd_decile",
+        "actg175.csv.gz": "arms 0 cens age wtkg hemo homo drugs karnof preanti race gender strat symptom cd40 cd80",
+    }
+    experiments, tables = {}, {}
+    for file, names in roles.items():
+        name, (arm, control, outcome, *features) = file.split(".")[0], names.split()
+        tables[name] = pd.read_csv(public_data(file)).rename_axis("position").reset_index()
+        treatment = {"dose": arm, "arm": None, "control": None} if control == "-" else {"arm": arm, "control": control}
+        declared = experiment(column(outcome), source=f"raw.{name}", unit="position", at=None, **treatment)
+        experiments[name] = declared | {"features": [{"static": True, "columns": features}] if features else []}
+    shop = Shop(tmp_path, experiments, **tables).run("--select", "+uplift_checks")
+    checks = shop.query("from uplift_checks")
+    assert set(checks.query("check_name == 'outcome_varies'").experiment) == set(experiments)
+    assert set(checks.status) == {"pass", "warn"}
+    assert "49,854" in checks.set_index(["experiment", "check_name"]).detail["cookie_cats", "extreme_outcomes"]

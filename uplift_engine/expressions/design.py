@@ -5,7 +5,6 @@ import ibis.expr.types as ir
 from ibis import _
 
 from uplift_engine.expressions.distributions import chi_square_p, two_sided_p
-from uplift_engine.expressions.evaluation.inputs import joined
 from uplift_engine.expressions.query import formula, query
 
 CELLS = {
@@ -137,7 +136,7 @@ def _surprises(cells: ir.Table) -> ir.Table:
     periods = seen.group_by(*block, "period").aggregate(draws=_.seen.sum())
     arms = seen.group_by(*block, "arm").aggregate(drawn=_.seen.sum())
     shares = arms.select(*block, "arm", share=arms.drawn / arms.drawn.sum().over(group_by=block))
-    grid = joined(joined(periods, shares, on=block), seen, on=[*block, "period", "arm"], how="left")
+    grid = periods.join(shares, block).view().left_join(seen.view(), [*block, "period", "arm"])
     return grid.group_by("round", "day", "period", "arm").aggregate(
         draws=grid.draws.sum(),
         seen=grid.seen.fill_null(0.0).sum(),
