@@ -39,7 +39,7 @@ def ported_plan(plan: Plan, warehouse: str) -> Plan:
 
 def ported_step(step: Step, warehouse: str) -> Step:
     if step.function and warehouse == "duckdb":
-        return step
+        return replace(step, config={"materialized": "uplift_python_scores"}) if step.name == "scores" else step
     if step.function and step.name not in _ALSO_MACROS:
         return replace(step, config={"materialized": "uplift_outside"}, outside_types=_types(step.function))
     kind = step.config["materialized"]

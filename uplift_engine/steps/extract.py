@@ -56,9 +56,9 @@ def extract(frame: Rows, columns: Sequence[str], limit: int, where: str = "true"
         for cell, bound in zip(cells, np.ceil(kept_shares(sizes, limit) * _DRAWS).astype(int), strict=True)
     )
     weight = f"cast({_DRAWS} as double) / case {cases} end as {WEIGHT}"
-    rows = frame.query(
-        f"select {listed(columns)}, {weight} from frame where {where} and {_drawn_below(f'case {cases} end')}"
-    )
+    # In this order, only the drawn units are hashed for their split.
+    is_taken = f"case when {_drawn_below(f'case {cases} end')} then {where} else false end"
+    rows = frame.query(f"select {listed(columns)}, {weight} from frame where {is_taken}")
     return Extract(rows, int(sizes.sum()))
 
 

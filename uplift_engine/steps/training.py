@@ -107,11 +107,12 @@ def _training(plan: Plan, frame: Rows, columns: list[str], limit: int) -> Traini
 
 def _can_cross_fit(plan: Plan, frame: Rows, limit: int) -> bool:
     """Only a whole experiment can: a sample keeps rare responses, so who is in it depends on the outcomes."""
+    if frame.query("select count(*) as units from frame")["units"][0].as_py() > min(limit, plan.max_cross_fitted):
+        return False
     arms = frame.query("""
-        select sum(units) as units, sum(units) - max(units) as fewest_left, count(*) as folds
+        select sum(units) - max(units) as fewest_left, count(*) as folds
         from (select arm, fold, count(*) as units from frame group by arm, fold) as cells group by arm""").to_pylist()
-    is_spread = all(arm["fewest_left"] >= MIN_TRAINING_UNITS and arm["folds"] >= FOLDS - 1 for arm in arms)
-    return is_spread and sum(arm["units"] for arm in arms) <= min(limit, plan.max_cross_fitted)
+    return all(arm["fewest_left"] >= MIN_TRAINING_UNITS and arm["folds"] >= FOLDS - 1 for arm in arms)
 
 
 def serving_models(run: Spec, model: Rows, frame: Rows) -> list[dict[str, Any]]:
@@ -124,8 +125,14 @@ def serving_models(run: Spec, model: Rows, frame: Rows) -> list[dict[str, Any]]:
 
 def has_enough(plan: Plan, frame: Rows, counted: str = "split = 'train'") -> bool:
     """In each arm. A dose's arms are its lower and its upper half."""
-    sizes = frame.query(f"select count(case when {counted} then 1 end) as units from frame group by arm")["units"]
-    return len(sizes) > 1 and min(sizes.to_pylist()) >= MIN_TRAINING_UNITS
+    arms = frame.query("select count(distinct arm) as arms from frame")["arms"][0].as_py()
+
+    def suffice(rows: str) -> bool:
+        sizes = frame.query(f"select count(case when {counted} then 1 end) as units from {rows} group by arm")["units"]
+        return len(sizes) == arms and min(sizes.to_pylist()) >= MIN_TRAINING_UNITS
+
+    # The first rows mostly settle it, which spares hashing every unit for its split.
+    return arms > 1 and (suffice("(select * from frame limit 20000) as first_rows") or suffice("frame"))
 
 
 def stored_row(choice: LearnerChoice, position: int, model: Any, held_out: Any, training: Training) -> dict[str, Any]:

@@ -13,7 +13,7 @@
             inner join (
                 select arm, {{ draws }} as draws from ({{ uplift.logged(plan) }}) as log group by arm
             ) as arms on arms.arm = units.arm
-            where units.uplift_split_hash < 4294967296e0 * 200000 / arms.draws
+            where case when arms.draws <= 200000 then true else abs({{ uplift.quick_hash('units.cluster_id' if uplift.is_clustered(plan) else 'units.unit_id') }} % 65536) < 65536e0 * 200000 / arms.draws end
                 {{- ' and units.outcome is not null' if plan.outcome.column }}
         )
         select

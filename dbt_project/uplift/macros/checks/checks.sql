@@ -9,6 +9,7 @@
         {% do uplift.input_relation(input) %}
     {% endfor %}
 
+    {% do uplift.add_part('fingerprint', uplift.fingerprint(plan)) if 'fingerprint' in plan.parts %}
     {% do uplift.add_part('balance', uplift.balance(plan)) if 'balance' in plan.parts %}
     {% do uplift.add_part('diagnostics', uplift.diagnostics(plan)) if 'diagnostics' in plan.parts %}
 

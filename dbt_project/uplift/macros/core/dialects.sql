@@ -62,6 +62,12 @@
 {%- endmacro %}
 
 
+{# 64 bits that depend on a whole row of the table `alias`. #}
+{% macro row_hash(alias) -%}
+    {{ {'spark': 'xxhash64(%s.*)', 'postgres': 'hashtextextended(cast(%s as text), 0)'}.get(target.type, 'hash(%s)') | format(alias) }}
+{%- endmacro %}
+
+
 {# A time with a zone, as a UTC timestamp without one. #}
 {% macro zoned_to_utc(time) -%}
     {%- if target.type == 'spark' -%}

@@ -31,8 +31,7 @@
 
 {% materialization uplift_outside, default %}
     {% if load_cached_relation(this) %}
-        {% do store_raw_result('main', message='KEPT', code='KEPT', rows_affected=0) %}
-        {{ return({'relations': []}) }}
+        {{ return(uplift.left_as_it_is()) }}
     {% endif %}
     {% set new = this.incorporate(type='table') %}
     {% call statement('main') %}{{ create_table_as(false, new, compiled_code) }}{% endcall %}
@@ -53,7 +52,7 @@
 {# dbt's own tables and views are dropped with all views on them: the shared ones, and those of dashboards.
    These two keep the relation for as long as it loses no column. #}
 {% materialization uplift_table, adapter='postgres' %}
-    {{ return(uplift.rebuild_in_place('table')) }}
+    {{ return(uplift.left_as_it_is() if uplift.is_marked('unchanged') else uplift.rebuild_in_place('table')) }}
 {% endmaterialization %}
 
 

@@ -1,7 +1,7 @@
 {# DuckDB replaces a relation in one statement. dbt's own drafts, renames and drops take longer than most models do. #}
 
 {% materialization uplift_table, adapter='duckdb' %}
-    {{ return(uplift.replace_relation('view' if sql.lstrip().startswith('-- uplift: view') else 'table')) }}
+    {{ return(uplift.left_as_it_is() if uplift.is_marked('unchanged') else uplift.replace_relation('view' if uplift.is_marked('view') else 'table')) }}
 {% endmaterialization %}
 
 

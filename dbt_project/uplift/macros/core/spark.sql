@@ -1,5 +1,8 @@
 {# dbt-spark's table, which also drops what the step has kept beside it. #}
 {% materialization uplift_table, adapter='spark' %}
+    {% if uplift.is_marked('unchanged') %}
+        {{ return(uplift.left_as_it_is()) }}
+    {% endif %}
     {% set old, new = load_cached_relation(this), this.incorporate(type='table') %}
     {{ run_hooks(pre_hooks) }}
     {% if old and not ((old.is_delta or old.is_iceberg) and config.get('file_format') in ('delta', 'iceberg')) %}

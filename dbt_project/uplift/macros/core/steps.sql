@@ -2,6 +2,9 @@
 
 {# Wraps the macro of a step. A first line tells the materialization where no table is to be written. #}
 {% macro build_step(plan, name) -%}
+    {%- if name in ('scores', 'evidence', 'evaluation') and uplift.is_unchanged(plan) -%}
+        {{ return('-- uplift: unchanged') }}
+    {%- endif -%}
     {%- set state = uplift.start_step(can_write=uplift.is_running() and model.resource_type == 'model') -%}
     {%- set select = caller() -%}
     {{ '-- uplift: view' if state.is_view }}
@@ -12,6 +15,11 @@
     {{ select }}
     {%- endfor %}
 {%- endmacro %}
+
+
+{% macro is_marked(kind) %}
+    {{ return(compiled_code.lstrip().startswith('-- uplift: ' ~ kind)) }}
+{% endmacro %}
 
 
 {% macro start_step(can_write) %}

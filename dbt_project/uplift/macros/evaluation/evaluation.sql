@@ -14,12 +14,13 @@
 {# For each treated arm, what turns a unit of the evidence into its doubly robust score. #}
 {% macro arms(plan) %}
     {% set caps = uplift.keep(uplift.outcome_cap_query(uplift.step(plan, 'frame'))) %}
-    select *, (select cap from ({{ caps }}) as caps) as cap from ({{ uplift.side_levels_query(uplift.capped_evidence(plan, caps)) }}) as sides
+    select *, (select cap from ({{ caps }}) as caps) as cap, {{ uplift.literal(uplift.recorded_inputs(plan), 'text') }} as inputs_hash
+    from ({{ uplift.side_levels_query(uplift.capped_evidence(plan, caps)) }}) as sides
 {% endmacro %}
 
 
 {% macro arms_columns() %}
-    {{ return(dict(uplift.side_levels_columns(), cap='double')) }}
+    {{ return(dict(uplift.side_levels_columns(), cap='double', inputs_hash='text')) }}
 {% endmacro %}
 
 

@@ -1,0 +1,86 @@
+{# A nightly run does not score and evaluate a large experiment again while its units, declaration and model are the same. #}
+
+{# A part of the checks, which has no row where the units are few. #}
+{% macro fingerprint(plan) %}
+    {%- set units = uplift.step(plan, 'units') %}
+    {%- if uplift.is_building() and uplift.is_large(plan, uplift.count_rows(units)) %}
+    select {{ uplift.as_text('sum(cast(' ~ uplift.row_hash('units') ~ ' as decimal(38, 0)))') }} as units_hash, {{ uplift.built_at() }} as built_at
+    from ({{ units }}) as units
+    {%- else %}
+    {{ uplift.literal_rows([], uplift.fingerprint_columns()) }}
+    {%- endif %}
+{% endmacro %}
+
+
+{% macro fingerprint_columns() %}
+    {{ return(uplift.typed(text='units_hash', timestamp='built_at')) }}
+{% endmacro %}
+
+
+{# A `hash` of all that the evaluation rests on, and whether the scores were made `after_checks`. Empty if unknown. #}
+{% macro evaluation_inputs(plan) %}
+    {% set checks, store, scores = uplift.built_step(plan, 'checks'), uplift.built_step(plan, 'model'), uplift.built_step(plan, 'scores') %}
+    {% if not (checks and store and scores) %}
+        {{ return({}) }}
+    {% endif %}
+    {% set select %}
+        select units_hash, model_version, scored_at, scored_at >= built_at as after_checks
+        from (select units_hash, built_at from {{ checks }} where part = 'fingerprint') as checked
+        cross join (select max(model_version) as model_version from {{ store }}) as stored
+        cross join (select built_at as scored_at from {{ scores }} limit 1) as scored
+    {% endset %}
+    {% for row in uplift.fetch(select) %}
+        {% set inputs = [plan.declaration_hash, plan.engine_version, row.units_hash, row.model_version, row.scored_at] %}
+        {{ return({'hash': local_md5(inputs | join(' ')), 'after_checks': row.after_checks}) }}
+    {% endfor %}
+    {{ return({}) }}
+{% endmacro %}
+
+
+{# What the evaluation records: nothing, unless it reads scores and evidence of today's units. #}
+{% macro recorded_inputs(plan) %}
+    {% set inputs = uplift.evaluation_inputs(plan) %}
+    {{ return(inputs.hash if inputs.after_checks and uplift.node(plan.name ~ '_evidence').unique_id in selected_resources else none) }}
+{% endmacro %}
+
+
+{% macro is_unchanged(plan) %}
+    {% set evaluation = uplift.built_step(plan, 'evaluation') if not flags.FULL_REFRESH and uplift.built_step(plan, 'evidence') %}
+    {% set inputs = uplift.evaluation_inputs(plan) if evaluation %}
+    {{ return(inputs and uplift.count_rows('select 1 as found from ' ~ evaluation ~ ' where inputs_hash = ' ~ uplift.text(inputs.hash)) > 0) }}
+{% endmacro %}
+
+
+{# Without `ref`, since a step looks at those after it too. #}
+{% macro built_step(plan, name) %}
+    {% set is_reusable = uplift.is_building() and 'fingerprint' in plan.parts and model.resource_type == 'model' %}
+    {{ return(uplift.found_at(uplift.location_of(uplift.node(plan.name ~ '_' ~ name))) if is_reusable else none) }}
+{% endmacro %}
+
+
+{# The result of a materialization that builds nothing. #}
+{% macro left_as_it_is() %}
+    {% do store_raw_result('main', message='KEPT', code='KEPT', rows_affected=0) %}
+    {{ return({'relations': []}) }}
+{% endmacro %}
+
+
+{% materialization uplift_python_scores, adapter='duckdb', supported_languages=['python'] %}
+    {% set plan = uplift.plans() | selectattr('name', 'eq', model.name.removesuffix('_scores')) | first %}
+    {% if uplift.is_unchanged(plan) %}
+        {{ return(uplift.left_as_it_is()) }}
+    {% endif %}
+    {% set new = this.incorporate(type='table') %}
+    {% set draft = make_intermediate_relation(new) %}
+    {% do drop_relation_if_exists(load_cached_relation(draft)) %}
+    {{ run_hooks(pre_hooks, inside_transaction=false) }}
+    {{ run_hooks(pre_hooks) }}
+    {% call statement('main', language='python') %}{{ create_table_as(false, draft, compiled_code, 'python') }}{% endcall %}
+    {% do drop_relation_if_exists(load_cached_relation(new)) %}
+    {% do adapter.rename_relation(draft, new) %}
+    {{ run_hooks(post_hooks) }}
+    {% do persist_docs(new, model) %}
+    {% do adapter.commit() %}
+    {{ run_hooks(post_hooks, inside_transaction=false) }}
+    {{ return({'relations': [new]}) }}
+{% endmaterialization %}

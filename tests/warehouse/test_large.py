@@ -1,0 +1,74 @@
+"""Past 400,000 units the evidence is a view, some statistics come from a sample, and a nightly run reuses the rest."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from tests.support.projects import Shop
+
+pytestmark = pytest.mark.slow
+UNITS = 700_000
+
+
+def units(shift=0.0):
+    rng = np.random.default_rng(0)
+    x, z, is_treated = rng.normal(size=UNITS), rng.normal(size=UNITS), rng.random(UNITS) < 0.6
+    y = z + is_treated * (x + shift) + rng.normal(size=UNITS)
+    return pa.table({"id": np.arange(UNITS), "arm": np.where(is_treated, "on", "off"), "x": x, "z": z, "y": y})
+
+
+def audience(size):
+    return pa.table({"id": np.arange(size), "x": np.linspace(-2, 2, size), "z": np.zeros(size)})
+
+
+def declared(**settings):
+    return {
+        "assignments": {"model": "units", "unit": "id", "arm": "arm", "control": "off"},
+        "outcome": {"column": "y"},
+        "features": [{"static": True, "columns": ["x", "z"]}],
+        "audience": {"model": "audience", "unit": "id"},
+        "learners": ["linear", "response"],
+        "economics": {"value": 1, "cost": 0.5},
+        **settings,
+    }
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    experiments = {"viewed": declared(), "joined": declared(scoring="sql")}
+    return Shop(tmp_path_factory.mktemp("large"), experiments, units=units(), audience=audience(1000)).run()
+
+
+def test_the_view_of_the_scores_gives_what_the_joined_evidence_gives(shop):
+    kinds = (
+        shop.query("select table_name, table_type from information_schema.tables").set_index("table_name").table_type
+    )
+    assert (kinds["viewed_evidence"], kinds["joined_evidence"], kinds["viewed_units"]) == ("VIEW", "BASE TABLE", "VIEW")
+    for view, order in {"average_effects": "arm", "metrics": "model, metric", "policy": "policy"}.items():
+        viewed, joined = (
+            shop.query(f"from uplift_{view} where experiment = ? order by {order}", name).select_dtypes("float")
+            for name in ("viewed", "joined")
+        )
+        np.testing.assert_allclose(viewed, joined, rtol=1e-5, atol=1e-7)
+
+
+def test_a_baseline_is_scored_only_where_it_is_read(shop):
+    splits = shop.query("select distinct split from uplift_scores where (experiment, model) = ('viewed', 'response')")
+    assert set(splits.split) == {"holdout", "audience"}
+
+
+def test_a_new_audience_leaves_the_evaluation_as_it_is_and_new_outcomes_do_not(shop):
+    def state():
+        return shop.query("""
+            select effect, effects.built_at, decided_units, state
+            from uplift_average_effects as effects join uplift_verdict using (experiment) order by experiment""")
+
+    first = state()
+    shop.load(audience=audience(2000))
+    shop.run()
+    second = state()
+    assert second.built_at.equals(first.built_at)
+    assert (set(second.decided_units), set(second.state)) == ({2000}, {"ready"})
+    shop.load(units=units(shift=1.0))
+    shop.run()
+    np.testing.assert_allclose(state().effect, first.effect + 1)
