@@ -7,7 +7,7 @@ import pandas as pd
 
 from uplift_engine.api.evaluation_stages import CLUSTERED, Stages
 from uplift_engine.expressions import evidence
-from uplift_engine.expressions.policy import allocation, calibration, curve, economics, values
+from uplift_engine.expressions.policy import allocation, calibration, cells, curve, economics, values
 from uplift_engine.expressions.query import Query
 
 TERMS = {"lower_is_better": False, "has_value": True, "significant_only": False, "require_proof": False}
@@ -56,11 +56,14 @@ class Campaigns:
             "(select audience.*, uplift, cost, gain from picks join audience using (experiment, unit, arm))"
         )
 
-    def curve(self, steps: Query = curve.upgrade_steps) -> pd.DataFrame:
-        measured = "from measured where is_out_of_sample"
-        self._make("steps", steps, options="from options", limits="from limits")
-        self._make("measured_steps", steps, options=measured, limits="from limits")
-        self._make("curve", curve.spend_curve, measured=measured)
+    def curve(self, has_one_arm: bool = False) -> pd.DataFrame:
+        for name, options in {"steps": "options", "measured_steps": "measured"}.items():
+            known = "where is_out_of_sample"
+            if has_one_arm:
+                self._make(name, curve.single_steps, cells=f"from {options}_cells {known}")
+            else:
+                self._make(name, curve.upgrade_steps, options=f"from {options} {known}")
+        self._make("curve", curve.spend_curve, measured="from measured_cells where is_out_of_sample")
         return self.table("curve order by experiment, point")
 
     def _evaluate(self, is_cross_fitted: bool, is_clustered: bool) -> None:
@@ -117,12 +120,13 @@ class Campaigns:
         )
         self._make("limits", economics.round_limits)
         self._make("taken", allocation.allocate, options=economics.open_options.sql(options="from options"))
-        self._keep(
-            "picks",
-            "select *, -1 as source, 1 as stands_for from options semi join taken using (experiment, unit, option)",
-        )
-        self._keep("paired", "select * replace (coalesce(cluster, unit) as cluster) from measured")
-        wanted = "from paired where gain > 0" if has_limits else allocation.best_options.sql(options="from paired")
+        self._keep("picks", "from options semi join taken using (experiment, unit, option)")
+        if self.table("(select max(option) as option from options)").option[0]:
+            self._keep("measured", "select * replace (coalesce(cluster, unit) as cluster) from measured")
+        wanted = "from measured where gain > 0" if has_limits else allocation.best_options.sql(options="from measured")
+        self._keep("wanted", f"from measured semi join ({wanted}) using (experiment, unit, option)")
+        for name in ("options", "picks", "measured", "wanted"):
+            self._make(f"{name}_cells", cells.option_cells, options=f"from {name}")
         self._keep(
             "standards",
             """select * from terms
@@ -135,11 +139,11 @@ class Campaigns:
         self._make(
             "policy",
             values.policy_values,
-            measured="from paired",
+            options="from options_cells",
+            picks="select *, -1 as source, 1 as stands_for from picks_cells",
+            measured="from measured_cells",
+            wanted="select *, -1 as source, 1 as stands_for from wanted_cells where is_out_of_sample",
             arms="from pieces",
-            wanted=f"""select *, -1 as source, 1 as stands_for
-                from paired semi join ({wanted}) using (experiment, unit, option)
-                where is_out_of_sample""",
             policies="select experiment, -1 as source, 'targeted' as policy, 'targeted' as kind from terms",
         )
 

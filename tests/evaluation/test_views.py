@@ -114,8 +114,8 @@ def test_views_are_cluster_robust(shop, clustered):
 
 def test_a_trained_model_is_judged_on_the_holdout_with_its_outcome_models(shop):
     holdout = shop.query("""
-        select frame.arm::int as arm, frame.outcome as y, frame.probability as p, one.uplift as t, one.outcome_control as m0,
-            one.outcome_treated as m1, two.outcome_treated as m2
+        select frame.arm::int as arm, frame.outcome as y, frame.probability as p, one.uplift as t,
+            one.outcome_control as m0, one.outcome_treated as m1, two.outcome_treated as m2
         from trained_frame as frame
         join trained_scores as one on one.unit_id = frame.unit_id and one.model = 't' and one.arm = '1'
         join trained_scores as two on two.unit_id = frame.unit_id and two.model = 't' and two.arm = '2'

@@ -7,7 +7,6 @@ from scipy.stats import norm
 from sklearn.isotonic import IsotonicRegression
 
 from tests.policy.campaigns import decide, draw
-from uplift_engine.expressions.policy.curve import single_steps
 
 TWO_ARMS = {"coupon": lambda x: 0.3 * x - 0.05, "mail": lambda x: 0.12 - 0.15 * x}
 ONE_ARM = {"mail": lambda x: 0.3 * x - 0.1}
@@ -72,7 +71,7 @@ def test_intervals_equal_those_of_a_cluster_robust_regression(cluster_size):
 
 def test_one_arm_takes_the_same_curve_by_either_path():
     decided = decide(draw(1, 6000, ONE_ARM), value=10, fixed_cost=0.1)
-    pd.testing.assert_frame_equal(decided.curve(single_steps), decided.curve(), atol=1e-9)
+    pd.testing.assert_frame_equal(decided.curve(has_one_arm=True), decided.curve(), atol=1e-9)
 
 
 def test_beside_a_holdout_a_blanket_rule_is_still_judged_on_all_units():

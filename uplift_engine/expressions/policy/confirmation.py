@@ -119,7 +119,7 @@ def confirmation_readout(observed: ir.Table) -> ir.Table:
         n_policy=rows.count(where=rows.is_policy),
         n_comparator=rows.count(where=~rows.is_policy),
         **{f"mean_{name}": rows[name].mean() for name in AMOUNTS},
-        **{f"{name}_event": event_size(rows[f"{name}_noise"]) for name in AMOUNTS},
+        **{f"{x}_event": event_size(rows[f"{x}_noise"] ** 2, rows[f"{x}_noise"] ** 4) for x in AMOUNTS},
     )
     rows = joined(rows, t, on=keys)
     rows = rows.mutate(**{name: (rows[name] - rows[f"mean_{name}"]) / rows.n_units for name in AMOUNTS})

@@ -7,6 +7,7 @@ from uplift_engine.conventions import BOUNDS
 from uplift_engine.expressions.evaluation.inference import cluster_square
 from uplift_engine.expressions.evaluation.inputs import joined, ratio
 from uplift_engine.expressions.policy.allocation import LIMITS
+from uplift_engine.expressions.policy.cells import CELLS, MISSES
 from uplift_engine.expressions.policy.economics import PRICED, open_options
 from uplift_engine.expressions.policy.intervals import (
     AMOUNTS,
@@ -17,6 +18,7 @@ from uplift_engine.expressions.policy.intervals import (
     mix_weights,
     population,
     priority_bin,
+    weighted_sums,
     widening,
 )
 from uplift_engine.expressions.policy.steps import hull, untied_gain, upgrades, weight
@@ -25,10 +27,9 @@ from uplift_engine.expressions.query import query
 
 POINTS = 100
 
-_MISSES = [f"{name}_miss" for name in AMOUNTS]
-_ADDED = ["cost", *EXPECTED.values(), *_MISSES, *(f"{name}_squares" for name in _MISSES)]
+_ADDED = ["cost", *EXPECTED.values(), *MISSES, *(f"{name}_squares" for name in MISSES)]
 STEPS = {"experiment": "int64", "cluster": "int64", "bin": "int64"} | dict.fromkeys(
-    ("units", "stake", *_ADDED), "float64"
+    ("steps", "units", "stake", *_ADDED), "float64"
 )
 
 
@@ -39,17 +40,17 @@ def upgrade_steps(options: ir.Table, limits: ir.Table) -> ir.Table:
     t = upgrades(corners, ["experiment"], _ADDED)
     t = t.filter((t.priority > 0) | (t.more_units == 1))
     added = {name: t[f"more_{name}"] for name in ("units", *_ADDED)}
-    return t.mutate(bin=priority_bin(t.priority), **added).select(*STEPS)
+    return t.mutate(bin=priority_bin(t.priority), steps=1.0, **added).select(*STEPS)
 
 
-@query(options=PRICED, limits=LIMITS)
-def single_steps(options: ir.Table, limits: ir.Table) -> ir.Table:
+@query(cells=CELLS)
+def single_steps(cells: ir.Table) -> ir.Table:
     """`upgrade_steps` for one treated arm, where each option is a step."""
-    t = _weighed(options, limits)
-    return t.mutate(bin=priority_bin(t.merit / t.weight), units=1.0).select(*STEPS)
+    t = open_options(cells)
+    return t.mutate(steps=t.units).select(*STEPS)
 
 
-@query(steps=STEPS, measured_steps=STEPS, measured=PRICED, limits=LIMITS, standards=STANDARDS)
+@query(steps=STEPS, measured_steps=STEPS, measured=CELLS, limits=LIMITS, standards=STANDARDS)
 def spend_curve(
     steps: ir.Table, measured_steps: ir.Table, measured: ir.Table, limits: ir.Table, standards: ir.Table
 ) -> ir.Table:
@@ -98,7 +99,7 @@ def _weighed(options: ir.Table, limits: ir.Table) -> ir.Table:
 
 def _in_bins(steps: ir.Table, *amounts: str) -> ir.Table:
     return steps.group_by("experiment", "bin").aggregate(
-        units=steps.count().cast("float64"),
+        units=steps.steps.sum(),
         treated=steps.units.sum(),
         **{name: steps[name].sum() for name in ("stake", *amounts)},
     )
@@ -119,21 +120,14 @@ def _misses(steps: ir.Table, bins: ir.Table) -> ir.Table:
     """What each point adds to the sums of the weighted misses."""
     weights = bins.select("experiment", "bin", "point", "effect_weight", "profit_weight")
     t = joined(steps, weights, on=["experiment", "bin"])
-    t = t.group_by("experiment", "point", "cluster").aggregate(
-        weights=t.effect_weight.sum(),
-        weight_squares=(t.effect_weight**2).sum(),
-        stakes=t.profit_weight.sum(),
-        stake_squares=(t.profit_weight**2).sum(),
-        **{f"{name}_miss": (t[f"{name}_miss"] * t[f"{name}_weight"]).sum() for name in AMOUNTS},
-        **{f"{name}_miss_squares": (t[f"{name}_miss_squares"] * t[f"{name}_weight"] ** 2).sum() for name in AMOUNTS},
-    )
+    t = t.group_by("experiment", "point", "cluster").aggregate(**weighted_sums(t, t.steps))
     sums = t.columns[3:]
     # What a point adds to the square of a cluster's running total S is S^2 - (S - x)^2.
     so_far = ibis.window(group_by=["experiment", "cluster"], order_by="point", rows=(None, 0))
-    t = t.mutate(**{f"{name}_total": t[name].sum().over(so_far) for name in _MISSES})
+    t = t.mutate(**{f"{name}_total": t[name].sum().over(so_far) for name in MISSES})
     added = {name: t[name] for name in sums} | {
         f"{name}_squares": cluster_square(t, t[f"{name}_total"], t[f"{name}_squares"])
         - cluster_square(t, t[f"{name}_total"] - t[name], 0.0)
-        for name in _MISSES
+        for name in MISSES
     }
     return t.group_by("experiment", "point").aggregate(**{name: value.sum() for name, value in added.items()})

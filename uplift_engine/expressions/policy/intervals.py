@@ -46,19 +46,32 @@ def mix_weights(listed: ir.Table, measured: ir.Table, keys: list[str]) -> ir.Tab
     return t.select(*keys, "bin", **weights)
 
 
-def population(measured: ir.Table) -> ir.Table:
+def weighted_sums(t: ir.Table, units: ir.Value) -> dict[str, ir.Value]:
+    """Aggregates over rows that hold the misses of so many `units`, and their weights from `mix_weights`."""
+    return {
+        "weights": (t.effect_weight * units).sum(),
+        "weight_squares": (t.effect_weight**2 * units).sum(),
+        "stakes": (t.profit_weight * units).sum(),
+        "stake_squares": (t.profit_weight**2 * units).sum(),
+        **{f"{name}_miss": (t[f"{name}_miss"] * t[f"{name}_weight"]).sum() for name in AMOUNTS},
+        **{f"{name}_miss_squares": (t[f"{name}_miss_squares"] * t[f"{name}_weight"] ** 2).sum() for name in AMOUNTS},
+    }
+
+
+def population(cells: ir.Table) -> ir.Table:
     """Per experiment: its units, options and independent draws, and the square of a typical event in each amount."""
-    t = measured.group_by("experiment").aggregate(
-        n_units=measured.count(where=measured.option == 0).cast("float64"),
-        n_options=measured.count().cast("float64"),
-        **{f"{name}_event": event_size(measured[name] - measured[EXPECTED[name]]) for name in AMOUNTS},
+    units = ibis.ifelse(cells.option == 0, cells.units, 0.0)
+    t = cells.group_by("experiment").aggregate(
+        n_units=units.sum(),
+        n_options=cells.units.sum(),
+        **{f"{x}_event": event_size(cells[f"{x}_miss_squares"], cells[f"{x}_miss_fourths"]) for x in AMOUNTS},
     )
-    return joined(t, cluster_counts(measured, ["experiment"], measured.option == 0), on=["experiment"])
+    return joined(t, cluster_counts(cells, ["experiment"], units), on=["experiment"])
 
 
-def cluster_counts(rows: ir.Table, keys: list[str], is_unit: ir.Value | None = None) -> ir.Table:
+def cluster_counts(rows: ir.Table, keys: list[str], units: ir.Value | None = None) -> ir.Table:
     """The `clusters`, and the `effective_clusters`: one over their leverage, weighted by their part in the variance."""
-    t = rows.group_by(*keys, "cluster").aggregate(n=rows.count(where=is_unit).cast("float64"))
+    t = rows.group_by(*keys, "cluster").aggregate(n=rows.count().cast("float64") if units is None else units.sum())
     each = ibis.ifelse(t.cluster.isnull(), 1.0, t.n)  # independent units may share the NULL cluster
     t = t.group_by(keys).aggregate(
         clusters=ratio(t.n, each).sum(), effective_clusters=ratio(t.n.sum() * (t.n * each).sum(), (t.n * each**2).sum())
@@ -67,10 +80,9 @@ def cluster_counts(rows: ir.Table, keys: list[str], is_unit: ir.Value | None = N
     return t.mutate(degrees=ibis.ifelse(is_few, ibis.greatest(t.effective_clusters - 1, 1.0), ibis.null()))
 
 
-def event_size(noise: ir.Value) -> ir.Value:
+def event_size(squares: ir.Value, fourths: ir.Value) -> ir.Value:
     """The square of a typical event: that of the event itself where events are rare and alike."""
-    square = noise * noise
-    return ((square * square).sum() / square.sum().nullif(0)).fill_null(0.0)
+    return (fourths.sum() / squares.sum().nullif(0)).fill_null(0.0)
 
 
 def widening(t: ir.Table) -> ir.Value:

@@ -8,24 +8,22 @@ from uplift_engine.expressions.evaluation.inference import cluster_variances
 from uplift_engine.expressions.evaluation.inputs import joined, ratio
 from uplift_engine.expressions.observational import robustness_value
 from uplift_engine.expressions.policy.allocation import LIMITS, ROUNDING
-from uplift_engine.expressions.policy.economics import PRICED
+from uplift_engine.expressions.policy.cells import CELLS, MISSES
 from uplift_engine.expressions.policy.intervals import (
     AMOUNTS,
     EXPECTED,
     around_expected,
-    beside,
     corrected,
     mix_weights,
     population,
-    priority_bin,
+    weighted_sums,
     widening,
 )
-from uplift_engine.expressions.policy.steps import weight
 from uplift_engine.expressions.query import query
 
 # The policies beside the blanket ones. `source` is below zero; `kind` is targeted, tree or rule.
 POLICIES = {"experiment": "int64", "source": "int64", "policy": "string", "kind": "string"}
-PICKS = {**PRICED, "source": "int64", "stands_for": "float64"}  # more than one unit, in a sample
+PICKS = {**CELLS, "source": "int64", "stands_for": "float64"}  # more than one unit, in a sample
 ARMS = {"experiment": "int64", "option": "int64", "arm": "string"}
 # One row an experiment.
 STANDARDS = {
@@ -41,13 +39,13 @@ SOURCE = ["experiment", "source"]
 OPTION = [*SOURCE, "option"]
 LEAST_LEAD = 0.01  # the share of a blanket rule's profit by which targeting must beat it
 _BLANKETS = ("none", "all", "random")
-_MISSES = [f"{name}_miss" for name in AMOUNTS]
+_BIN = [*OPTION, "bin", "is_out_of_sample"]
 
 
 @query(
-    options=PRICED,
+    options=CELLS,
     picks=PICKS,
-    measured=PRICED,
+    measured=CELLS,
     wanted=PICKS,
     arms=ARMS,
     policies=POLICIES,
@@ -66,52 +64,39 @@ def policy_values(
 ) -> ir.Table:
     """One row a policy. Amounts are per unit of the audience, against treating nobody.
 
-    `options` and `picks` are the audience's. `measured` are the options of the experiment's units, and `wanted` those
-    of them that each policy would take if nothing limited it.
+    All four are cells. `options` and `picks` are the audience's. `measured` are the options of the experiment's units,
+    and `wanted` those of them that each policy would take if nothing limited it.
     """
-    listed = _rows(options, picks, limits)
+    listed, seen = _taken(options, picks), _taken(measured, wanted)
     bins = listed.group_by(*OPTION, "bin").aggregate(
-        units=listed.stands_for.sum(),
         doubtful=listed.count(where=~listed.is_significant),
-        **{name: (listed[name] * listed.stands_for).sum() for name in ("stake", "uplift", "gain", "cost")},
+        **{name: (listed[name] * listed.stands_for).sum() for name in ("units", "stake", "uplift", "gain", "cost")},
     )
-    misses = _misses(_rows(measured, wanted, limits), bins)
-    clusters = misses.group_by(*SOURCE, "cluster").aggregate(
-        weights=misses.effect_weight.sum(),
-        weight_squares=(misses.effect_weight**2).sum(),
-        stakes=misses.profit_weight.sum(),
-        stake_squares=(misses.profit_weight**2).sum(),
-        **{name: misses[name].sum() for name in _MISSES},
-    )
-    sums = cluster_variances(clusters, SOURCE, _MISSES, ["weights", "weight_squares", "stakes", "stake_squares"])
+    weights = _weights(seen, bins)
+    seen = joined(seen, weights, on=_BIN)
+    clusters = seen.group_by(*SOURCE, "cluster").aggregate(**weighted_sums(seen, seen.units))
+    sums = cluster_variances(clusters, SOURCE, MISSES, ["weights", "weight_squares", "stakes", "stake_squares"])
     t = _within_limits(_listed(arms, policies), bins, limits)
     t = joined(t, sums, on=SOURCE, how="left")
     t = _expected(joined(joined(t, population(measured), on=["experiment"]), standards, on=["experiment"]))
     best = _best_blanket(t)
-    t = joined(joined(t, best, on=["experiment"]), _shared(clusters, best), on=SOURCE, how="left")
+    t = joined(joined(t, best, on=["experiment"]), _shared(clusters, seen, weights, best), on=SOURCE, how="left")
     return _recommended(_with_intervals(t))
 
 
-def _rows(options: ir.Table, picks: ir.Table, limits: ir.Table) -> ir.Table:
+def _taken(options: ir.Table, picks: ir.Table) -> ir.Table:
     """What each policy takes, blanket rules included."""
-    rows = ibis.union(options.mutate(source=options.option, stands_for=ibis.literal(1.0)).select(*PICKS), picks)
-    t = beside(rows.filter(rows.is_eligible), limits, "cost_weight", "count_weight")
-    return t.select(
-        *(*OPTION, "cluster", "is_out_of_sample", "is_significant", "stands_for", "cost", *AMOUNTS, *EXPECTED.values()),
-        bin=priority_bin(t.gain / weight(t)),
-        stake=t.worth.abs(),
-    )
+    cells = ibis.union(options.mutate(source=options.option, stands_for=ibis.literal(1.0)).select(*PICKS), picks)
+    return cells.filter(cells.is_eligible)
 
 
-def _misses(rows: ir.Table, listed: ir.Table) -> ir.Table:
-    """Each measured unit's weighted misses.
+def _weights(cells: ir.Table, listed: ir.Table) -> ir.Table:
+    """The weight of a measured unit's misses, in each bin.
 
     Only scores made without the unit can match the list's mix. Where a rule also wants training units, all its units
     give the mean miss, and the others only the difference that the mix makes.
     """
-    bins = rows.group_by(*OPTION, "bin", "is_out_of_sample").aggregate(
-        units=rows.count().cast("float64"), stake=rows.stake.sum()
-    )
+    bins = cells.group_by(_BIN).aggregate(units=cells.units.sum(), stake=cells.stake.sum())
     sizes = {"effect": "units", "profit": "stake"}
     seen = bins.group_by(OPTION).aggregate(
         **{f"{name}_all": bins[size].sum() for name, size in sizes.items()},
@@ -125,12 +110,7 @@ def _misses(rows: ir.Table, listed: ir.Table) -> ir.Table:
         for_mix = t[f"{name}_weight"] - ratio(t[f"{name}_listed"], t[f"{name}_out"])
         return ratio(t[f"{name}_listed"], t[f"{name}_all"]) + ibis.ifelse(t.is_out_of_sample, for_mix, 0.0)
 
-    keys = [*OPTION, "bin", "is_out_of_sample"]
-    t = joined(rows, t.select(*keys, **{f"{name}_weight": weighted(name) for name in AMOUNTS}), on=keys)
-    return t.select(
-        *(*SOURCE, "cluster", "effect_weight", "profit_weight"),
-        **{f"{name}_miss": t[f"{name}_weight"] * (t[name] - t[EXPECTED[name]]) for name in AMOUNTS},
-    )
+    return t.select(*_BIN, **{f"{name}_weight": weighted(name) for name in AMOUNTS})
 
 
 def _listed(arms: ir.Table, policies: ir.Table) -> ir.Table:
@@ -186,7 +166,7 @@ def _expected(t: ir.Table) -> ir.Table:
         profit_typical_weight=ratio(t.stake_squares, t.stakes) * t.scale,
         **{name: (t[EXPECTED[name]] + t[f"{name}_shift"]) * t.scale for name in AMOUNTS},
         **{f"{name}_miss": (t[f"{name}_miss"] - t[f"{name}_shift"]).fill_null(0.0) * t.scale for name in AMOUNTS},
-        **{f"{name}_squares": ibis.ifelse(is_empty, 0.0, t[f"{name}_squares"] * t.scale**2) for name in _MISSES},
+        **{f"{name}_squares": ibis.ifelse(is_empty, 0.0, t[f"{name}_squares"] * t.scale**2) for name in MISSES},
         **{f"{name}_shift": ratio(t[f"{name}_shift"], t.treated).fill_null(0.0) for name in AMOUNTS},
     )
 
@@ -198,11 +178,21 @@ def _best_blanket(t: ir.Table) -> ir.Table:
     return t.select("experiment", best_blanket="policy", **{f"best_{name}": name for name in names})
 
 
-def _shared(clusters: ir.Table, best: ir.Table) -> ir.Table:
-    """The sum over clusters of each policy's miss in profit times the best blanket rule's."""
-    blanket = joined(clusters, best.select("experiment", source="best_source"), on=SOURCE, how="semi")
-    t = joined(clusters, blanket.select("experiment", "cluster", other="profit_miss"), on=["experiment", "cluster"])
-    return t.group_by(SOURCE).aggregate(shared=(t.profit_miss * t.other).sum())
+def _shared(clusters: ir.Table, cells: ir.Table, weights: ir.Table, best: ir.Table) -> ir.Table:
+    """The sum over clusters, or over independent units, of each policy's miss in profit times the best blanket's."""
+
+    def of_best(table: ir.Table) -> ir.Table:
+        return joined(table, best.select("experiment", source="best_source"), on=SOURCE, how="semi")
+
+    keys = ["experiment", "cluster"]
+    together = joined(clusters, of_best(clusters).select(*keys, other="profit_miss"), on=keys)
+    keys = [name for name in _BIN if name != "source"]
+    alone = joined(cells.filter(cells.cluster.isnull()), of_best(weights).select(*keys, other="profit_weight"), on=keys)
+    t = ibis.union(
+        together.select(*SOURCE, product=together.profit_miss * together.other),
+        alone.select(*SOURCE, product=alone.profit_miss_squares * alone.profit_weight * alone.other),
+    )
+    return t.group_by(SOURCE).aggregate(shared=t.product.sum())
 
 
 def _with_intervals(t: ir.Table) -> ir.Table:

@@ -21,7 +21,7 @@
 {# Each unit's action under the followed policy, within the limits. #}
 {% macro policy_decisions(plan, rule, basis, units) %}
     {% set must_choose = uplift.must_choose(rule, basis) %}
-    {% set options = uplift.reused_options(plan, basis, units) if must_choose else uplift.priced_options(plan, basis, units) %}
+    {% set options = uplift.options_of(plan, basis, units, is_reused=must_choose) %}
     with reasoned as (
         select
             options.*,

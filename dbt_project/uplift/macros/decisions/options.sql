@@ -1,6 +1,7 @@
 {# What could be done for each unit, priced. A `basis` is what that takes: the `economics`, the score's `pieces`,
    and either a select of a model's `scores`, or the `score_column` of a user-supplied one, or neither.
-   It may have a `rule_sql`, and says whether the experiment `has_one_arm`, which spares grouping by unit. #}
+   It may have a `rule_sql` and a condition that takes a `sample` of the ids,
+   and says whether the experiment `has_one_arm`, which spares grouping by unit. #}
 
 {% macro current_basis(plan) %}
     {% set basis = {'economics': uplift.economics(plan), 'pieces': uplift.step(plan, 'score_pieces'), 'has_one_arm': uplift.treated_arms(plan) | length == 1} %}
@@ -67,16 +68,21 @@
 {% endmacro %}
 
 
-{# The experiment's units. `uplift_unit` tells one unit's rounds apart. #}
-{% macro measured_units(plan, where='true') %}
+{# Tells one unit's rounds apart. #}
+{% macro unit_key(plan, prefix='') -%}
+    {{ uplift.as_text(prefix ~ 'unit_id') ~ " || '|' || " ~ prefix ~ 'round' if plan.assignments.round else prefix ~ 'unit_id' }}
+{%- endmacro %}
+
+
+{# The experiment's units. #}
+{% macro measured_units(plan) %}
     {% set select %}
         select
             *,
             assigned_at as as_of,
-            {{ uplift.as_text('unit_id') ~ " || '|' || round" if plan.assignments.round else 'unit_id' }} as uplift_unit,
+            {{ uplift.unit_key(plan) }} as uplift_unit,
             false as uplift_is_held_out
         from ({{ uplift.step(plan, 'frame') }}) as frame
-        where {{ where }}
     {% endset %}
     {{ return({'sql': select, 'id_kind': uplift.id_kind(plan, 'frame'), 'is_timeless': not plan.assignments.round}) }}
 {% endmacro %}
@@ -118,7 +124,7 @@
 
 {% macro priced_options(plan, basis, units) %}
     {%- set arms = 'select distinct arm from (' ~ basis.pieces ~ ') as pieces' %}
-    {{ uplift.priced_options_query(uplift.candidates(plan, basis, units, arms), basis.pieces, uplift.terms(plan, basis.economics)) }}
+    {{ uplift.priced_options_query(uplift.candidates(plan, basis, units, arms), basis.pieces, uplift.terms(basis.economics)) }}
 {% endmacro %}
 
 
@@ -174,10 +180,10 @@
         select *, {{ uplift.rule_value(basis.rule_sql or 'null') }} as uplift_rule_value, ({{ economics.eligible or 'true' }}
         ) as uplift_is_eligible
         from ({{ rows }}) as units
-        where {{ uplift.one_in(basis.one_in or 1) }}
+        where {{ basis.sample or 'true' }}
     ) as {{ own }}
     {%- if scores and not is_alone %}
-    inner join ({{ scores }}) as scores
+    inner join (select * from ({{ scores }}) as scores where {{ basis.sample or 'true' }}) as scores
         on {{ uplift.same_unit('units.unit_id', units.id_kind, 'scores.unit_id', basis.scores_id_kind) }}
         {{- ' and scores.round = units.round' if plan.assignments.round and not units.is_audience }}
     {%- elif not scores %}
@@ -218,7 +224,7 @@
 {%- endmacro %}
 
 
-{% macro terms(plan, economics) %}
+{% macro terms(economics, audience_units='null') %}
     select
         0 as experiment,
         {{ economics.lower_is_better | lower }} as lower_is_better,
@@ -227,11 +233,10 @@
         {%- for name in ('budget', 'max_count', 'max_share', 'min_return') %}
         {{ uplift.literal(economics[name], 'double') }} as {{ name }},
         {%- endfor %}
-        {{ uplift.unit_count(uplift.decided_units(plan)) }} as audience_units
+        {{ uplift.as_double(audience_units) }} as audience_units
 {% endmacro %}
 
 
 {% macro unit_count(units) -%}
-    {%- set select = 'select ' ~ uplift.as_double('count(*)') ~ ' as units from (' ~ units.sql ~ ') as units where not uplift_is_held_out' -%}
-    {{ uplift.literal(uplift.fetch_once(select)[0].units, 'double') if uplift.is_building() else '(' ~ select ~ ')' }}
+    (select count(*) from ({{ units.sql }}) as units where not uplift_is_held_out)
 {%- endmacro %}

@@ -6,15 +6,16 @@
 
 
 {# The priced options of `units`. Many that need no join are cheaper to price again than to keep. #}
-{% macro reused_options(plan, basis, units) %}
+{% macro options_of(plan, basis, units, is_reused) %}
     {% set options = uplift.priced_options(plan, basis, units) %}
-    {{ return(options if uplift.is_read_alone(basis, units) and uplift.is_large(plan, uplift.count_units(plan)) else uplift.keep(options)) }}
+    {% set is_cheap = uplift.is_read_alone(basis, units) and uplift.is_large(plan, uplift.count_units(plan)) %}
+    {{ return(uplift.keep(options) if is_reused and not is_cheap else options) }}
 {% endmacro %}
 
 
 {# Where a limit on the count stands beside one on money, the allocator's weights have to be searched for. #}
 {% macro weighed_limits(plan, economics, options) %}
-    {% set limits = uplift.round_limits_query(uplift.terms(plan, economics)) %}
+    {% set limits = uplift.round_limits_query(uplift.terms(economics, uplift.unit_count(uplift.decided_units(plan)))) %}
     {% set by_count = economics.max_count is not none or economics.max_share is not none %}
     {% set by_money = economics.budget is not none or economics.min_return is not none %}
     {{ return(uplift.keep(uplift.blended_limits_query(uplift.open_options_query(options), limits) if by_count and by_money else limits)) }}

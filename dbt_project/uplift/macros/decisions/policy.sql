@@ -2,12 +2,10 @@
 
 {# What the policy tree learns from: the expected gain and cost of each arm, for about 30,000 units. #}
 {% macro tree_sample(plan) %}
-    {% set basis = uplift.measured_basis(plan, {'pieces': uplift.step(plan, 'score_pieces')}) %}
     {% set size = [uplift.count_units(plan), 1] | max %}
     {#- Many units are thinned by a quick hash, and few by one that is the same on every warehouse. #}
-    {% set is_sampled = uplift.one_in(size // 30000) if uplift.is_large(plan, size) else uplift.unit_draw('tree:', 'unit_id') ~ ' * ' ~ size ~ ' < 30000' %}
-    {% set select = 'select unit_id, round, uplift_unit, fold from (' ~ uplift.measured_units(plan, is_sampled).sql ~ ') as units' %}
-    {% set units = dict(uplift.measured_units(plan, is_sampled), is_timeless=false) %}
+    {% set sample = uplift.one_in(size // 30000) if uplift.is_large(plan, size) else uplift.unit_draw('tree:', 'unit_id') ~ ' * ' ~ size ~ ' < 30000' %}
+    {% set basis = uplift.measured_basis(plan, {'pieces': uplift.step(plan, 'score_pieces'), 'sample': sample}) %}
     select
         {{ uplift.as_text('sampled.unit_id') }} as unit_id,
         sampled.round,
@@ -16,8 +14,9 @@
         measured.gain,
         measured.cost,
         measured.is_eligible
-    from ({{ uplift.priced_options(plan, basis, units) }}) as measured
-    inner join ({{ select }}) as sampled on sampled.uplift_unit = measured.unit
+    from ({{ uplift.priced_options(plan, basis, uplift.measured_units(plan)) }}) as measured
+    inner join ({{ uplift.deciding_evidence(plan) }} and {{ sample }}) as sampled
+        on sampled.arm = measured.arm and {{ uplift.unit_key(plan, 'sampled.') }} = measured.unit
     where measured.is_scored
 {% endmacro %}
 
@@ -29,53 +28,56 @@
 
 {% macro policy(plan) %}
     {% set basis, units = uplift.bound_to_eligible(plan, uplift.current_basis(plan)) %}
-    {% set options = uplift.reused_options(plan, basis, units) %}
+    {% set options = uplift.options_of(plan, basis, units, is_reused=uplift.has_limits(basis.economics) or not basis.has_one_arm) %}
     {% set limits = uplift.weighed_limits(plan, basis.economics, options) %}
-    {% do uplift.add_part('policy', uplift.valued_policies(plan, basis, units, options, limits)) %}
-    {% do uplift.add_part('spend_curve', uplift.spend_curve(plan, basis, options, limits)) if 'spend_curve' in plan.parts %}
+    {% set listed = {'basis': basis, 'units': units, 'options': options, 'cells': uplift.cells(options, limits)} %}
+
+    {% set basis, units = uplift.measured_basis(plan, basis), uplift.measured_units(plan) %}
+    {% do basis.update({} if basis.has_one_arm else {'cluster': uplift.paired_cluster(plan)}) %}
+    {% set options = uplift.options_of(plan, basis, units, is_reused=not basis.has_one_arm) %}
+    {% set measured = {'basis': basis, 'units': units, 'options': options, 'cells': uplift.cells(options, limits)} %}
+
+    {% do uplift.add_part('policy', uplift.valued_policies(plan, listed, measured, limits)) %}
+    {% do uplift.add_part('spend_curve', uplift.spend_curve(plan, listed, measured, limits)) if 'spend_curve' in plan.parts %}
     {{ uplift.all_parts() }}
 {% endmacro %}
 
 
-{% macro valued_policies(plan, basis, units, options, limits) %}
-    {% set measured_basis = dict(uplift.measured_basis(plan, basis), cluster=uplift.paired_cluster(plan)) %}
-    {% set measured = uplift.reused_options(plan, measured_basis, uplift.measured_units(plan)) %}
+{% macro cells(options, limits) %}
+    {{ return(uplift.keep(uplift.option_cells_query(options, limits))) }}
+{% endmacro %}
+
+
+{# The cells of the options that a policy takes, of the `listed` or the `measured` units. #}
+{% macro picked_cells(plan, rule, population, limits) %}
+    {% set basis = population.basis %}
+    {% if rule.rule_sql %}
+        {% set ruled = dict(basis, rule_sql=(basis.is_measured and rule.held_out_sql) or rule.rule_sql, sample=uplift.one_in(rule.one_in or 1)) %}
+        {{ return(uplift.cells('select * from (' ~ uplift.priced_options(plan, ruled, population.units) ~ ') as options where is_named', limits)) }}
+    {% elif basis.is_measured and uplift.has_limits(basis.economics) %}
+        {#- Under a limit, a unit may get any arm that gains. #}
+        {{ return(population.cells ~ ' where gain > 0') }}
+    {% elif uplift.must_choose(rule, basis) %}
+        {{ return(uplift.cells(uplift.picked_options(rule, basis, population.options, limits), limits)) }}
+    {% endif %}
+    {{ return(uplift.picked_options(rule, basis, population.cells, limits)) }}
+{% endmacro %}
+
+
+{% macro valued_policies(plan, listed, measured, limits) %}
+    {% set basis, picks, wanted = listed.basis, [], [] %}
     {% set named = uplift.named_policies(plan, basis) %}
     {% set policies = uplift.literal_rows(named, uplift.typed(integer='experiment', bigint='source', text='policy kind rule_sql')) %}
-    {% set picks %}
-        select *, 0 as source, 1 as stands_for from ({{ options }}) as options where false
-        {%- for one in named %}
-        union all
-        select *, {{ one.source }} as source, {{ one.one_in or 1 }} as stands_for
-        from (
-            {%- if one.rule_sql %}
-            select * from ({{ uplift.priced_options(plan, dict(basis, rule_sql=one.rule_sql, one_in=one.one_in), units) }}) as options where is_named
-            {%- else %}
-            {{ uplift.picked_options(one, basis, options, limits) }}
-            {%- endif %}
-        ) as picks
-        {%- endfor %}
-    {% endset %}
-    {% set wanted %}
-        select *, 0 as source, 1 as stands_for from ({{ measured }}) as measured where false
-        {%- for one in named %}
-        union all
-        select *, {{ one.source }} as source, 1 as stands_for
-        from (
-            {%- if one.rule_sql %}
-            {%- set ruled = dict(measured_basis, rule_sql=one.held_out_sql or one.rule_sql, one_in=one.one_in) %}
-            {{ uplift.keep('select * from (' ~ uplift.priced_options(plan, ruled, uplift.measured_units(plan)) ~ ') as options where is_named'
-                ~ (' and is_out_of_sample' if one.kind != 'rule' else '')) }}
-            {%- elif uplift.has_limits(plan.economics) %}
-            {#- Under a limit, a unit may get any arm that gains. #}
-            select * from ({{ measured }}) as measured where gain > 0
-            {%- else %}
-            {{ uplift.picked_options(one, measured_basis, measured, none) }}
-            {%- endif %}
-        ) as wanted
-        {{ 'where is_out_of_sample' if one.kind != 'rule' }}
-        {%- endfor %}
-    {% endset %}
+    {% for population, selects in ((listed, picks), (measured, wanted)) %}
+        {% do selects.append('select *, 0 as source, 1 as stands_for from (' ~ population.cells ~ ') as cells where false') %}
+        {% for rule in named %}
+            {% do selects.append('select *, ' ~ rule.source ~ ' as source, ' ~ (rule.one_in or 1) ~ ' as stands_for from ('
+                ~ uplift.picked_cells(plan, rule, population, limits) ~ ') as cells' ~ (' where is_out_of_sample' if rule.kind != 'rule' else '')) %}
+        {% endfor %}
+    {% endfor %}
+    {% set valued = uplift.policy_values_query(
+        listed.cells, picks | join(' union all '), measured.cells, wanted | join(' union all '), basis.pieces, policies, limits, uplift.standards(plan)
+    ) %}
     select
         {%- for name in uplift.policy_values_columns() if name != 'robustness_value' %}
         valued.{{ name }},
@@ -84,7 +86,7 @@
         policies.rule_sql,
         max(case when is_recommended then {{ uplift.recommendation() }} end) over () as recommendation,
         {{ uplift.valuation_columns(plan, basis) }}
-    from ({{ uplift.policy_values_query(options, picks, measured, wanted, basis.pieces, policies, limits, uplift.standards(plan)) }}) as valued
+    from ({{ valued }}) as valued
     left join ({{ policies }}) as policies on policies.policy = valued.policy
 {% endmacro %}
 
@@ -102,13 +104,17 @@
 {% endmacro %}
 
 
-{% macro spend_curve(plan, basis, options, limits) %}
-    {% set steps = uplift.single_steps_query if basis.has_one_arm else uplift.upgrade_steps_query %}
-    {% set measured = 'select * from (' ~ uplift.priced_options(plan, uplift.measured_basis(plan, basis), uplift.measured_units(plan))
-        ~ ') as measured where is_out_of_sample' %}
-    {% set measured = measured if basis.has_one_arm and uplift.is_large(plan, uplift.count_units(plan)) else uplift.keep(measured) %}
-    select *, {{ uplift.valuation_columns(plan, basis) }}
-    from ({{ uplift.spend_curve_query(steps(options, limits), uplift.keep(steps(measured, limits)), measured, limits, uplift.standards(plan)) }}) as curve
+{% macro spend_curve(plan, listed, measured, limits) %}
+    {% set cells, steps = measured.cells ~ ' where is_out_of_sample', [] %}
+    {% if listed.basis.has_one_arm %}
+        {% do steps.extend([uplift.single_steps_query(listed.cells), uplift.single_steps_query(cells)]) %}
+    {% else %}
+        {% for options in (listed.options, measured.options) %}
+            {% do steps.append(uplift.keep(uplift.upgrade_steps_query('select * from (' ~ options ~ ') as options where is_out_of_sample', limits))) %}
+        {% endfor %}
+    {% endif %}
+    select *, {{ uplift.valuation_columns(plan, listed.basis) }}
+    from ({{ uplift.spend_curve_query(steps[0], steps[1], cells, limits, uplift.standards(plan)) }}) as curve
 {% endmacro %}
 
 
@@ -123,7 +129,7 @@
 {% endmacro %}
 
 
-{# Two policies are compared unit by unit. Millions of units are pooled, which moves a standard error by about 0.5%. #}
+{# A unit's several options share their noise. Millions of units are pooled, which moves a standard error by about 0.5%. #}
 {% macro paired_cluster(plan) %}
     {{ return('abs(' ~ uplift.quick_hash('evidence.cluster') ~ ' % 20000)' if uplift.count_units(plan) > 1000000 else 'evidence.cluster') }}
 {% endmacro %}

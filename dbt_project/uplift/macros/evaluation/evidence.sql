@@ -112,8 +112,8 @@
    many, the evidence is a view of them. #}
 {% macro scores_hold_the_evidence(plan) %}
     {% set needs_more = plan.observational or plan.covariate or plan.scores or uplift.is_clustered(plan) or uplift.has_arm_sets(plan) %}
-    {{ return(plan.trains and plan.scoring == 'python' and not needs_more and uplift.is_building() and not uplift.is_cross_fitted(plan)
-        and uplift.is_large(plan, uplift.count_rows(uplift.deciding_rows(plan, 'scores')))) }}
+    {{ return(plan.trains and plan.scoring == 'python' and not (needs_more or plan.assignments.dose or uplift.is_cross_fitted(plan))
+        and uplift.is_building() and uplift.is_large(plan, uplift.count_rows(uplift.deciding_rows(plan, 'scores')))) }}
 {% endmacro %}
 
 

@@ -3,6 +3,7 @@
 {# Adds the parts `ranges` and `metrics`, and gives what `measure_metrics` gives. #}
 {% macro add_rankings(plan) %}
     {% set evidence = uplift.step(plan, 'evidence') ~ ' where is_ranked' %}
+    {% set is_paired = (uplift.learner_names(plan) + plan.scores) | length > 1 %}
     {% set select %}
         select
             ranking,
@@ -17,8 +18,13 @@
         group by ranking
     {% endset %}
     {% set rankings, units = uplift.keep(select), evidence ~ ' and score is not null' %}
+    {% if is_paired and uplift.scores_hold_the_evidence(plan) %}
+        {#- The view joins a later model's scores to the first's predictions, which is better done once. #}
+        {% set columns = 'ranking, side, score, outcome, probability, outcome_control, outcome_treated, cluster' %}
+        {% set kept = uplift.keep('select ' ~ columns ~ ' from (' ~ units ~ ') as units') %}
+        {% set units = 'select * from (select *, cluster as unit_id from (' ~ kept ~ ') as kept) as units where true' %}
+    {% endif %}
     {% set sample = uplift.sample_condition(plan, rankings) %}
-    {% set is_paired = (uplift.learner_names(plan) + plan.scores) | length > 1 %}
     {% set found = uplift.measure_metrics(plan, uplift.measure_rankings(plan, units, rankings), units ~ ' and ' ~ sample if is_paired) %}
     {% set ranges %}
         select rankings.model, rankings.arm, rankings.model_version, {{ uplift.built_at() }} as built_at, effects.*
