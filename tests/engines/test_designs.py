@@ -4,7 +4,7 @@ import pytest
 
 from tests.engines.servers import server
 from tests.engines.shops import DUCKDB, Shop, assert_same
-from tests.engines.windows import models_that_sort_all_units
+from tests.engines.windows import models_that_sort_all_units, recorded_statements
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
 from uplift_engine.project.connection import open_warehouse
@@ -84,7 +84,8 @@ def shops(request, tmp_path_factory):
             uplift("sync", shops[0].folder)
             shops[0].project.run("--empty")
         for shop in shops:
-            uplift("build", shop.folder)
+            with recorded_statements() as shop.statements:
+                uplift("build", shop.folder)
         yield shops
 
 
@@ -96,7 +97,7 @@ def test_the_results_are_the_same(shops, view):
 def test_no_window_sorts_all_units_in_one_of_sparks_tasks(shops):
     dialect = shops[0].output["type"]
     numbering_clusters = {"rounds_evidence", "rounds_split_medians"}
-    sorting = models_that_sort_all_units(shops[0].project, dialect)
+    sorting = models_that_sort_all_units(shops[0].project, shops[0].statements, dialect)
     assert sorting == (set() if dialect == "spark" else numbering_clusters)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.engines.servers import server
 from tests.engines.shops import ARM, DUCKDB, PLAN, Shop, assert_same, demo_experiment
-from tests.engines.windows import models_that_sort_all_units
+from tests.engines.windows import models_that_sort_all_units, recorded_statements
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
 from uplift_engine.engines.rows import Rows
@@ -66,7 +66,8 @@ def shop(request, tmp_path_factory, reference):
         with open_warehouse(shop.project) as warehouse:
             copy = models.drop_columns("scores_sql").append_column("scores_sql", [selects])
             warehouse.write(warehouse.relation("cart_reminder_model"), copy)
-        shop.summary = uplift("build", folder)
+        with recorded_statements() as shop.statements:
+            shop.summary = uplift("build", folder)
         yield shop
 
 
@@ -120,7 +121,7 @@ def test_the_sessions_time_zone_has_no_say(shop):
 
 
 def test_no_window_sorts_all_units_in_one_place(shop):
-    assert models_that_sort_all_units(shop.project, shop.output["type"]) == set()
+    assert models_that_sort_all_units(shop.project, shop.statements, shop.output["type"]) == set()
 
 
 def test_the_summary_and_the_report_are_the_same(shop, reference):

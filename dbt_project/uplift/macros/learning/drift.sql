@@ -43,7 +43,7 @@
     {%- endset %}
     select kind, name, nullif(arm, '') as arm, units, psi, status, training_missing_share, missing_share, model_version
     from ({{ uplift.drift_query(bins) }}) as drift
-    cross join (select max(model_version) as model_version from {{ uplift.step_relation(plan, 'model') }} as stored) as binned
+    cross join (select max(model_version) as model_version from ({{ uplift.step(plan, 'model') }}) as stored) as binned
     {#- A run that was cut short can leave one model's scores beside another's bins. #}
     where model_version = (select max(scores.model_version) from ({{ scores }}) as scores)
 {% endmacro %}

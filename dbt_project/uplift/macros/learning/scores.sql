@@ -104,7 +104,7 @@
 
 
 {% macro newest_models(plan, columns) %}
-    {%- set store = uplift.step_relation(plan, 'model') %}
-    select {{ columns }} from {{ store }} as stored
-    where model_version = (select max(model_version) from {{ store }} as versions)
+    {%- set store = uplift.step(plan, 'model') %}
+    select {{ columns }} from ({{ store }}) as stored
+    where model_version = (select max(model_version) from ({{ store }}) as versions)
 {% endmacro %}
