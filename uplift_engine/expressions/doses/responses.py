@@ -41,22 +41,18 @@ def unit_slopes(grid: ir.Table) -> ir.Table:
         residual=grid.residual.max(),
         level_outcome=(grid.expected_outcome + grid.residual).max(),
     )
-    t = t.mutate(spread=_.squares - _.mean_dose * _.mean_dose)
+    t = t.mutate(spread=_.squares - _.mean_dose * _.mean_dose, is_higher=(_.dose > _.mean_dose).fill_null(False))
+    # An aggregate, since a window over all units would run in one task.
+    share = t.is_higher.cast("int32").mean(where=~t.split.isin(["audience", "final"]))
+    overall = t.aggregate(mean_spread=t.spread.mean(), share=share.clip(LEAST_SIDE, 1 - LEAST_SIDE))
+    t = t.cross_join(overall.view())
     t = t.mutate(
         # In single precision, equal responses have equal slopes in whichever order they were summed.
         slope=ratio(t.products - t.mean_dose * t.mean_effect, t.spread).fill_null(0.0).cast("float32").cast("float64"),
         correction=ratio(
-            (t.dose - t.mean_dose) * t.residual, ibis.greatest(t.spread, t.spread.mean().over() * LEAST_SPREAD)
+            (t.dose - t.mean_dose) * t.residual, ibis.greatest(t.spread, t.mean_spread * LEAST_SPREAD)
         ).fill_null(0.0),
-        is_higher=(t.dose > t.mean_dose).fill_null(False),
     )
-    share = (
-        t.is_higher.cast("int32")
-        .mean(where=~t.split.isin(["audience", "final"]))
-        .over()
-        .clip(LEAST_SIDE, 1 - LEAST_SIDE)
-    )
-    t = t.mutate(share=share)
     return t.select(
         *(*UNIT, "slope", "baseline", "outcome_lowest", "level", "received_probability", "level_outcome", "is_higher"),
         side_probability=ibis.ifelse(t.is_higher, t.share, 1 - t.share),
