@@ -59,7 +59,7 @@ def built(tmp_path_factory):
         },
         "capped": {
             "assignments": assignments,
-            "outcome": {"column": "renewed"},
+            "outcome": {"column": "renewed", "if_missing": "leave_out"},
             "features": [{"static": True, "columns": ["kind"]}],
             "attributes": [{"static": True, "columns": ["region"]}],
             "segments": ["region"],

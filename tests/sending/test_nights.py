@@ -115,7 +115,7 @@ def test_a_round_spares_whoever_opted_out_since_the_run_and_is_the_only_list(cam
     [verdict] = campaign.rows("uplift_verdict", "experiment = 'mail'").itertuples()
     assert (verdict.round, verdict.treated_units, verdict.evidence) == ("now", len(campaign.picked()), "supported")
     # The round extends the confirmation, which is not over until its window has closed.
-    assert set(campaign.rows("uplift_confirmation", "experiment = 'mail'").status) == {"incomplete"}
+    assert set(campaign.rows("mail_verdict", "part = 'confirmation'").status) == {"incomplete"}
 
 
 def test_a_round_within_another_ones_window_is_refused(campaign):

@@ -1,5 +1,7 @@
 """What leaves the warehouse for training."""
 
+from types import SimpleNamespace
+
 import duckdb
 import numpy as np
 import pytest
@@ -58,7 +60,7 @@ def test_within_the_limit_every_row_is_read_without_a_weight(session, units):
 
 
 def test_the_budget_and_the_hungriest_learner_set_the_limit():
-    plan, wide = {"training_memory_mb": 1000}, list(map(str, range(500)))
+    plan, wide = SimpleNamespace(training_memory_mb=1000), list(map(str, range(500)))
     assert wanted_rows(plan, COLUMNS, ["response", "auto"]) == 400_000
     assert wanted_rows(plan, COLUMNS, ["auto", "t"]) == 31_250_000
     assert wanted_rows(plan, wide, ["auto"]) == 250_000

@@ -96,11 +96,11 @@ def test_new_training_rows_retrain_unless_that_is_manual(shop):
     assert set(shop.query("from once_scores").model_version) == {before[-1] + 1}
 
 
-def test_a_guard_keeps_the_previous_tables_and_shows_its_offenders(shop):
-    frame, before = shop.query("from once_frame order by unit_id"), scores(shop)
+def test_a_guard_empties_the_frame_keeps_the_scores_and_shows_its_offenders(shop):
+    before = scores(shop)
     shop.load(log=pd.concat([LOG, LOG[:100].assign(arm=np.where(LOG.arm[:100] == "a", "b", "a"))]))
     assert "100 units seen in two arms" in shop.failure(*ONE_OFF)
-    pd.testing.assert_frame_equal(shop.query("from once_frame order by unit_id"), frame)
+    assert shop.query("from once_frame").empty
     pd.testing.assert_frame_equal(scores(shop), before)
     assert (
         shop.query("from uplift_checks where experiment = 'once' and status = 'fail'").check_name.item()
