@@ -12,3 +12,8 @@ BOUNDS = ("", "_low", "_high")  # the endings of an estimate's column and of its
 MAX_EXTREMES = 5  # any more are the shape of the distribution
 MIN_SMALLER_RESPONSES = 20  # among fewer, one often stands out
 POLICY_FORMAT = 2  # in format 1, a frozen policy's calibration has no line, which leaves the scores as they are
+
+
+def most_copied_rows(columns: int) -> int:
+    """A table with more is read where it lies, if it can be."""
+    return min(MAX_CROSS_FITTED, 20_000_000 // max(columns, 1))

@@ -45,6 +45,7 @@
   "folds": 5,
   "policy_format": 2,
   "max_small_units": 400000,
+  "max_copied_units": 400000,
   "max_arms": 100,
   "max_levels": 50,
   "min_training_units": 20,
@@ -54,4 +55,4 @@
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum 4a21f1da44a1. #}
+{# Written by uplift, checksum 99ddb6b734ee. #}

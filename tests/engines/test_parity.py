@@ -20,6 +20,7 @@ from uplift_engine.steps.training import train_if_needed
 pytestmark = pytest.mark.slow
 
 RANKING = ["model", "arm"]
+STEPS = ("model", "scores", "audience_scores", "decisions")  # from a stored model to the list
 KEYS = {
     "uplift_checks": ["check_name"],
     "uplift_balance": ["feature", "level", "arm"],
@@ -150,7 +151,7 @@ def test_export_writes_the_relations(shop, tmp_path):
 
 def test_plain_dbt_scores_from_the_stored_model_and_the_shared_views_stay(shop):
     before = shop.rows("uplift_scores")
-    shop.project.run("--full-refresh", "--select", *(f"cart_reminder_{s}" for s in ("model", "scores", "decisions")))
+    shop.project.run("--full-refresh", "--select", *(f"cart_reminder_{s}" for s in STEPS))
     after = shop.rows("uplift_scores")
     assert after.built_at.min() > before.built_at.max()
     assert_same(after, before, KEYS["uplift_scores"])

@@ -17,7 +17,7 @@ UNITS = (
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):
-    monkeypatch.setattr(loading, "LARGEST_COPIED", 2)
+    monkeypatch.setattr(loading, "most_copied_rows", lambda columns: 2)
     connection = duckdb.connect()
 
     def kinds(rows, roles=ROLES, audience=None):

@@ -216,7 +216,7 @@ def test_rows_without_an_id_keep_their_split_key_in_any_order(tmp_path):
 
 
 def test_a_thousand_columns_need_no_more_memory_than_analyze_allows(tmp_path):
-    names, connection = [f"x{number}" for number in range(1000)], duckdb.connect(config=duckdb_settings(None))
+    names, connection = [f"x{number}" for number in range(1000)], duckdb.connect(config=duckdb_settings(None, 1000))
     rows = [names, ["NA"] * 1000, [f"{number}.25" for number in range(1000)]]
     path = saved(tmp_path, "\n".join(map(",".join, rows)))
     load_file(connection, path, dict.fromkeys(names, "feature"))

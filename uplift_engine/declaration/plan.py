@@ -15,6 +15,7 @@ from uplift_engine.conventions import (
     MAX_LEVELS_REPORTED,
     MIN_TRAINING_UNITS,
     POLICY_FORMAT,
+    most_copied_rows,
 )
 from uplift_engine.declaration.experiment import Experiment, validate
 
@@ -77,6 +78,7 @@ class Plan(Experiment):
             "folds": FOLDS,
             "policy_format": POLICY_FORMAT,
             "max_small_units": MAX_CROSS_FITTED,
+            "max_copied_units": most_copied_rows(len(self.column_names)),
             "max_arms": MAX_ARMS,
             "max_levels": MAX_LEVELS_REPORTED,
             "min_training_units": MIN_TRAINING_UNITS,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import duckdb
 
+from uplift_engine.conventions import most_copied_rows
 from uplift_engine.errors import UpliftError
 from uplift_engine.files.cells import Rows, is_parquet, name_key, open_cells, read_header
 from uplift_engine.files.notation import Notation
@@ -20,7 +21,6 @@ from uplift_engine.tables import require_columns
 SCHEMA = "uplift_files"
 ROW_NUMBER = "uplift_row"  # the unit's id where the file has none
 SPLIT_KEY = "uplift_split_key"  # the same for a row wherever in the file it stands
-LARGEST_COPIED = 400_000  # rows; a larger Parquet file with ids is read in place
 
 
 class Audience(NamedTuple):
@@ -47,6 +47,12 @@ def other_columns(path: Path, named: Collection[str]) -> list[str]:
     require_columns(header, [name for name in named if name_key(name) not in map(name_key, header)])
     taken = {"", *map(name_key, named)}
     return [name.strip() for name in header if name_key(name) not in taken]
+
+
+def most_columns(connection: duckdb.DuckDBPyConnection) -> int:
+    """Of the files that are loaded already."""
+    widest = "select coalesce(max(column_index), 0) from duckdb_columns() where schema_name = ?"
+    return connection.execute(widest, [SCHEMA]).fetchall()[0][0]
 
 
 def load_files(connection: duckdb.DuckDBPyConnection, files: Files, experiment: str) -> None:
@@ -88,7 +94,7 @@ def _load(
         if not is_parquet(path):
             cells = cells.filter(" or ".join(f"trim({source}) <> ''" for source in sources.values()))
         rows = cells.select(", ".join(f"{source} as {quote(name)}" for name, source in sources.items()))
-        in_place = is_parquet(path) and "id" in roles.values() and len(rows) > LARGEST_COPIED
+        in_place = is_parquet(path) and "id" in roles.values() and len(rows) > most_copied_rows(len(roles))
         rows, found = typed(rows, roles, files.notation, in_place)
         rows = with_one_spelling(rows, [name for name in found if found[name] == "category"], experiment)
         if files.arm_and_outcome:

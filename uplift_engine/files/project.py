@@ -12,7 +12,7 @@ import duckdb
 import yaml
 
 from uplift_engine.errors import UpliftError
-from uplift_engine.files.loading import SCHEMA, Files, load_files
+from uplift_engine.files.loading import SCHEMA, Files, load_files, most_columns
 from uplift_engine.files.profile import duckdb_settings, is_ours, write_profile
 from uplift_engine.project.dbt import Project
 from uplift_engine.project.generated_files import require_untouched, write_signed
@@ -36,10 +36,11 @@ def file_project(
     with _connect(folder / ".lock.duckdb"):  # DuckDB's lock names its holder, and ends with the process
         experiments = _earlier(folder) | {name: declared}
         with _connect(folder / "warehouse.duckdb") as connection:
-            for setting, value in duckdb_settings(memory).items():
-                connection.execute(f"set {setting} = {text(value)}")
+            settings = duckdb_settings(memory, max(len(files.roles), most_columns(connection)))
+            for setting, value in settings.items():
+                connection.execute(f"set {setting} = {text(str(value))}")
             _while_dbt_loads(connection, lambda: load_files(connection, files, name))
-        write_profile(folder / "profiles.yml", duckdb_settings(memory))
+        write_profile(folder / "profiles.yml", settings)
         create_project(folder, experiments, _MEND)
         inputs = (each[key] for each in experiments.values() for key in ("assignments", "audience") if key in each)
         tables = {"sources": [{"name": SCHEMA, "tables": [{"name": each["source"][-1]} for each in inputs]}]}

@@ -4,7 +4,7 @@
     {% set draws = 'count(distinct cluster_id)' if uplift.is_clustered(plan) else 'count(*)' %}
     {% set units = uplift.compared_units(plan, 'target_probability') %}
     {% set values %}
-        with sampled as (
+        with sampled as {{ uplift.not_materialized() }} (
             {#- More than this many units an arm cannot show a difference that is large enough to matter. #}
             select
                 units.*,

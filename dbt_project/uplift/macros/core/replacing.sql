@@ -10,6 +10,21 @@
 {% endmaterialization %}
 
 
+{# DuckDB 2.0 takes many minutes to place hundreds of a view's columns among its joins. This ends with the run. #}
+{% macro spare_wide_views(plan) %}
+    {% if target.type == 'duckdb' and plan.columns | length > 30 and uplift.is_building() %}
+        {% set select %}
+            select concat_ws(',', nullif(current_setting('disabled_optimizers'), ''), name) as names
+            from duckdb_optimizers()
+            where name = 'projection_placement' and not contains(current_setting('disabled_optimizers'), name)
+        {% endset %}
+        {% for row in uplift.fetch(select) %}
+            {% do run_query('set disabled_optimizers = ' ~ uplift.text(row.names)) %}
+        {% endfor %}
+    {% endif %}
+{% endmacro %}
+
+
 {% macro replace_relation(type) %}
     {% set old, new = load_cached_relation(this), this.incorporate(type=type) %}
     {{ run_hooks(pre_hooks, inside_transaction=false) }}

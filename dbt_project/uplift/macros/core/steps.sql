@@ -5,6 +5,7 @@
     {%- if name in ('scores', 'evidence', 'evaluation') and uplift.is_unchanged(plan) -%}
         {{ return('-- uplift: unchanged') }}
     {%- endif -%}
+    {%- do uplift.spare_wide_views(plan) -%}
     {%- set state = uplift.start_step(can_write=uplift.is_running() and model.resource_type == 'model') -%}
     {%- set select = caller() -%}
     {{ '-- uplift: view' if state.is_view }}

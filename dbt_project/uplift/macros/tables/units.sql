@@ -4,7 +4,7 @@
     {% set distinct_rows = uplift.count_if_distinct(plan.assignments) %}
     {% set logged = 'select * from (' ~ uplift.first_assignments(plan, distinct_rows) ~ ') as log' %}
     {% set is_joined = plan.outcome.unit or plan.inputs | selectattr('unit') | list %}
-    {% if distinct_rows and uplift.is_large(plan, distinct_rows) and not is_joined %}
+    {% if distinct_rows and distinct_rows > plan.max_copied_units and not is_joined %}
         {% do uplift.as_view() %}
     {% elif is_joined or not distinct_rows %}
         {% set logged = uplift.keep(logged) %}
@@ -27,7 +27,7 @@
 {% endmacro %}
 
 
-{# Large experiments have a holdout, and are not copied where they can be read in place. #}
+{# Large experiments have a holdout, and some of their results rest on samples. #}
 {% macro is_large(plan, units) %}
     {{ return(units > plan.max_small_units) }}
 {% endmacro %}
