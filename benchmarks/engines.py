@@ -112,7 +112,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with TemporaryDirectory() as name:
         folder = Path(name)
-        with server(arguments.warehouse, folder, is_small=False) as output:
+        with server(arguments.warehouse, folder, tuning={}) as output:
             measure(Shop(folder, output, {}), arguments.sizes)
 
 

@@ -75,6 +75,7 @@ def test_names_in_options_and_a_missing_arm(small, tmp_path):
         uplift("analyze", *small, "--outcome", "ARM")
 
 
+@pytest.mark.slow
 def test_an_experiment_that_never_passed_its_checks_holds_back_no_other(small, tmp_path):
     for name, features in (("bad", "y"), ("good", "zip")):
         with pytest.raises(UpliftError, match="bad was stopped by its checks"):

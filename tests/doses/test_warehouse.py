@@ -6,6 +6,8 @@ from benchmarks.doses_world import FEATURES, campaign, true_effect
 from tests.support.projects import Shop, public_data, query, uplift
 from uplift_engine.learners import storage
 
+pytestmark = pytest.mark.slow
+
 COST, BUDGET = 0.2, 500
 
 
@@ -166,7 +168,6 @@ def test_doses_that_cannot_be_analysed_stop_the_run(tmp_path, users):
     }
 
 
-@pytest.mark.slow
 def test_thorntons_incentives_rise_and_flatten(tmp_path):
     file = public_data("thornton_hiv.csv.gz")
     uplift(
@@ -179,7 +180,6 @@ def test_thorntons_incentives_rise_and_flatten(tmp_path):
     assert response.marginal_effect[0] > 0.5 and abs(response.marginal_effect[response.dose > 1.5]).max() < 0.1
 
 
-@pytest.mark.slow
 def test_rounds_of_events_a_pending_experiment_and_a_tiny_one(tmp_path):
     rng, units = np.random.default_rng(0), 1_500
     sends = pd.DataFrame({"id": np.tile(range(units), 2), "week": np.repeat(["w1", "w2"], units)})

@@ -13,13 +13,16 @@ import pytest
 # Far from UTC, and with summer time, so that a session's zone would show in the results.
 SESSION_ZONE = "America/Los_Angeles"
 # On few rows, generating and optimising code costs more than it saves.
+_JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 FOR_FEW_ROWS = {
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-    "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} -Xms2g",
+    "spark.executor.extraJavaOptions": _JAVA_OPTIONS,
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.constraintPropagation.enabled": "false",
 }
+# Each further Java process loads and compiles Spark anew, so only the demo runs on executors of its own.
+IN_ONE_PROCESS = {"spark.master": "local[2]", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
 
 
 def require(is_present, what):
@@ -53,8 +56,8 @@ def postgres_server():
 
 
 @contextmanager
-def spark_cluster(folder, is_small=True):
-    """Two executor processes. The engine starts the session, from the profile."""
+def spark_cluster(folder, tuning):
+    """Two executor processes, unless `tuning` says otherwise. The engine starts the session, from the profile."""
     require(shutil.which("java"), "Java")
     from pyspark.sql import SparkSession
 
@@ -78,11 +81,11 @@ def spark_cluster(folder, is_small=True):
         patch.setenv("SPARK_LOCAL_HOSTNAME", "localhost")
         try:
             profile = {"type": "spark", "method": "session", "host": "localhost", "schema": "shop"}
-            yield profile | {"server_side_parameters": settings | (FOR_FEW_ROWS if is_small else {})}
+            yield profile | {"server_side_parameters": settings | tuning}
         finally:
             if session := SparkSession._instantiatedSession:
                 session.stop()
 
 
-def server(kind, folder, is_small=True):
-    return postgres_server() if kind == "postgres" else spark_cluster(folder, is_small)
+def server(kind, folder, tuning=FOR_FEW_ROWS | IN_ONE_PROCESS):
+    return postgres_server() if kind == "postgres" else spark_cluster(folder, tuning)

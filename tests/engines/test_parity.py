@@ -7,7 +7,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from tests.engines.servers import server
+from tests.engines.servers import FOR_FEW_ROWS, server
 from tests.engines.shops import ARM, DUCKDB, PLAN, Shop, assert_same, demo_experiment
 from tests.engines.windows import models_that_sort_all_units, recorded_statements
 from tests.support.projects import uplift
@@ -60,7 +60,7 @@ def shop(request, tmp_path_factory, reference):
     """It trains nothing: DuckDB's stored models are copied in, with their SQL in this warehouse's spelling."""
     folder, models = tmp_path_factory.mktemp(request.param), stored_models(reference)
     selects = [translate_text(sql, request.param) for sql in models["scores_sql"].to_pylist()]
-    with server(request.param, folder) as output:
+    with server(request.param, folder, FOR_FEW_ROWS) as output:
         shop = declared(folder, output)
         uplift("sync", folder)
         shop.project.run("--empty")

@@ -19,6 +19,8 @@ from tests.support.projects import query, uplift
 from uplift_engine.learners.estimators import FittedEstimator
 from uplift_engine.project.dbt import Project
 
+pytestmark = pytest.mark.slow
+
 UNITS = 2000
 TEXT = """it's "é" \\ \\' {{ 1 + 1 }} {% endif %} {# </script> -- $x %s"""
 CONTROL, TREATED, KEEN, COOL = f"no {TEXT}", f"={TEXT}", f"@{TEXT}\nline", "冷たい\\"

@@ -10,6 +10,8 @@ from tests.faults import stored_campaign
 from tests.support.projects import Shop, uplift
 from uplift_engine import UpliftError
 
+pytestmark = pytest.mark.slow
+
 UNITS = 12_000
 MAIL = "it's {{ mail }}"
 CAMPAIGN = stored_campaign.CAMPAIGN | {

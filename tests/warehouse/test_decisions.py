@@ -135,6 +135,7 @@ def test_the_spend_curve_passes_through_the_targeted_policy(shop):
     assert at_budget == pytest.approx(policies(shop, "offers").profit_per_unit["targeted"] * 30_000, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_round_never_passes_the_budget(shop):
     uplift("freeze", shop.folder, "--experiment", "offers", "--name", "v1")
     round_one = ("--experiment", "offers", "--round", "1", "--policy", "v1")

@@ -8,6 +8,8 @@ from tests.support.projects import Shop, public_data, query, uplift
 from uplift_engine import UpliftError
 from uplift_engine.expressions.observational import robustness_value
 
+pytestmark = pytest.mark.slow
+
 
 def experiment(features=("activity", "tenure"), attribute="last_year", **more):
     return {
@@ -72,7 +74,6 @@ def test_a_confounder_of_the_robustness_value_just_erases_the_effect():
     assert 2.5 * share / np.sqrt(1 - share) == pytest.approx(0.7)
 
 
-@pytest.mark.slow
 def test_lalonde(tmp_path):
     experiment = pd.read_csv(public_data("nsw_mixtape.csv.gz"))
     pd.concat([experiment.query("treat == 1"), pd.read_csv(public_data("cps_mixtape.csv.gz"))]).to_csv(
@@ -99,7 +100,6 @@ def test_lalonde(tmp_path):
     assert 0 < query(tmp_path, "from uplift_sensitivity").robustness_value.item() < 0.2
 
 
-@pytest.mark.slow
 def test_estimates_and_their_errors_are_those_of_an_oracle():
     """Paired on the same draws, a few runs show a bias that a count of covering intervals would need hundreds for."""
     draws = estimates(20)

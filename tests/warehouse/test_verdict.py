@@ -142,6 +142,7 @@ def analyze(file, folder, *options):
     return query(folder, "from uplift_verdict").iloc[0]
 
 
+@pytest.mark.slow
 def test_a_files_audience_is_listed_and_no_unit_is_judged_by_its_own_outcome(tmp_path):
     units = customers(3000, 0, lean=0.5).query("arm != 'mail'").assign(stayed=lambda table: 1 - table.y)
     changed = units.assign(stayed=units.stayed.where(units.id != units.id.iloc[0], 1 - units.stayed))
