@@ -7,7 +7,8 @@ __version__ = "0.3.0"
 
 # Imported on first use, so that the command line starts without loading Ibis or LightGBM.
 _HOMES = {
-    "charts": "uplift_engine.report.notebook",
+    "analyze": "uplift_engine.api.analysis",
+    "charts": "uplift_engine.api.charts",
     "evaluate": "uplift_engine.api.evaluation",
     "fit": "uplift_engine.api.fitting",
     "load": "uplift_engine.api.fitting",

@@ -50,9 +50,9 @@
   "max_levels": 50,
   "min_training_units": 20,
   "steps": ["spec", "units", "checks", "frame", "audience", "model", "scores", "audience_scores", "evidence", "evaluation", "tree", "policy", "history", "decisions", "verdict"],
-  "parts": {"checks": "checks", "balance": "checks", "fingerprint": "checks", "arms": "evaluation", "effects": "evaluation", "ranges": "evaluation", "metrics": "evaluation", "clan": "evaluation", "score_pieces": "evaluation", "tree_sample": "evaluation", "policy": "policy", "spend_curve": "policy", "verdict": "verdict", "confirmation": "verdict"},
+  "parts": {"checks": "checks", "balance": "checks", "fingerprint": "checks", "arms": "evaluation", "effects": "evaluation", "feature_bins": "evaluation", "ranges": "evaluation", "metrics": "evaluation", "clan": "evaluation", "score_pieces": "evaluation", "tree_sample": "evaluation", "policy": "policy", "spend_curve": "policy", "verdict": "verdict", "confirmation": "verdict"},
   "problems": []
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum 99ddb6b734ee. #}
+{# Written by uplift, checksum 56771f9c684c. #}

@@ -63,6 +63,7 @@ KEYS = {
     "uplift_average_effects": ["experiment", "arm"],
     "uplift_arm_comparisons": ["experiment", "arm", "rival"],
     "uplift_segment_effects": ["experiment", "arm", "segment", "level"],
+    "uplift_feature_effects": ["experiment", "arm", "feature", "bin"],
     "uplift_scores": [*RANKING, "unit_id", "round"],
     "uplift_gain_curve": [*RANKING, "share"],
     "uplift_metrics": [*RANKING, "metric"],

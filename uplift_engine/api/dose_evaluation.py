@@ -37,6 +37,9 @@ class DoseEvaluation:
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("_marginal"), name)
 
+    def __repr__(self) -> str:
+        return repr(self._marginal)
+
     def dose_response(self) -> pa.Table:
         """The average effect of each dose against the lowest, as in `uplift_dose_response`."""
         return self._response

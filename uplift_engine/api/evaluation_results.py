@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from uplift_engine.api.evaluation_data import Roles, Study, encoded, finite_or_null, is_number
 from uplift_engine.api.evaluation_stages import CLUSTERED, WHOLE_RANGE, Stages
-from uplift_engine.conventions import MAX_LEVELS_REPORTED
+from uplift_engine.conventions import BOUNDS, MAX_LEVELS_REPORTED
 from uplift_engine.errors import UpliftError
 from uplift_engine.tables import arm_label
 
@@ -58,10 +58,7 @@ class Evaluation:
 
     def bucket_effects(self, buckets: int | None = 10) -> pa.Table:
         """Predicted against measured effect in equal buckets; None gives every number of buckets."""
-        table = self._of_scores("bucket_effects", "buckets", "bucket")
-        if buckets not in [*(choices := pc.unique(table["buckets"]).to_pylist()), None]:
-            raise UpliftError(f"buckets is {buckets!r}. Choose from {choices}.")
-        return table if buckets is None else table.filter(pc.field("buckets") == buckets)
+        return with_buckets(self._of_scores("bucket_effects", "buckets", "bucket"), buckets)
 
     def gain_curve(self) -> pa.Table:
         return self._of_scores("gain_curve", "share")
@@ -136,6 +133,23 @@ class Evaluation:
         stages = self._grouped(units, [(0, index) for index in range(len(pairs))])
         return self._table(stages, "arm_contrasts", [{"arm": arm, "rival": rival} for arm, rival in pairs])
 
+    def __repr__(self) -> str:
+        from uplift_engine.report.words import with_range
+
+        lines = [
+            f"Effect of {row['arm']}: {with_range(row, 'effect', 1)}" for row in self.average_effects().to_pylist()
+        ]
+        areas = self.metrics().filter(pc.field("metric") == "rate_qini").to_pylist() if self._labels else []
+        for row in areas:
+            area = with_range({f"area{end}": row[end[1:] or "value"] for end in BOUNDS}, "area", 1)
+            lines.append(f"rate_qini of {row['model']} for {row['arm']}: {area}")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        from uplift_engine.api.charts import in_notebook, of_evaluation
+
+        return in_notebook(repr(self), of_evaluation(self) if self._labels else [])
+
     def _ranked_units(self) -> list[str]:
         study = self._study
         return [study.units(i, label["arm"], study.control, label["model"]) for i, label in enumerate(self._labels)]
@@ -203,6 +217,12 @@ class Evaluation:
     def _require(what: str, given: Sequence[Any]) -> None:
         if not given:
             raise UpliftError(f"This result needs {what}. Pass that to `evaluate`.")
+
+
+def with_buckets(table: pa.Table, buckets: int | None) -> pa.Table:
+    if (choices := pc.unique(table["buckets"]).to_pylist()) and buckets not in [*choices, None]:
+        raise UpliftError(f"buckets is {buckets!r}. Choose from {choices}.")
+    return table if buckets is None else table.filter(pc.field("buckets") == buckets)
 
 
 def _rows(rows: Sequence[tuple[int, ...]], columns: str) -> str:

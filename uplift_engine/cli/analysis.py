@@ -1,10 +1,8 @@
 """`uplift analyze`: declares one file as an experiment of a small dbt project, and builds it."""
 
 import csv
-import re
 from pathlib import Path
 from typing import Annotated, Any
-from unicodedata import normalize
 
 import typer
 
@@ -95,85 +93,58 @@ def analyze(
     """Analyse an experiment in one file, and say whom to treat."""
     from uplift_engine.cli.building import build_project
     from uplift_engine.declaration.decisions import EVERY_ARM
-    from uplift_engine.files import loading
+    from uplift_engine.files.analysis import FileAnalysis
     from uplift_engine.files.cells import name_key
-    from uplift_engine.files.notation import MISSING, Notation
+    from uplift_engine.files.loading import other_columns
+    from uplift_engine.files.notation import Notation
     from uplift_engine.files.project import file_project
-    from uplift_engine.files.types import Role
 
-    if (arm, control).count(None) != (2 if dose else 0):
-        raise UpliftError("Name the treatment with both --arm and --control or, if it is an amount, with --dose alone.")
-    costs = [each if "=" in each else f"{EVERY_ARM}={each}" for each in cost or []]
-    feature_names, score_names, segment_names = _split(features), _split(score), _split(segments)
+    feature_names = _split(features)
     if (all_features and features) or (exclude and not all_features):
         raise UpliftError("Name the features with --features, or take --all-features and --exclude some, not both.")
     if all_features:
-        others = [outcome, arm, dose, unit, at, cluster, strata, probability, placebo, *score_names, *_split(exclude)]
-        spelt = {name_key(column): column for column in filter(None, [covariate, *segment_names])}
-        found = loading.other_columns(file, list(filter(None, others)))
+        others = [outcome, arm, dose, unit, at, cluster, strata, probability, placebo, *_split(score), *_split(exclude)]
+        spelt = {name_key(column): column for column in filter(None, [covariate, *_split(segments)])}
+        found = other_columns(file, list(filter(None, others)))
         feature_names = [spelt.get(name_key(column), column) for column in found]
         typer.echo(f"Features: {', '.join(feature_names) or 'none'}", err=True)
-    attributes = [*score_names, *segment_names, *filter(None, [covariate, placebo])]
-    declared = {
-        "assignments": {
-            "source": [loading.SCHEMA, name],
-            "unit": unit or loading.ROW_NUMBER,
-            "arm": arm,
-            "control": control and normalize("NFC", control),
-            "dose": dose,
-            "at": at,
-            "epoch": at and "days",
-            "period": period,
-            "cluster": cluster,
-            "strata": strata,
-            "probability": probability,
-            "shares": _amounts("--shares", _split(shares), "email=0.8,none=0.2"),
-        },
-        "outcome": {"column": outcome, "if_missing": int(if_missing) if if_missing in ("0", "1") else if_missing},
-        "features": _static(feature_names),
-        "attributes": _static([column for column in dict.fromkeys(attributes) if column not in feature_names]),
-        "scores": score_names,
-        "segments": segment_names,
-        "covariate": covariate,
-        "observational": observational or None,
-        "effect_on": effect_on,
-        "placebo": placebo,
-        "waive": dict(map(_waiver, waive or [])),
-        "split": {"holdout": holdout, "seed": seed, "by": None if unit or cluster else loading.SPLIT_KEY},
-        "economics": {"value": value, "cost": _amounts("--cost", costs, "email=0.05"), "budget": budget}
-        | {"lower_is_better": lower_is_better or None},
-        "report": {"title": re.sub("[{}]", "", file.name), "currency": currency}  # dbt would read braces as Jinja
-        | dict(zip(("unit", "units"), _split([noun or ""]), strict=False)),
-        "audience": audience
-        and {"source": [loading.SCHEMA, loading.audience_table(name)], "unit": unit or loading.ROW_NUMBER},
-    }
-    declared = _without_blanks(declared)
-    if learners or score_names:
-        declared["learners"] = _split(learners)
-    if learners and not (feature_names or dose):
-        raise UpliftError("--learners needs columns to learn from. Name them with --features.")
-
-    described = {name_key(column): column for column in (*feature_names, *segment_names)}
-    if unknown := [column for column in _split(categories) if name_key(column) not in described]:
-        raise UpliftError(f"--categories names {unknown[0]!r}, which is not in --features or --segments. Add it there.")
-
-    # The order is that in which rows without an id are ranked for the split; the outcome only breaks ties.
-    roles: list[tuple[list[str | None] | list[str], Role]] = [
-        ([*feature_names, *segment_names], "feature"),
-        ([described[name_key(column)] for column in _split(categories)], "category"),
-        ([*score_names, covariate, probability, placebo, dose], "number"),
-        ([arm], "name" if name_key(control or "") in MISSING else "arm"),
-        ([cluster, strata], "name"),
-        ([at], "date"),
-        ([outcome], "number"),
-        ([unit], "id"),
-    ]
-    role_of = {column: role for columns, role in roles for column in columns if column}
-    unread = tuple(column for column in attributes if column not in (*feature_names, *score_names))
-    listed = loading.Audience(audience, (*feature_names, *score_names), unread) if audience else None
-    arm_and_outcome = None if unit or cluster else (arm or dose or "", outcome)
-    files = loading.Files(file, role_of, Notation(decimal_comma, day_first), listed, arm_and_outcome)
-    with file_project(folder, name, declared, files, memory) as project:
+    analysis = FileAnalysis(
+        file=file,
+        outcome=outcome,
+        name=name,
+        arm=arm,
+        control=control,
+        dose=dose,
+        unit=unit,
+        covariate=covariate,
+        cluster=cluster,
+        strata=strata,
+        probability=probability,
+        at=at,
+        period=period,
+        observational=observational,
+        effect_on=effect_on,
+        placebo=placebo,
+        audience=audience,
+        lower_is_better=lower_is_better,
+        value=value,
+        budget=budget,
+        currency=currency,
+        holdout=holdout,
+        seed=seed,
+        features=feature_names,
+        score=_split(score),
+        learners=_split(learners),
+        segments=_split(segments),
+        categories=_split(categories),
+        noun=_split([noun or ""]),
+        if_missing=int(if_missing) if if_missing in ("0", "1") else if_missing,
+        shares=_amounts("--shares", _split(shares), "email=0.8,none=0.2"),
+        cost=_amounts("--cost", [each if "=" in each else f"{EVERY_ARM}={each}" for each in cost or []], "email=0.05"),
+        waive=dict(map(_waiver, waive or [])),
+    )
+    files = analysis.files(Notation(decimal_comma, day_first))
+    with file_project(folder, name, analysis.declared(file.name), files, memory) as project:
         build_project(project)
 
 
@@ -183,16 +154,12 @@ def _split(values: list[str] | None) -> list[str]:
     return list(dict.fromkeys(name.strip() for row in rows for name in row if name.strip()))
 
 
-def _static(columns: list[str]) -> list[dict[str, Any]]:
-    return [{"static": True, "columns": columns}] if columns else []
-
-
 def _amounts(option: str, pairs: list[str], example: str) -> dict[str, float]:
     amounts = {}
     for pair in pairs:
         try:
             arm, amount = pair.rsplit("=", 1)
-            amounts[normalize("NFC", arm)] = float(amount)
+            amounts[arm] = float(amount)
         except ValueError:
             raise UpliftError(
                 f"{option} {pair.removeprefix('*=')!r} is not ARM=AMOUNT. Write it as {option} {example}."
@@ -203,8 +170,3 @@ def _amounts(option: str, pairs: list[str], example: str) -> dict[str, float]:
 def _waiver(pair: str) -> tuple[str, str]:
     check, _, reason = pair.partition("=")
     return check.strip(), reason.strip() or "no reason given"
-
-
-def _without_blanks(settings: dict[str, Any]) -> dict[str, Any]:
-    cleaned = {key: _without_blanks(value) if isinstance(value, dict) else value for key, value in settings.items()}
-    return {key: value for key, value in cleaned.items() if value not in (None, [], {})}

@@ -8,7 +8,6 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from uplift_engine.cli.summary import summarise
 from uplift_engine.errors import UpliftError
 from uplift_engine.files.exporting import export_after_dbt, withdraw_exported_list
 from uplift_engine.project.connection import open_warehouse
@@ -20,6 +19,7 @@ from uplift_engine.project.sync import Declarations, has_stubs, read_declaration
 from uplift_engine.project.withdrawal import has_finished, withdraw_lists
 from uplift_engine.report.findings import read_experiments
 from uplift_engine.report.page import REPORT, ForeignFileError, write_report
+from uplift_engine.report.summary import summarise
 from uplift_engine.report.verdict import verdict_of
 
 _ANNOUNCED = {

@@ -36,9 +36,9 @@ def status(
     target: Target = None,
 ) -> None:
     """Print each experiment's state and decision, as last built."""
-    from uplift_engine.cli.summary import status_of, summarise
     from uplift_engine.project.dbt import Project
     from uplift_engine.report.findings import read_experiments
+    from uplift_engine.report.summary import status_of, summarise
     from uplift_engine.report.verdict import verdict_of
 
     with read_experiments(Project(folder, target), experiment) as experiments:

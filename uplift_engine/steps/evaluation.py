@@ -15,6 +15,7 @@ def steps(experiment: Experiment) -> Iterator[Step]:
         parts=named(
             arms=True,
             effects=True,
+            feature_bins=experiment.trains and not is_dose,
             ranges=is_ranked,
             metrics=is_ranked,
             clan=is_ranked and experiment.clan,

@@ -8,6 +8,7 @@ from uplift_engine.report.figures import (
     BESIDE_LABELS,
     BLUE,
     GREY,
+    RED,
     Chart,
     Section,
     Table,
@@ -15,7 +16,9 @@ from uplift_engine.report.figures import (
     figure,
     label_axis,
     line,
+    short_label,
     values,
+    with_errors,
 )
 from uplift_engine.report.findings import Findings, Row
 from uplift_engine.report.rules import rule_words
@@ -23,14 +26,15 @@ from uplift_engine.report.sections.rankings import Ranking, ranking_axis, rankin
 from uplift_engine.report.words import Outcome, capital, number, p_value, percent, signed, with_range
 
 MOST_ROWS = 12
+_DRAWN_FEATURES = 3
+_LEAST_IMPORTANCE = 0.05
 _UNPROVEN = " The ranking does not clearly beat a random one, so this may be noise."
 
 
 def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
     rankings = list(rankings_of(findings, outcome))
-    charts = [
-        chart for draw in (_importance, _predicted_outcomes) for each in rankings for chart in draw(findings, each)
-    ]
+    drawers = (_importance, _feature_effects, _predicted_outcomes)
+    charts = [chart for draw in drawers for each in rankings for chart in draw(findings, each)]
     tables = [_traits(findings, each.arm) for each in rankings]
     yield Section("Who is affected?", charts, [*tables, _policy_tree(findings), _leaves(findings, outcome)])
     yield Section("Which model is best?", tables=[_leaderboard(findings, each.arm, outcome) for each in rankings])
@@ -50,6 +54,28 @@ def _importance(findings: Findings, ranking: Ranking) -> Iterator[Chart]:
         )
         note = "What the model uses to tell units apart." + _UNPROVEN * (not ranks_well(findings, ranking.arm))
         yield ranking.chart("importance", "What drives the score", "uplift_feature_importance", drawn, note)
+
+
+def _feature_effects(findings: Findings, ranking: Ranking) -> Iterator[Chart]:
+    weights = findings.rows("uplift_feature_importance", "importance", model=ranking.model, arm=ranking.arm)[::-1]
+    outcome = ranking.outcome
+    for feature in (row["feature"] for row in weights[:_DRAWN_FEATURES] if row["importance"] >= _LEAST_IMPORTANCE):
+        if not (rows := findings.rows("uplift_feature_effects", "bin", arm=ranking.arm, feature=feature)):
+            continue
+        rows = sorted(rows, key=lambda row: row["bin"] < 2)  # the missing and the rare come last
+        places = list(range(len(rows)))
+        points = {"type": "scatter", "mode": "markers", "x": places}
+        measured = points | {"name": "Measured", "marker": {"color": BLUE, "size": 9}}
+        predicted = points | {"name": "Predicted", "marker": {"color": RED, "size": 10, "symbol": "diamond-open"}}
+        traces = [
+            measured | with_errors(rows, "effect_adjusted", outcome.scale),
+            predicted | {"y": values(rows, "mean_score", outcome.scale), "hovertemplate": "%{y:,.3~r}"},
+        ]
+        labels = [short_label(number(row["mean_feature"]) if row["level"] is None else row["level"]) for row in rows]
+        x = axis(feature, tickvals=places, ticktext=labels, range=[-0.5, len(rows) - 0.5], zeroline=False)
+        drawn = figure(traces, x, axis(f"Effect ({outcome.effect_unit})", rangemode="tozero"))
+        note = "Units are grouped by this feature alone, and a range is named by its average. Whiskers are 95% ranges."
+        yield ranking.chart(f"feature_effects:{feature}", f"Effect by {feature}", "uplift_feature_effects", drawn, note)
 
 
 def _predicted_outcomes(findings: Findings, ranking: Ranking) -> Iterator[Chart]:

@@ -1,5 +1,5 @@
-{# Effects that need no ranking: of each arm, of one treated arm against another, and within segments. #}
-{% macro effects(plan) %}
+{# Effects that need no ranking: of each arm, of one treated arm against another, and within segments and features' bins. #}
+{% macro effects(plan, binned) %}
     {%- set frame, arms = uplift.step(plan, 'frame'), uplift.step(plan, 'arms') %}
     {%- set no_text, segments = uplift.literal(none, 'text'), [] %}
     {%- for column in uplift.frame_columns(plan, plan.segments) if not plan.assignments.dose %}
@@ -26,6 +26,10 @@
             from ({{ arms }}) as arms
             cross join ({{ segment.levels }}) as levels
             {%- endfor %}
+            {%- if binned %}
+            union all
+            select 'feature', arm, {{ no_text }}, feature, {{ uplift.as_text('bin') }} from ({{ uplift.step(plan, 'feature_bins') }}) as bins
+            {%- endif %}
         ) as contrasts
         cross join (select {{ uplift.ranking_settings(plan) }} from ({{ frame }}) as frame) as settings
     {%- endset %}
@@ -34,6 +38,7 @@
     {%- for segment in segments %}
         {%- do units.append(uplift.compared_evidence(plan, rankings, 'segment', segment)) %}
     {%- endfor %}
+    {%- do units.append(uplift.compared_bins(binned, rankings)) if binned %}
     {%- set groups = uplift.measure_groups(plan, units | join('union all'), rankings).groups %}
     select
         rankings.family as comparison,

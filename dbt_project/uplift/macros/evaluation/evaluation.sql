@@ -1,7 +1,9 @@
 {# All that is measured of the evidence, whatever the audience. #}
 {% macro evaluation(plan) %}
     {% do uplift.add_part('arms', uplift.arms(plan)) %}
-    {% do uplift.add_part('effects', uplift.effects(plan)) %}
+    {% set binned = uplift.binned_evidence(plan) if 'feature_bins' in plan.parts %}
+    {% do uplift.add_part('feature_bins', uplift.feature_bins(binned)) if 'feature_bins' in plan.parts %}
+    {% do uplift.add_part('effects', uplift.effects(plan, binned)) %}
     {% set ranked = uplift.add_rankings(plan) if 'ranges' in plan.parts %}
     {% do uplift.add_part('clan', uplift.clan(plan, ranked)) if 'clan' in plan.parts %}
     {% do uplift.add_part('score_pieces', uplift.score_pieces(plan, ranked)) %}

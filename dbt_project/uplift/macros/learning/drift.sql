@@ -23,14 +23,10 @@
         placed as (
             select
                 observed.kind, observed.name, observed.arm,
-                coalesce(bins.bin, case when observed.number is null and observed.level is null then 0 else 1 end) as bin
+                {{ uplift.bin_of('observed') }} as bin
             from observed
             left join bins
-                on bins.kind = observed.kind and bins.name = observed.name and bins.arm = observed.arm and bins.bin > 1
-                and coalesce(bins.level, '') = coalesce(observed.level, '')
-                and (observed.level is not null or (observed.number is not null and bins.level is null))
-                and (bins.low is null or observed.number > bins.low)
-                and (bins.high is null or observed.number <= bins.high)
+                on bins.kind = observed.kind and bins.name = observed.name and bins.arm = observed.arm and {{ uplift.is_in_bin('observed') }}
         ),
 
         counted as (select kind, name, arm, bin, count(*) as units from placed group by kind, name, arm, bin)
@@ -47,3 +43,19 @@
     {#- A run that was cut short can leave one model's scores beside another's bins. #}
     where model_version = (select max(scores.model_version) from ({{ scores }}) as scores)
 {% endmacro %}
+
+
+{# Whether the `number` or `level` of the table `observed` lies in a stored row of `bins`. #}
+{% macro is_in_bin(observed) -%}
+    bins.bin > 1
+    and coalesce(bins.level, '') = coalesce({{ observed }}.level, '')
+    and ({{ observed }}.level is not null or ({{ observed }}.number is not null and bins.level is null))
+    and (bins.low is null or {{ observed }}.number > bins.low)
+    and (bins.high is null or {{ observed }}.number <= bins.high)
+{%- endmacro %}
+
+
+{# After a left join on that. Bin 0 holds missing values, and bin 1 those that fit no other. #}
+{% macro bin_of(observed) -%}
+    coalesce(bins.bin, case when {{ observed }}.number is null and {{ observed }}.level is null then 0 else 1 end)
+{%- endmacro %}

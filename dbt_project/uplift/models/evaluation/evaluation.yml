@@ -299,6 +299,29 @@ models:
       - *model_version
       - *built_at
 
+  - name: uplift_feature_effects
+    description: "One row per experiment, treated arm, leading feature of the deciding model and bin, from scores made without the unit."
+    data_tests:
+      - uplift.has_grain: {arguments: {columns: [experiment, arm, feature, bin]}}
+    columns:
+      - *experiment
+      - *arm
+      - {name: feature, description: The feature's name.}
+      - {name: bin, description: "0 for missing values, 1 for rare levels, then ranges in rising order or levels from the commonest."}
+      - {name: level, description: "A category's level, `(other)` or `(missing)`; NULL for a range."}
+      - {name: bin_low, description: A range's values lie above this; NULL for the first.}
+      - {name: bin_high, description: They reach up to this; NULL for the last.}
+      - {name: mean_feature, description: The mean of a range's values.}
+      - {name: mean_score, description: The predicted effect.}
+      - *n_treated
+      - *n_control
+      - *effect_adjusted
+      - *effect_adjusted_se
+      - *effect_adjusted_low
+      - *effect_adjusted_high
+      - *model_version
+      - *built_at
+
   - name: uplift_arm_comparisons
     description: One row per experiment and pair of treated arms. The rival takes the control's place in the effect columns.
     data_tests:

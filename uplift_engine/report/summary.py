@@ -11,12 +11,12 @@ from uplift_engine.report.verdict import Verdict, verdict_of
 _WIDTH = 100
 
 
-def summarise(verdict: Verdict) -> str:
+def summarise(verdict: Verdict, is_brief: bool = False) -> str:
     lines = ["", _wrapped(f"{verdict.experiment}: {verdict.headline}", ""), ""]
     lines += [f"{_wrapped(f'WARNING: {warning}', '  ')}\n" for warning in verdict.warnings]
     for answer in verdict.answers:
         lines.append(_wrapped(f"{answer.question} {answer.short}", "  "))
-        lines += filter(None, [_wrapped(f"{answer.detail} {answer.how}".strip(), " " * 6)])
+        lines += [] if is_brief else filter(None, [_wrapped(f"{answer.detail} {answer.how}".strip(), " " * 6)])
     closing = filter(None, [verdict.assumptions, *(f"Note: {note}" for note in verdict.notes)])
     lines += ["", *below] if (below := [_wrapped(line, "  ") for line in closing]) else []
     return "\n".join(lines)

@@ -1,5 +1,6 @@
 """The report's charts as Plotly figures."""
 
+from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,18 +10,19 @@ from plotly.graph_objects import Figure
 from uplift_engine.errors import UpliftError
 from uplift_engine.project.dbt import Project
 from uplift_engine.report.figures import Chart, inert
-from uplift_engine.report.findings import read_experiments
+from uplift_engine.report.findings import Findings, read_experiments
 from uplift_engine.report.sections import rankings, sections_of
 from uplift_engine.report.words import Outcome
 
 if TYPE_CHECKING:
+    from uplift_engine.api.analysis_results import Analysis
     from uplift_engine.api.evaluation_results import Evaluation
 
 
 def charts(
-    source: "str | PathLike[str] | Evaluation", experiment: str | None = None, *, target: str | None = None
+    source: "str | PathLike[str] | Analysis | Evaluation", experiment: str | None = None, *, target: str | None = None
 ) -> dict[str, Figure]:
-    """The charts of a built project's folder, or of a result of `evaluate`, by names such as `gain_curve:email`.
+    """The charts of a project's folder, or of what `analyze` or `evaluate` gave, by names like `gain_curve:email`.
 
     Args:
         experiment: Needed where the project has several.
@@ -28,8 +30,11 @@ def charts(
     """
     if isinstance(source, str | PathLike):
         found = _of_project(Project(Path(source), target), experiment)
+    elif hasattr(source, "findings"):
+        with source.findings() as findings:
+            found = of_findings(findings)
     else:
-        found = _of_evaluation(source)
+        found = of_evaluation(source)
     return {chart.key: _titled(chart) for chart in found}
 
 
@@ -38,12 +43,16 @@ def _of_project(project: Project, experiment: str | None) -> list[Chart]:
         if others:
             names = ", ".join(each.name for each in (findings, *others))
             raise UpliftError(f"Name the experiment with `experiment=`. The project has: {names}.")
-        if findings.state != "ready":
-            raise UpliftError(f"{findings.name} has no results: it is {findings.state}. `uplift status` says why.")
-        return [chart for section in sections_of(findings) for chart in section.charts]
+        return of_findings(findings)
 
 
-def _of_evaluation(result: "Evaluation") -> list[Chart]:
+def of_findings(findings: Findings) -> list[Chart]:
+    if findings.state != "ready":
+        raise UpliftError(f"{findings.name} has no results. {findings.verdict['headline']}")
+    return [chart for section in sections_of(findings) for chart in section.charts]
+
+
+def of_evaluation(result: "Evaluation") -> list[Chart]:
     """The first score is drawn in full, and the others as lines on its gain curve."""
     curves, buckets = result.gain_curve().to_pylist(), result.bucket_effects(rankings.BUCKETS).to_pylist()
     is_rate = any(row["ceiling_practical"] is not None for row in curves)
@@ -61,3 +70,10 @@ def _titled(chart: Chart) -> Figure:
     title = {"text": inert(chart.title), "subtitle": {"text": chart.view}, "y": 1, "yanchor": "top", "pad": {"t": 20}}
     height = chart.figure["layout"]["height"] + 80
     return Figure(chart.figure).update_layout(title=title, height=height, margin_t=96, template="none")
+
+
+def in_notebook(summary: str, found: list[Chart]) -> str:
+    """The summary above the first gain curve, or else the first chart. Plotly's script is inside, for use offline."""
+    shown = sorted(found, key=lambda chart: not chart.key.startswith("gain_curve"))[:1]
+    drawn = (_titled(chart).to_html(full_html=False, include_plotlyjs=True) for chart in shown)
+    return "".join([f'<pre style="white-space: pre-wrap">{escape(summary)}</pre>', *drawn])
