@@ -87,7 +87,7 @@ class Analysis:
         """The deciding model, as `fit` would return it."""
         with self.findings() as findings:
             store = findings.warehouse.relations.get(f"{self._name}_model")
-            stored = findings.warehouse.query(f"select artifact from {store} where position = 0") if store else []
+            stored = findings.warehouse.query(f"select artifact from {store} where position = 0") if store else None
         if not stored:
             raise UpliftError("No model was trained. That needs `features`, and enough units in each arm.")
         return load(stored["artifact"][0].as_py())

@@ -3,7 +3,7 @@
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from plotly.graph_objects import Figure
 
@@ -14,14 +14,8 @@ from uplift_engine.report.findings import Findings, read_experiments
 from uplift_engine.report.sections import rankings, sections_of
 from uplift_engine.report.words import Outcome
 
-if TYPE_CHECKING:
-    from uplift_engine.api.analysis_results import Analysis
-    from uplift_engine.api.evaluation_results import Evaluation
 
-
-def charts(
-    source: "str | PathLike[str] | Analysis | Evaluation", experiment: str | None = None, *, target: str | None = None
-) -> dict[str, Figure]:
+def charts(source: Any, experiment: str | None = None, *, target: str | None = None) -> dict[str, Figure]:
     """The charts of a project's folder, or of what `analyze` or `evaluate` gave, by names like `gain_curve:email`.
 
     Args:
@@ -52,7 +46,7 @@ def of_findings(findings: Findings) -> list[Chart]:
     return [chart for section in sections_of(findings) for chart in section.charts]
 
 
-def of_evaluation(result: "Evaluation") -> list[Chart]:
+def of_evaluation(result: Any) -> list[Chart]:
     """The first score is drawn in full, and the others as lines on its gain curve."""
     curves, buckets = result.gain_curve().to_pylist(), result.bucket_effects(rankings.BUCKETS).to_pylist()
     is_rate = any(row["ceiling_practical"] is not None for row in curves)
