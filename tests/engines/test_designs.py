@@ -37,7 +37,7 @@ EXPERIMENTS = {
     "rounds": SHARED
     | {
         "assignments": ARMS | {"round": "week"},
-        "learners": ["linear", "t", {"name": "causal_forest", "trees": 10}],
+        "learners": ["linear", {"name": "t", "base": {"num_iterations": 5}}, {"name": "causal_forest", "trees": 10}],
         "scores": ["is_member"],
         "segments": ["region", "is_member"],
         "covariate": "loyalty",

@@ -63,7 +63,7 @@ def shop(request, tmp_path_factory, reference):
     with server(request.param, folder, FOR_FEW_ROWS) as output:
         shop = declared(folder, output)
         uplift("sync", folder)
-        shop.project.run("--empty")
+        shop.project.run("--empty", "--select", "+cart_reminder_model")
         with open_warehouse(shop.project) as warehouse:
             copy = models.drop_columns("scores_sql").append_column("scores_sql", [selects])
             warehouse.write(warehouse.relation("cart_reminder_model"), copy)

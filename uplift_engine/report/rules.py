@@ -11,8 +11,10 @@ from uplift_engine.report.words import arm_words, listed, named
 
 def rule_words(rule_sql: str, findings: Findings) -> str:
     """As a list of cases, of which the first that holds applies. So a missing value goes where it goes in SQL."""
-    cases = []
-    for conditions, arm in _leaves(sqlglot.parse_one(rule_sql, read=findings.warehouse.dialect), []):
+    cases, dialect = [], findings.warehouse.dialect
+    if dialect == "spark":  # sqlglot does not read this escape
+        rule_sql = rule_sql.replace(r"$\u007b", "${")
+    for conditions, arm in _leaves(sqlglot.parse_one(rule_sql, read=dialect), []):
         action = "do not treat" if arm == findings.control else f"give {arm_words(arm, findings)}"
         cases.append(f"if {listed(conditions)}, {action}" if conditions else action)
     return "; otherwise, ".join(cases)
