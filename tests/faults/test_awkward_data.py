@@ -102,8 +102,9 @@ def test_the_effect_is_the_difference_of_means_within_a_finite_interval(sound, n
     [
         "ten: No decision",
         "no_conversions: Treat nobody for now",
-        "huge: Treat nobody for now",
+        'huge: Give "b" to everyone',  # its one huge outcome is capped
         'useless: Give "b" to everyone',
+        "Unclear, with extreme outcomes counted in full",
         "Left out 30",
     ],
 )

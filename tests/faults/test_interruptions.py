@@ -83,7 +83,7 @@ def assert_nothing_is_mixed_unannounced(shop):
     assert state == ("ready" if is_whole else "unfinished")
     # A view over two tables has rows only where both are of the same model.
     for view, table in [
-        ("uplift_gates where sorted_group = 'top_less_bottom'", "mail_metrics"),
+        ("uplift_gates where sorted_group = 'top_less_bottom'", "mail_evaluation"),
         ("uplift_drift", "mail_scores"),
     ]:
         assert stamps(view, column="model_version") <= stamps(table, column="model_version"), view

@@ -1,10 +1,12 @@
 """Uses each library through the Python interface. Run by an installed engine's interpreter, beside a built `demo`."""
 
+from pathlib import Path
+from runpy import run_path
+
 import duckdb
 import numpy as np
 
 import uplift_engine
-from tools.write_macros import DIALECTS, macro_file, macro_text
 
 LEARNERS = [
     "auto",
@@ -35,6 +37,9 @@ assert result.bucket_effects(5)["effect"][0].as_py() < 0
 assert "gain_curve:reminder" in uplift_engine.charts(result)
 assert "spend_curve" in uplift_engine.charts("demo")
 
-for dialect in DIALECTS:  # the same translation writes SQL at run time
+tool = run_path(Path(__file__).parents[2] / "tools" / "write_macros.py")
+for dialect in tool["DIALECTS"]:  # the same translation writes SQL at run time
     module = "uplift_engine.expressions.policy.calibration"
-    assert macro_text(module, dialect) == macro_file(module, dialect).read_text(encoding="utf-8"), dialect
+    assert tool["macro_text"](module, dialect) == tool["macro_file"](module, dialect).read_text(encoding="utf-8"), (
+        dialect
+    )

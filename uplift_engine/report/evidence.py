@@ -95,6 +95,9 @@ def did_it_work(findings: Findings, outcome: Outcome) -> Answer:
         return Answer(
             question, "For some units.", " ".join(["Over all units, no effect is clear.", *sentences]), "good"
         )
+    if findings.first("uplift_checks", check_name="extreme_outcomes", status="warn"):
+        sentences.append("The other answers cap such outcomes, which the note below names.")
+        return Answer(question, "Unclear, with extreme outcomes counted in full.", " ".join(sentences), "unclear")
     if test := effect_test(findings, outcome):
         size = f"{roughly(test.difference * outcome.scale)} {'points' if outcome.is_rate else 'per unit'}"
         sentences.append(f"Showing an effect of {size} takes {_units_needed(test, findings)}")
