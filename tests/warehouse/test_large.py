@@ -23,10 +23,10 @@ def audience(size):
 
 def declared(**settings):
     return {
-        "assignments": {"model": "units", "unit": "id", "arm": "arm", "control": "off"},
+        "assignments": {"source": "raw.units", "unit": "id", "arm": "arm", "control": "off"},
         "outcome": {"column": "y"},
         "features": [{"static": True, "columns": ["x", "z"]}],
-        "audience": {"model": "audience", "unit": "id"},
+        "audience": {"source": "raw.audience", "unit": "id"},
         "learners": ["linear", "response"],
         "economics": {"value": 1, "cost": 0.5},
         **settings,
