@@ -5,6 +5,7 @@ import os
 import sys
 from collections import defaultdict
 
+from dbt.adapters.base import impl
 from dbt_common.tests import enable_test_caching
 
 # Without bytecode, each command that a test starts would compile every module that it imports.
@@ -12,6 +13,16 @@ sys.dont_write_bytecode = False
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 gc.set_threshold(200_000)  # as the command line does
 enable_test_caching()  # dbt parses each macro's text once a process, not twice a project
+
+
+class DistinctFlags(list):
+    """Each dbt command adds its adapter's flags to one list again. After hundreds, reading them takes ten seconds."""
+
+    def extend(self, flags):
+        super().extend([flag for flag in flags if flag not in self])
+
+
+impl.DEFAULT_BASE_BEHAVIOR_FLAGS = DistinctFlags(impl.DEFAULT_BASE_BEHAVIOR_FLAGS)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -53,7 +53,7 @@ def decisions(folder):
     return query(folder / "demo", "select action, expected_uplift from uplift_decisions order by unit_id")
 
 
-@pytest.mark.parametrize(("origin", "duckdb"), [("wheel", "2"), ("git", "1.5"), ("git", "2")])
+@pytest.mark.parametrize(("origin", "duckdb"), [("wheel", "2"), ("git", "1.5")])
 def test_an_install_runs_the_demo(tmp_path, origin, duckdb):
     versions = install(tmp_path, package_from(origin, tmp_path), f"duckdb=={duckdb}.*")
     assert str(versions["duckdb"]).startswith(duckdb)

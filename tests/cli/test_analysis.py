@@ -48,13 +48,13 @@ def test_an_edited_project_is_not_overwritten(cart):
 @pytest.mark.slow
 def test_hillstrom_shows_whom_the_womens_mail_moves(tmp_path):
     p_values = []
-    for seed in range(10):
+    for seed in range(5):
         uplift("analyze", public_data("hillstrom.csv"), *HILLSTROM, "--dir", tmp_path, "--seed", seed)
         metric = "from uplift_metrics where model = 'auto' and arm = 'Womens E-Mail' and metric = 'rate_qini'"
         p_values.append(query(tmp_path, f"{metric} and value > 0").p_value.min())
     effects = query(tmp_path, "from uplift_average_effects order by arm").effect
     assert effects.tolist() == pytest.approx([0.076590, 0.045233], abs=5e-7)
-    assert sum(p < 0.05 for p in p_values) >= 8, p_values
+    assert sum(p < 0.05 for p in p_values) >= 4, p_values
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ SESSION_ZONE = "America/Los_Angeles"
 # On few rows, generating and optimising code costs more than it saves.
 _JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 FOR_FEW_ROWS = {
-    "spark.driver.extraJavaOptions": "-XX:+UseSerialGC -Xms2g",
+    "spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} -Xms2g",
     "spark.executor.extraJavaOptions": _JAVA_OPTIONS,
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.adaptive.enabled": "false",

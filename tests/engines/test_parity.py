@@ -40,7 +40,7 @@ KEYS = {
 
 
 def declared(folder, output):
-    return Shop(folder, output, {"cart_reminder": demo_experiment() | {"retrain": "manual"}})
+    return Shop(folder, output, {"cart_reminder": demo_experiment() | {"retrain": "manual"}}, customers=40_000)
 
 
 def stored_models(shop):

@@ -60,7 +60,7 @@ def test_a_baseline_is_scored_only_where_it_is_read(shop):
 def test_a_new_audience_leaves_the_evaluation_as_it_is_and_new_outcomes_do_not(shop):
     def state():
         return shop.query("""
-            select effect, effects.built_at, decided_units, state
+            select effects.effect, effects.built_at, decided_units, state
             from uplift_average_effects as effects join uplift_verdict using (experiment) order by experiment""")
 
     first = state()
