@@ -40,9 +40,9 @@ def package_from(origin, folder):
     return next(folder.glob("*.whl"))
 
 
-def install(folder, *arguments):
+def install(folder, *arguments, python=sys.executable):
     """Makes `env`, builds `demo` with it, and returns its packages' versions."""
-    run(*UV, "venv", "--python", sys.executable, "env", cwd=folder)
+    run(*UV, "venv", "--python", python, "env", cwd=folder)
     run(*UV, "pip", "install", "--python", "env", *arguments, cwd=folder)
     run("env/bin/uplift", "demo", "--dir", "demo", cwd=folder)
     listed = json.loads(run(*UV, "pip", "list", "--python", "env", "--format", "json", cwd=folder))
@@ -53,9 +53,9 @@ def decisions(folder):
     return query(folder / "demo", "select action, expected_uplift from uplift_decisions order by unit_id")
 
 
-@pytest.mark.parametrize(("origin", "duckdb"), [("wheel", "2"), ("git", "1.5")])
-def test_an_install_runs_the_demo(tmp_path, origin, duckdb):
-    versions = install(tmp_path, package_from(origin, tmp_path), f"duckdb=={duckdb}.*")
+@pytest.mark.parametrize(("origin", "python", "duckdb"), [("wheel", "3.15", "2"), ("git", "3.14", "1.5")])
+def test_an_install_runs_the_demo(tmp_path, origin, python, duckdb):
+    versions = install(tmp_path, package_from(origin, tmp_path), f"duckdb=={duckdb}.*", python=python)
     assert str(versions["duckdb"]).startswith(duckdb)
     assert set(decisions(tmp_path).action) == {"holdout", "reminder"}
 

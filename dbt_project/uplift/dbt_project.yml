@@ -1,6 +1,6 @@
 name: uplift
 version: "0.3.0"
-require-dbt-version: ">=1.11.0"
+require-dbt-version: ">=1.12.0"
 
 # dbt parses only the target's dialect. `dbt deps` has no target.
 macro-paths: [macros, "generated/{{ (target or {}).get('type', 'duckdb') }}"]

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
-from sklift import metrics as sklift
 from statsmodels.stats.multitest import multipletests
 
 from tests.evaluation.data import (
@@ -19,6 +18,7 @@ from tests.evaluation.data import (
     rows,
 )
 from tests.evaluation.reference import causalml_areas
+from tests.evaluation.scikit_uplift import metrics as sklift
 
 EXACT = {"rtol": 1e-9, "atol": 1e-10}
 PREDICTIONS = {0: "m0", 1: "m1", 2: "m2"}

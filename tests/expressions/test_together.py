@@ -99,7 +99,7 @@ def simulated(number, fault):
 
 def flagged(faults):
     """For each check, the experiments that it flags. Each query sees one experiment at a time."""
-    units, events = map(pd.concat, zip(*map(simulated, range(len(faults)), faults), strict=True))
+    units, events = map(pd.concat, zip(*map(simulated, range(len(faults)), faults, strict=True), strict=True))
     database = duckdb.connect().register("given", units).register("events", events)
     texts = "stratum::text as stratum, arm::text as arm, nullif(cluster_id, -1)::text as cluster_id"
     for name, select in ({"units": f"select * replace ({texts}) from given"} | TABLES).items():

@@ -33,6 +33,8 @@ CASES = [
 
 @pytest.mark.parametrize(("name", "base"), CASES)
 def test_any_estimator_is_a_base_and_is_stored(name, base):
+    if "catboost" in str(base):
+        pytest.importorskip("catboost", reason="CatBoost has no build for this Python")
     model = fit(DATA, {"name": name, "base": base})
     assert error(model, DATA) < 0.11
     stored = model.to_bytes()

@@ -92,7 +92,7 @@ def _values(name: str, score: Any, table: pa.Table, data: Any) -> Any:
     mend = f"Pass a column's name, a fitted model, or one number for each of the {len(table):,} rows."
     try:
         values = np.asarray(score, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UpliftError(f"The score {name!r} is of type {type(score).__name__}, and no numbers. {mend}") from None
     if values.shape not in ((len(table),), (len(table), 1)):
         raise UpliftError(f"The score {name!r} has the shape {values.shape}. {mend}")

@@ -26,7 +26,7 @@ class FrozenPolicy:
     stored_model: bytes | None
 
     @classmethod
-    def from_row(cls, row: dict[str, Any]) -> "FrozenPolicy":
+    def from_row(cls, row: dict[str, Any]) -> FrozenPolicy:
         if row["format_version"] > POLICY_FORMAT:
             raise UpliftError(f"The policy {row['name']} was frozen by a later release. Upgrade uplift-engine.")
         return cls(row["name"], json.loads(row["settings"]), row["stored_model"])

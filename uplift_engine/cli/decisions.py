@@ -110,13 +110,13 @@ def carry(
     typer.echo(f"{name} has all that was stored, and the former tables are kept. Run `uplift build`.")
 
 
-def _named(plans: dict[str, "Plan"], experiment: str | None) -> "Plan":
+def _named(plans: dict[str, Plan], experiment: str | None) -> Plan:
     if experiment not in plans and (experiment or len(plans) != 1):
         raise UpliftError(f"Name the experiment with --experiment. The project has: {', '.join(plans) or 'none'}.")
     return plans[experiment or next(iter(plans))]
 
 
-def _plan(project: "Project", experiment: str | None) -> "Plan":
+def _plan(project: Project, experiment: str | None) -> Plan:
     from uplift_engine.project.sync import pending_changes, valid_declarations
 
     declarations = valid_declarations(project)
@@ -136,7 +136,7 @@ def _utc(time: str | None) -> datetime | None:
     return parsed.astimezone(UTC).replace(tzinfo=None) if parsed.tzinfo else parsed
 
 
-def _describe(drawn: "DrawnRound", power: float) -> str:
+def _describe(drawn: DrawnRound, power: float) -> str:
     lines = [f"{'cohort':<14}{'units':>12}{'expected cost':>16}  action"]
     lines += ["{cohort:<14}{units:>12,}{expected_cost:>16,.2f}  {action}".format(**row) for row in drawn.counts]
     lines.append(f"Features are as of {drawn.features_as_of} UTC.")

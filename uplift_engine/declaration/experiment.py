@@ -41,7 +41,7 @@ def validate(declared: Any, loads_learners: bool = True) -> tuple[Experiment | N
                 holder = holder[step]
             holder.pop(key)
         return Experiment.model_validate(remainder), problems
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         return None, problems
 
 

@@ -30,11 +30,11 @@ class Plan(Experiment):
     warehouse: str = "duckdb"
 
     @classmethod
-    def of(cls, name: str, declared: Any, experiment: Experiment) -> "Plan":
+    def of(cls, name: str, declared: Any, experiment: Experiment) -> Plan:
         return cls.model_construct(experiment.model_fields_set, **dict(experiment), name=name, declared=declared)
 
     @classmethod
-    def from_json(cls, text: str) -> "Plan | None":
+    def from_json(cls, text: str) -> Plan | None:
         """Of `for_macros`. None where another release wrote it."""
         stored = json.loads(text)
         if stored["engine_version"] != __version__:
@@ -42,7 +42,7 @@ class Plan(Experiment):
         experiment, _ = validate(declared := yaml.safe_load(stored["declared"]), loads_learners=False)
         return cls.of(stored["name"], declared, experiment).on(stored["warehouse"]) if experiment else None
 
-    def on(self, warehouse: str) -> "Plan":
+    def on(self, warehouse: str) -> Plan:
         """Only DuckDB can score in Python."""
         return self if warehouse == "duckdb" else self.model_copy(update={"warehouse": warehouse, "scoring": "sql"})
 

@@ -23,10 +23,10 @@ class Rows:
     warehouse: Warehouse
     sql: str  # a select in DuckDB's dialect
 
-    def select(self, columns: str) -> "Rows":
+    def select(self, columns: str) -> Rows:
         return Rows(self.warehouse, f"select {columns} from ({self.sql}) as source_rows")
 
-    def where(self, condition: str) -> "Rows":
+    def where(self, condition: str) -> Rows:
         return Rows(self.warehouse, f"select * from ({self.sql}) as source_rows where {condition}")
 
     def query(self, sql: str) -> pa.Table:

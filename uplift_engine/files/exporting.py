@@ -40,7 +40,7 @@ def withdraw_exported_list(project: Project) -> None:
     try:
         index = json.loads((folder / INDEX).read_text(encoding="utf-8"))
         owned = index["owned_files"] if (index["written_by"], index["target"]) == ("uplift", target_of(project)) else []
-    except (FileNotFoundError, KeyError, TypeError, ValueError):  # no export of ours is there
+    except FileNotFoundError, KeyError, TypeError, ValueError:  # no export of ours is there
         return
     files = [*folder.glob("uplift_decisions.*"), *folder.glob("uplift_verdict.*")]
     for path in (path for path in files if path.name in owned):

@@ -28,7 +28,7 @@ class BoostedTrees(Function):
     text: str
 
     @classmethod
-    def of(cls, inputs: Sequence[Function], booster: Any) -> "BoostedTrees":
+    def of(cls, inputs: Sequence[Function], booster: Any) -> BoostedTrees:
         # What follows the trees describes the machine's settings, which must not change a model's bytes.
         return cls(inputs, booster.model_to_string().partition("end of trees")[0] + "end of trees\n")
 

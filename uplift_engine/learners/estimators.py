@@ -33,7 +33,7 @@ class LiveEstimator(Function):
     def compute(self, rows: Rows) -> np.ndarray:
         return _expected(self.estimator, _given(rows.matrix(self.inputs), self.columns))
 
-    def storable(self) -> "FittedEstimator":
+    def storable(self) -> FittedEstimator:
         steps = getattr(self.estimator, "steps", None)
         if steps and (stored := _native_form(steps[-1][1])):
             earlier = _skops_bytes(self.estimator[:-1]) if steps[1:] else None

@@ -22,7 +22,7 @@ class Column:
     is_time: bool = False
 
     @classmethod
-    def learn(cls, name: str, values: pa.ChunkedArray) -> "Column":
+    def learn(cls, name: str, values: pa.ChunkedArray) -> Column:
         if not is_text(values.type):
             return cls(name, is_time=pa.types.is_temporal(values.type))
         counts = pa.Table.from_struct_array(values.cast(pa.large_string()).drop_null().value_counts())

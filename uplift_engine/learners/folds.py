@@ -5,13 +5,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from uplift_engine.learners.sample import Sample
 
-T = TypeVar("T")
 ROWS_FOR_THREADS = 100_000  # on shorter arrays NumPy hardly lets go of the interpreter
 _pools = cache(ThreadpoolController)
 
@@ -21,7 +19,7 @@ def one_blas_thread() -> AbstractContextManager[object]:
     return _pools().limit(limits=1, user_api="blas")
 
 
-def for_each_fold(sample: Sample, fit: Callable[[int], T]) -> dict[int, T]:
+def for_each_fold[T](sample: Sample, fit: Callable[[int], T]) -> dict[int, T]:
     if len(sample) < ROWS_FOR_THREADS:
         return {fold: fit(fold) for fold in sample.folds}
     with one_blas_thread(), ThreadPoolExecutor(os.cpu_count()) as threads:

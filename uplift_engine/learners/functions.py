@@ -23,12 +23,12 @@ class Rows:
     def __len__(self) -> int:
         return len(self.x)
 
-    def __getitem__(self, function: "Function") -> np.ndarray:
+    def __getitem__(self, function: Function) -> np.ndarray:
         if function not in self.known:
             self.known[function] = function.compute(self)
         return self.known[function]
 
-    def matrix(self, functions: Sequence["Function"]) -> np.ndarray:
+    def matrix(self, functions: Sequence[Function]) -> np.ndarray:
         return np.array([self[function] for function in functions]).reshape(len(functions), len(self)).T
 
 

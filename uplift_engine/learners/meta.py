@@ -82,7 +82,7 @@ class DependentOnTreatment(MetaLearner):
         treated = [base.fit(arm_outcome(sample, arm), calibrate=True) for arm in sample.treated_arms]
         controls = [base.fit(arm_outcome(sample, 0, each), calibrate=True) for each in treated]
         control = combine((1 / len(controls), each) for each in controls)
-        return Fit(list(map(difference, treated, controls)), [control, *treated])
+        return Fit(list(map(difference, treated, controls, strict=True)), [control, *treated])
 
 
 @dataclass

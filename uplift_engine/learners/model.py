@@ -182,7 +182,7 @@ class UpliftModel(FittedModel):
         arms = self.summary["arms"].items()
         return pa.Table.from_pylist([{"arm": arm, **row} for arm, details in arms for row in details.get(key, ())])
 
-    def storable(self) -> "UpliftModel":
+    def storable(self) -> UpliftModel:
         return UpliftModel(**vars(self))
 
     @classmethod

@@ -24,8 +24,8 @@ class Condition(NamedTuple):
 
 class Split(NamedTuple):
     condition: int
-    then: "Split | int"  # a leaf is the index of an action
-    otherwise: "Split | int"
+    then: Split | int  # a leaf is the index of an action
+    otherwise: Split | int
 
 
 def policy_tree(

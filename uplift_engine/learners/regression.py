@@ -36,7 +36,7 @@ class DefaultBase:
     options: Mapping[str, Any]
     is_classifier = False
 
-    def with_options(self, options: Mapping[str, Any]) -> "DefaultBase":
+    def with_options(self, options: Mapping[str, Any]) -> DefaultBase:
         return DefaultBase({**self.options, **known_options(options)})
 
     def fit(self, target: Target, calibrate: bool = False) -> Function:
@@ -64,7 +64,7 @@ class EstimatorBase:
     def is_classifier(self) -> bool:
         return hasattr(self.estimator, "predict_proba")
 
-    def with_options(self, options: Mapping[str, Any]) -> "EstimatorBase":
+    def with_options(self, options: Mapping[str, Any]) -> EstimatorBase:
         from sklearn.base import clone
 
         try:

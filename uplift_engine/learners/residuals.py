@@ -27,7 +27,7 @@ class Residuals:
     baseline: CrossFit  # the predicted outcome that effects may depend on
 
     @classmethod
-    def of(cls, pair: Sample, expected: np.ndarray, baseline: CrossFit, space: Space) -> "Residuals":
+    def of(cls, pair: Sample, expected: np.ndarray, baseline: CrossFit, space: Space) -> Residuals:
         """Units whose outcome is less noisy weigh more. A floor keeps any from dominating."""
         missed = pair.y - expected
         missed -= np.average(missed, weights=pair.weight)

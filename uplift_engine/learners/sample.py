@@ -106,13 +106,13 @@ class Sample:
         """From a row of values for the fit without each fold, each unit's value from the fit without its own."""
         return np.asarray(by_fold)[np.cumsum(np.bincount(self.fold) > 0)[self.fold] - 1, np.arange(len(self))]
 
-    def take(self, chosen: np.ndarray) -> "Sample":
+    def take(self, chosen: np.ndarray) -> Sample:
         rows = np.flatnonzero(chosen)
         held = {field.name: getattr(self, field.name) for field in fields(self)}
         taken = {name: take_rows(value, rows) for name, value in held.items() if isinstance(value, np.ndarray)}
         return self._sharing_bins(replace(self, **taken))  # type: ignore[arg-type]
 
-    def contrast(self, arm: int) -> "Sample":
+    def contrast(self, arm: int) -> Sample:
         """The two-arm experiment of one treated arm against the controls that could have got it."""
         if self.arm_count == 2:
             return self
@@ -124,7 +124,7 @@ class Sample:
         two_arms = replace(pair, arm=np.minimum(pair.arm, 1), propensity=chances / either[:, None])
         return self._sharing_bins(replace(two_arms, transformed_outcome=target, propensity_model=None, offered=None))
 
-    def _sharing_bins(self, other: "Sample") -> "Sample":
+    def _sharing_bins(self, other: Sample) -> Sample:
         """Functions fitted on parts of a sample then bin each feature once between them."""
         vars(other).update(inputs=self.inputs, bins=self.bins)
         return other

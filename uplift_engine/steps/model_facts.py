@@ -13,7 +13,7 @@ DRIFT_BINS = 10
 DRIFT_LEVELS = 20
 
 
-def facts_of(model: "UpliftModel", is_deciding: bool) -> list[dict[str, Any]]:
+def facts_of(model: UpliftModel, is_deciding: bool) -> list[dict[str, Any]]:
     """Importance, rules, coefficients, what `auto` chose, and the bins that drift is measured in."""
     facts = [
         {"kind": "importance", "arm": row["arm"], "name": row["feature"], "value": row["importance"]}

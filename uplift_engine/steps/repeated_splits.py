@@ -53,7 +53,7 @@ def _is_held_out(plan: Plan, rows: pa.Table, repeat: int) -> np.ndarray:
     return rows[_HASH].to_numpy().astype(np.uint64) * factor + shift >= 2**63
 
 
-def _models(plan: Plan, rows: pa.Table) -> dict[int, "UpliftModel"]:
+def _models(plan: Plan, rows: pa.Table) -> dict[int, UpliftModel]:
     models, arms = {}, len(rows["arm"].unique())
     for repeat in range(plan.repeated_splits if len(rows) else 0):
         training = rows.filter(~_is_held_out(plan, rows, repeat))

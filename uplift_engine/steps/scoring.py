@@ -63,14 +63,14 @@ def score_audience(
     return scored(audience or frame, models + frozen_models(frozen))
 
 
-def frozen_models(stored_model: bytes | None) -> list[tuple[dict[str, Any], "UpliftModel"]]:
+def frozen_models(stored_model: bytes | None) -> list[tuple[dict[str, Any], UpliftModel]]:
     """A frozen rule has no model."""
     from uplift_engine.learners.model import UpliftModel
 
     return [({"split": "frozen"}, UpliftModel.from_bytes(stored_model))] if stored_model else []
 
 
-def scored(units: Rows, models: Sequence[tuple[dict[str, Any], "UpliftModel"]]) -> pa.Table | Batches:
+def scored(units: Rows, models: Sequence[tuple[dict[str, Any], UpliftModel]]) -> pa.Table | Batches:
     """The audience or the frame, scored by each model under the columns that name it."""
     features = list(dict.fromkeys(name for _, model in models for name in model.features))
     require_columns(units.schema.names, features)
@@ -92,7 +92,7 @@ def named_scorers(run: Spec, model: Rows, frame: Rows) -> Named:
     ]
 
 
-def predictions(model: "UpliftModel", rows: pa.Table) -> Iterator[dict[str, Any]]:
+def predictions(model: UpliftModel, rows: pa.Table) -> Iterator[dict[str, Any]]:
     """Each treated arm's rows. They share one pass, since they share most of their work."""
     scores = model.score(rows)
     for index, arm in enumerate(model.arms):  # `from_pandas` makes NaN a NULL

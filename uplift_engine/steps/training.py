@@ -175,7 +175,7 @@ def _stored_model(plan: Plan, position: int, training: Training, **limits: Any) 
         raise UpliftError(f"The model {model_name(choice)} of {plan.name}: {error}") from error
 
 
-def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table) -> "UpliftModel":
+def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table) -> UpliftModel:
     from uplift_engine.learners.training import train
 
     return train(

@@ -63,7 +63,7 @@ class Curves:
         mean = np.einsum("po,opb->pb", chances, np.array([curve for _, curve in options]))
         return evidence, mean - (information * mean).sum(axis=1, keepdims=True) / total, level[:, 0]
 
-    def expecting(self, curves: list[np.ndarray]) -> "Curves":
+    def expecting(self, curves: list[np.ndarray]) -> Curves:
         """Gives half of the prior to the shapes of these curves."""
         share = np.bincount(self.codes, minlength=self.bin.size) / len(self.codes)
         if not (curves := [curve for curve in curves if np.ptp(curve[share > 0]) > 1e-9]):

@@ -52,7 +52,7 @@ class Search:
         self.took_large_step = False
         self._linearise()
 
-    def grow(self, rounds: int) -> "Search":
+    def grow(self, rounds: int) -> Search:
         for _ in range(rounds if self.space.features else 0):
             if (gain := self._add_terms()) > -np.inf:
                 self.refit()
@@ -60,7 +60,7 @@ class Search:
                 break
         return self.refit()
 
-    def refit(self) -> "Search":
+    def refit(self) -> Search:
         for _ in range(MAX_PASSES):
             self.took_large_step = False
             self._linearise()
@@ -70,7 +70,7 @@ class Search:
                 break
         return self
 
-    def uncap(self) -> "Search":
+    def uncap(self) -> Search:
         """Capping skewed residuals flattens a curve. One factor, estimated without the cap, restores its size."""
         problem = self.problem
         if not problem.outlier_share or not self.model.terms:

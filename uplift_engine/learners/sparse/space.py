@@ -20,11 +20,11 @@ class Space:
     favoured: Sequence[Curves] = ()
 
     @classmethod
-    def of(cls, sample: Sample) -> "Space":
-        found = map(curves_for, sample.bins, sample.x.T, sample.is_category)
+    def of(cls, sample: Sample) -> Space:
+        found = map(curves_for, sample.bins, sample.x.T, sample.is_category, strict=True)
         return cls([curves for curves in found if curves is not None])
 
-    def with_baseline(self, function: Function, values: np.ndarray, curves: Sequence[Lookup]) -> "Space":
+    def with_baseline(self, function: Function, values: np.ndarray, curves: Sequence[Lookup]) -> Space:
         """An effect shows in the outcome of all arms together, so that model's features and curves are likelier."""
         known = [[curve.values for curve in curves if curve.bin is feature.bin] for feature in self.features]
         features = [feature.expecting(each) for feature, each in zip(self.features, known, strict=True)]
@@ -32,7 +32,7 @@ class Space:
         baseline = curves_for(Bin(function, quantile_edges(values)), values, is_category=False)
         return Space([*features, baseline] if baseline else features, baseline, favoured)
 
-    def without_baseline(self) -> "Space":
+    def without_baseline(self) -> Space:
         return Space([feature for feature in self.features if feature is not self.baseline], None, self.favoured)
 
     @cached_property

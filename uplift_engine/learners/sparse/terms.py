@@ -12,7 +12,7 @@ from uplift_engine.learners.sparse.curves import Curves
 @dataclass(eq=False)
 class Terms:
     offset: float = 0.0
-    terms: list["Term"] = field(default_factory=list)
+    terms: list[Term] = field(default_factory=list)
 
     def values(self) -> np.ndarray | float:
         total: np.ndarray | float = self.offset
@@ -23,11 +23,11 @@ class Terms:
     def function(self) -> Function:
         return combine(((1, term.function()) for term in self.terms), self.offset)
 
-    def copy(self) -> "Terms":
+    def copy(self) -> Terms:
         terms = [replace(term, curve=term.curve.copy(), times=term.times.copy()) for term in self.terms]
         return Terms(self.offset, terms)
 
-    def walk(self, factor: np.ndarray, path: tuple[Curves, ...] = ()) -> Iterator["Place"]:
+    def walk(self, factor: np.ndarray, path: tuple[Curves, ...] = ()) -> Iterator[Place]:
         for term in self.terms:
             yield Place(self, term, factor, (*path, term.feature))
             if term.times.terms:

@@ -21,7 +21,7 @@ class Trees(Function):
     denominator: np.ndarray
 
     @classmethod
-    def joined(cls, trees: Sequence["Trees"]) -> "Trees":
+    def joined(cls, trees: Sequence[Trees]) -> Trees:
         roots = np.cumsum([0, *(len(tree.child) for tree in trees[:-1])])
         child = [np.where(tree.child, tree.child + root, 0) for tree, root in zip(trees, roots, strict=True)]
         names = ("feature", "goes_right", "numerator", "denominator")

@@ -27,7 +27,7 @@ class TreeLearner(Learner):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name), 1, 10**9)
 
-    def on_outcomes(self, pair: Sample, criterion: str) -> "Growth":
+    def on_outcomes(self, pair: Sample, criterion: str) -> Growth:
         weight = pair.weight * pair.shares[pair.arm] / pair.probability
         return Growth(self, pair, criterion, weight, weight * pair.y)
 
