@@ -20,5 +20,9 @@ def platt_scaling(
     design = np.vstack([np.column_stack([np.ones(len(y)), inputs - centres]), prior, prior])
     rates = sigmoid(prior[:, 1])
     labels, weight = np.r_[y, np.repeat([1, 0], len(prior))], np.r_[weight, PRIOR_UNITS * np.r_[rates, 1 - rates]]
-    line = LogisticRegression(C=1e6, fit_intercept=False, solver="newton-cholesky").fit(design, labels, weight).coef_[0]
+    line = (
+        LogisticRegression(alpha=1e-6, fit_intercept=False, solver="newton-cholesky")
+        .fit(design, labels, weight)
+        .coef_[0]
+    )
     return np.r_[line[0] - line[1:] @ centres, line[1:]]

@@ -40,7 +40,7 @@
 {# What the evaluation records: nothing, unless it reads scores and evidence of today's units. #}
 {% macro recorded_inputs(plan) %}
     {% set inputs = uplift.evaluation_inputs(plan) %}
-    {{ return(inputs.hash if inputs.after_checks and uplift.node(plan.name ~ '_evidence').unique_id in selected_resources else none) }}
+    {{ return(inputs.hash if inputs.after_checks and uplift.model_node(plan.name ~ '_evidence').unique_id in selected_resources else none) }}
 {% endmacro %}
 
 
@@ -54,7 +54,7 @@
 {# Without `ref`, since a step looks at those after it too. #}
 {% macro built_step(plan, name) %}
     {% set is_reusable = uplift.is_building() and 'fingerprint' in plan.parts and model.resource_type == 'model' %}
-    {{ return(uplift.found_at(uplift.location_of(uplift.node(plan.name ~ '_' ~ name))) if is_reusable else none) }}
+    {{ return(uplift.found_at(uplift.location_of(uplift.model_node(plan.name ~ '_' ~ name))) if is_reusable else none) }}
 {% endmacro %}
 
 

@@ -40,10 +40,10 @@
 
 {% macro current_locations(name) %}
     {% set locations = {} %}
-    {% for kind in ('history', 'model', 'decisions') if uplift.node(name ~ '_' ~ kind) %}
-        {% do locations.update({kind: uplift.location_of(uplift.node(name ~ '_' ~ kind))}) %}
+    {% for kind in ('history', 'model', 'decisions') if uplift.model_node(name ~ '_' ~ kind) %}
+        {% do locations.update({kind: uplift.location_of(uplift.model_node(name ~ '_' ~ kind))}) %}
     {% endfor %}
-    {% set shared = uplift.node('uplift_decisions', 'uplift') %}
+    {% set shared = uplift.model_node('uplift_decisions', 'uplift') %}
     {% if locations and shared and shared.config.materialized in ('table', 'incremental') %}
         {% do locations.update(copied_decisions=uplift.location_of(shared)) %}
     {% endif %}

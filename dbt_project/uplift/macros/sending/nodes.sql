@@ -1,6 +1,6 @@
 {# Finds the engine's tables in dbt's graph. Hooks use these, as they must work while a plan is out of date. #}
 
-{% macro node(name, package=project_name) %}
+{% macro model_node(name, package=project_name) %}
     {{ return(graph.nodes.get('model.' ~ package ~ '.' ~ name)) }}
 {% endmacro %}
 

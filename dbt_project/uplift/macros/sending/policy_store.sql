@@ -10,7 +10,7 @@
 
 
 {% macro policy_store_location() %}
-    {% set view = uplift.location_of(uplift.node('uplift_frozen_policies', 'uplift')) %}
+    {% set view = uplift.location_of(uplift.model_node('uplift_frozen_policies', 'uplift')) %}
     {{ return(dict(view or uplift.record_location(), identifier='uplift_policy_store')) }}
 {% endmacro %}
 
@@ -27,7 +27,7 @@
         {{ return(none) }}
     {% endif %}
     {% set columns = uplift.policy_store_columns() %}
-    {% set earlier = uplift.found_at(uplift.location_of(uplift.node('uplift_frozen_policies', 'uplift'))) %}
+    {% set earlier = uplift.found_at(uplift.location_of(uplift.model_node('uplift_frozen_policies', 'uplift'))) %}
     {% set select %}
         {%- if earlier and earlier.is_table and 'outcome' in uplift.columns_of(earlier) %}
         select * from {{ earlier }}
@@ -47,7 +47,7 @@
 {% macro built_outcomes() %}
     {% set rows = [] %}
     {% for name in uplift.synced_experiments() %}
-        {% set spec = uplift.found_at(uplift.location_of(uplift.node(name ~ '_spec'))) %}
+        {% set spec = uplift.found_at(uplift.location_of(uplift.model_node(name ~ '_spec'))) %}
         {% for row in (uplift.fetch('select plan from ' ~ spec) if spec else []) %}
             {% do rows.append({'experiment': name, 'outcome': tojson(fromjson(row.plan).outcome)}) %}
         {% endfor %}

@@ -12,7 +12,7 @@
 {% macro withdraw_due_lists(recorded) %}
     {% set experiments, withdrawn = uplift.synced_experiments(), [] %}
     {% for name in experiments %}
-        {% set list, due = uplift.node(name ~ '_decisions'), [] %}
+        {% set list, due = uplift.model_node(name ~ '_decisions'), [] %}
         {% for id in [list.unique_id] + list.depends_on.nodes if list and id in selected_resources and id in graph.nodes %}
             {% do due.extend([graph.nodes[id].name[name | length + 1:]] if uplift.is_step_of(graph.nodes[id], name) else []) %}
         {% endfor %}
@@ -22,7 +22,7 @@
             {% do uplift.empty_table(uplift.location_of(list)) %}
         {% endif %}
         {% if due | select('in', ('spec', 'units', 'audience', 'checks')) | list %}
-            {% do uplift.empty_table(uplift.location_of(uplift.node(name ~ '_checks'))) %}
+            {% do uplift.empty_table(uplift.location_of(uplift.model_node(name ~ '_checks'))) %}
         {% endif %}
     {% endfor %}
     {#- No run would ever renew the list of an experiment that was moved, renamed or retired. #}
@@ -44,7 +44,7 @@
 {# For a failure that did not hold the list back: a step beside or after it, or a test of it. #}
 {% macro withdraw_failed_lists(results) %}
     {% for name in uplift.synced_experiments() %}
-        {% set list, failures = uplift.node(name ~ '_decisions'), [] %}
+        {% set list, failures = uplift.model_node(name ~ '_decisions'), [] %}
         {% for result in results if list and result.status in ('error', 'fail', 'skipped') %}
             {% set is_its_test = result.node.resource_type == 'test' and result.status != 'skipped' and list.unique_id in result.node.depends_on.nodes %}
             {% do failures.extend([result] if is_its_test or uplift.is_step_of(result.node, name) else []) %}
@@ -61,7 +61,7 @@
 
 {# Where the project's own `+materialized` has made `uplift_verdict` a table, it would outlive its lists. #}
 {% macro withdraw_copied_verdicts() %}
-    {% do uplift.empty_table(uplift.location_of(uplift.node('uplift_verdict', 'uplift'))) %}
+    {% do uplift.empty_table(uplift.location_of(uplift.model_node('uplift_verdict', 'uplift'))) %}
 {% endmacro %}
 
 
@@ -75,13 +75,13 @@
 
 {# A project's own `+materialized` can make `uplift_decisions` a copy, which dbt leaves as it is after any failure. #}
 {% macro refresh_copied_lists() %}
-    {% set copy = uplift.found_at(uplift.location_of(uplift.node('uplift_decisions', 'uplift'))) %}
+    {% set copy = uplift.found_at(uplift.location_of(uplift.model_node('uplift_decisions', 'uplift'))) %}
     {% if copy and copy.is_materialized_view %}
         {% do uplift.commit('refresh materialized view ' ~ copy) %}
     {% elif copy and copy.is_table %}
         {% set selects, columns = {}, uplift.decision_columns() %}
         {% for name in uplift.synced_experiments() %}
-            {% set list = uplift.found_at(uplift.location_of(uplift.node(name ~ '_decisions'))) %}
+            {% set list = uplift.found_at(uplift.location_of(uplift.model_node(name ~ '_decisions'))) %}
             {% do selects.update({name: 'select * from ' ~ list} if list and not columns | reject('in', uplift.columns_of(list)) | list else {}) %}
         {% endfor %}
         {% set names = uplift.columns_of(copy) | select('in', ['experiment'] + columns | list) | join(', ') %}
