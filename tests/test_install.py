@@ -79,7 +79,7 @@ def test_every_lower_bound_can_be_installed(oldest):
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     declared = project["dependencies"] + [each for name in EXTRAS for each in project["optional-dependencies"][name]]
     for requirement in map(Requirement, declared):
-        [lowest] = [Version(each.version) for each in requirement.specifier if each.operator == ">="]
+        [lowest] = [Version(each.version) for each in requirement.specifier if each.operator in (">=", "==")]
         installed = oldest[1][canonicalize_name(requirement.name)]
         assert (installed.major, installed.minor) == (lowest.major, lowest.minor), requirement
 

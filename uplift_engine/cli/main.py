@@ -6,6 +6,7 @@ import logging
 import sys
 from collections.abc import Callable
 from io import TextIOWrapper
+from typing import Any
 
 import typer
 
@@ -28,10 +29,16 @@ for command in _COMMANDS:
     app.command()(command)
 
 
+def _unless_of_a_file(ignored: Any) -> None:
+    if not isinstance(ignored.exc_value, OSError):
+        sys.__unraisablehook__(ignored)
+
+
 def run() -> None:
     gc.set_threshold(2_000_000)  # importing dbt and parsing make a million objects, nearly all of which live on
     atexit.register(gc.freeze)  # and need no last collection
     logging.raiseExceptions = False  # on a full disk, each line of dbt's log would print a traceback
+    sys.unraisablehook = _unless_of_a_file  # and so would closing it
     if isinstance(sys.stdout, TextIOWrapper):  # an arm's name may have letters that the terminal lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

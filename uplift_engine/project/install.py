@@ -64,8 +64,11 @@ def install_package(project: Project) -> None:
     if version_in(copy) != __version__ or is_stale(copy):
         write_copy(copy)
     path, listed = _listed_packages(project)
-    if not any(Path(entry.get("local", "")) == Path(_PACKAGE_FOLDER) for entry in listed):
+    if not _has_copy(listed):
         _list_copy(path)
+    lock = project.folder / "package-lock.yml"
+    if lock.exists() and not _has_copy(read_yaml(lock).get("packages") or []):
+        _list_copy(lock, name="uplift")  # dbt refuses a package that is installed and not locked
     _link(copy, _installed_package(project))
 
 
@@ -109,7 +112,11 @@ def _listed_packages(project: Project) -> tuple[Path, list[dict[str, Any]]]:
     return path, []
 
 
-def _list_copy(path: Path) -> None:
+def _has_copy(listed: list[dict[str, Any]]) -> bool:
+    return any(Path(entry.get("local", "")) == Path(_PACKAGE_FOLDER) for entry in listed)
+
+
+def _list_copy(path: Path, **more: str) -> None:
     """Keeps the file's comments and layout."""
     text = path.read_text(encoding="utf-8") if path.exists() else ""
     editor, edited = YAML(), StringIO()
@@ -118,7 +125,7 @@ def _list_copy(path: Path) -> None:
     comments = text if content is None else ""
     content = content or {}
     content["packages"] = content.get("packages") or []
-    content["packages"].append({"local": _PACKAGE_FOLDER})
+    content["packages"].append({"local": _PACKAGE_FOLDER, **more})
     editor.indent(mapping=2, sequence=indent or 4, offset=2 if offset is None else offset)
     editor.dump(content, edited)
     write_atomically(path, f"{comments.rstrip()}\n{edited.getvalue()}".lstrip())

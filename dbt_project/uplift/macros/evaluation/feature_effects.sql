@@ -4,7 +4,8 @@
 {% macro binned_evidence(plan) %}
     {% set facts = 'select * from (' ~ uplift.model_facts(plan) ~ ') as facts where model = ' ~ uplift.text(uplift.learner_names(plan)[0]) %}
     {% set leading %}
-        select name from ({{ facts }}) as facts where kind = 'importance' group by name having max(value) >= 0.05 order by sum(value) desc, name limit 4
+        select name, sum(value) as importance from ({{ facts }}) as facts
+        where kind = 'importance' group by name having max(value) >= 0.05 order by importance desc, name limit 4
     {% endset %}
     {% set names = uplift.fetch_once(leading) | map(attribute='name') | list %}
     {% if not names %}
