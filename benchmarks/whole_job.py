@@ -17,7 +17,7 @@ from campaigns import EFFECT, analysis, feature_names, write_campaign
 from racing import PEERS_PYTHON, record, whole_process
 
 FEATURES = feature_names()
-OWN_SCORES = "select unit_id as id, uplift from analysis_scores where model = 'auto'"
+OWN_SCORES = "select unit_id as id, uplift from analysis_scores where model = 'auto' and split <> 'final'"
 
 
 def peer(name: str, folder: Path) -> None:
@@ -68,6 +68,8 @@ def main(rows: int) -> None:
         for learners in ("auto", "auto,response"):
             command = [*analysis(file, project), "--learners", learners]
             own[learners] = measure(learners, command, file, project / "warehouse.duckdb", OWN_SCORES)
+            stored = (project / "warehouse.duckdb").stat().st_size
+            print(f"{'':44} stores {stored / file.stat().st_size:.2f} times the file", flush=True)
             shutil.rmtree(project)
         for name in "TX":
             command = [PEERS_PYTHON, __file__, "--as-peer", name, folder]

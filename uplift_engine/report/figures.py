@@ -138,7 +138,7 @@ def intervals(
     rows: Sequence[Row], labels: Sequence[str], column: str, factor: float, title: str, colours: Any = BLUE
 ) -> dict[str, Any]:
     """One labelled estimate a line."""
-    points = {"type": "scatter", "mode": "markers", "name": "", "y": list(range(len(rows)))}
+    points: Trace = {"type": "scatter", "mode": "markers", "name": "", "y": list(range(len(rows)))}
     points |= with_errors(rows, column, factor, "x") | {"marker": {"color": colours, "size": 11}}
     return figure(
         [points], axis(title, BESIDE_LABELS, rangemode="tozero"), label_axis(labels), height=100 + 34 * len(rows)

@@ -79,7 +79,7 @@ def train_by_fold(
     run_round, compiling = _compiled_round(objective), Lock()
     data = {name: np.ascontiguousarray(values, np.float32) for name, values in columns.items()}
     batch_rows = int(np.clip(2 ** round(np.log2(len(sample) / BATCHES_AN_EPOCH)), 32, 1_024))
-    validation_rows = min(MAX_VALIDATION_ROWS, np.bincount(sample.fold).max())
+    validation_rows = min(MAX_VALIDATION_ROWS, int(np.bincount(sample.fold).max()))
     rates = np.array([options.learning_rate, INPUT_PENALTY * options.input_penalty, WEIGHT_PENALTY], np.float32)
     rates[1:] /= np.sqrt(len(sample))
 

@@ -1,5 +1,6 @@
 """Finds the terms that the data support: propose, test each against what is left, refit all, and repeat."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -157,7 +158,7 @@ class Search:
         parents = [Parent(None)]
         for rank, place in enumerate(places[:MAX_PARENTS]):
             # An effect often exists in one group only, so the curve is also tried with either end at zero.
-            ends = (
+            ends: Sequence[float] | np.ndarray = (
                 []
                 if place.term.times.terms or rank > 1
                 else np.quantile(place.term.curve_values()[:2000], [0.05, 0.95])

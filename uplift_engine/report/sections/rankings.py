@@ -133,7 +133,7 @@ def bucket_bars(ranking: Ranking) -> Chart:
 def calibration(ranking: Ranking) -> Chart:
     rows, outcome = ranking.groups, ranking.outcome
     predicted = values(rows, "mean_score", outcome.scale)
-    points = {"type": "scatter", "mode": "markers", "name": "Groups", "x": predicted}
+    points: Trace = {"type": "scatter", "mode": "markers", "name": "Groups", "x": predicted}
     points |= with_errors(rows, "effect", outcome.scale) | {"marker": {"color": BLUE, "size": 9}}
     traces = [line("Measured = predicted", predicted, predicted, GREY, "dot"), points]
     drawn = figure(traces, effect_axis(outcome, "predicted effect"), effect_axis(outcome, "measured effect"))
