@@ -22,8 +22,8 @@ _MACRO = re.compile(r"{% macro (\w+_(?:query|formula))\((.*?)\) -%}.*?{%- endmac
 def stand_in(macro: re.Match[str]) -> str:
     name, arguments = macro.groups()
     inputs = [f"({{{{ {argument} }}}})" for argument in arguments.split(", ") if argument]
-    call = f"{name}({', '.join(inputs)})"
-    body = call if name.endswith("_formula") else f"select * from {call}"
+    tables = "".join(f" cross join {each} as input_{place}" for place, each in enumerate(inputs))
+    body = f"{name}({', '.join(inputs)})" if name.endswith("_formula") else f"select * from {name}{tables}"
     return f"{{% macro {name}({arguments}) -%}}{body}{{%- endmacro %}}"
 
 
