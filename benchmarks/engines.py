@@ -62,7 +62,7 @@ def declare(shop: Shop, units: int) -> Any:
     shop.declare({"cart_reminder": demo_experiment() | settings})
     declarations = read_declarations(shop.project.declared)
     write_stubs(shop.project, declarations)
-    return declarations.steps_on(shop.output["type"])
+    return declarations.steps
 
 
 def prepare(shop: Shop) -> None:

@@ -34,7 +34,7 @@ def render(folder: Path) -> Path:
     (folder / "dbt_project.yml").write_text(yaml.safe_dump(settings))
     project = Project(folder)
     install_package(project)
-    for file in (folder / "uplift" / "generated" / "duckdb").glob("*.sql"):
+    for file in (folder / "uplift" / "engines" / "duckdb").glob("*.sql"):
         file.write_text(_MACRO.sub(stand_in, file.read_text()))
     declarations = read_declarations(project.declared)
     if declarations.problems:

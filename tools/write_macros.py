@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from importlib import import_module
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from sqlglot import exp
 
 from uplift_engine import expressions
+from uplift_engine.engines.engine import engines
+from uplift_engine.engines.translation import translate
 from uplift_engine.expressions.query import Query, with_inputs
 from uplift_engine.paths import PACKAGE
 
-DIALECTS = ("duckdb", "postgres", "spark")
-GENERATED = PACKAGE / "generated"  # a folder for each dialect, of which dbt reads only the target's
+DIALECTS = tuple(engines())
 # These also get the macro `<name>_columns`, which maps their columns to types.
 _LISTED = (
     *("range_effects", "overall_effects", "group_effects", "best_linear_predictor", "bucket_effects", "gain_curve"),
@@ -30,7 +32,9 @@ def published_modules() -> Iterator[str]:
 
 
 def macro_file(module: str, dialect: str) -> Path:
-    return GENERATED / dialect / f"{module.removeprefix('uplift_engine.').replace('.', '_')}.sql"
+    return (
+        PACKAGE / "engines" / dialect / "generated" / f"{module.removeprefix('uplift_engine.').replace('.', '_')}.sql"
+    )
 
 
 def macro_text(module: str, dialect: str) -> str:
@@ -45,8 +49,7 @@ def _macros(source: Query, dialect: str) -> str:
     name = f"{source.name}_{'formula' if source.is_formula else 'query'}"
     arguments = ", ".join(source.inputs)
     slots = {argument: f"{{{{ {argument} }}}}" for argument in source.inputs}
-    is_staged = dialect == "spark" and not source.is_formula
-    body = with_inputs(_in_stages(source), slots) if is_staged else source.sql(dialect, **slots)
+    body = source.sql(**slots) if dialect == "duckdb" else with_inputs(_translated(source, dialect), slots)
     bodies = {f"{name}({arguments})": body}
     if source.name in _LISTED:
         types = {column: _TYPES.get(str(kind), "integer") for column, kind in source.unbound.schema().items()}
@@ -54,12 +57,20 @@ def _macros(source: Query, dialect: str) -> str:
     return "".join(f"\n{{% macro {key} -%}}\n{body}\n{{%- endmacro %}}\n" for key, body in bodies.items())
 
 
-def _in_stages(source: Query) -> str:
-    """Spark copies a CTE into each of its uses, so that a chain of them can read a table hundreds of times.
+def _translated(source: Query, dialect: str) -> str:
+    tree = translate(source.tree, dialect)
+    return (
+        tree.sql(dialect, copy=False)
+        if source.is_formula or engines()[dialect].keeps_ctes
+        else _in_stages(tree, dialect)
+    )
+
+
+def _in_stages(tree: Any, dialect: str) -> str:
+    """Some engines copy a CTE into each of its uses, so that a chain of them can read a table hundreds of times.
 
     Here each costly one that is used twice is kept.
     """
-    tree = source.tree("spark")
     uses = Counter(table.name for table in tree.find_all(exp.Table))
     ctes: dict[str, tuple[str, set[str]]] = {}  # each one's SQL, and all the others that it needs
     scans: dict[str, int] = {}
@@ -67,10 +78,14 @@ def _in_stages(source: Query) -> str:
     def parts_of(select: exp.Expression) -> tuple[str, set[str], int]:
         read = [table.name for table in select.find_all(exp.Table)]
         needed = {each for name in read if name in ctes for each in (name, *ctes[name][1])}
-        return select.sql("spark"), needed, sum(scans.get(name, 1) for name in read)
+        return select.sql(dialect), needed, sum(scans.get(name, 1) for name in read)
 
     def whole(sql: str, needed: set[str]) -> str:
-        listed = ", ".join(f"`{name}` AS ({body})" for name, (body, _) in ctes.items() if name in needed)
+        listed = ", ".join(
+            f"{exp.to_identifier(name, quoted=True).sql(dialect)} AS ({body})"
+            for name, (body, _) in ctes.items()
+            if name in needed
+        )
         return f"WITH {listed} {sql}" if listed else sql
 
     lines = []
@@ -88,10 +103,11 @@ def _in_stages(source: Query) -> str:
 def write_macros(modules: list[str]) -> None:
     if not modules:
         modules = list(published_modules())
-        for stale in GENERATED.glob("*/*.sql"):
+        for stale in PACKAGE.glob("engines/*/generated/*.sql"):
             stale.unlink()
     for module, dialect in product(modules, DIALECTS):
         if text := macro_text(module, dialect):
+            macro_file(module, dialect).parent.mkdir(exist_ok=True)
             macro_file(module, dialect).write_text(text, encoding="utf-8")
 
 

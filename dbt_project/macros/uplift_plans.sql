@@ -32,14 +32,13 @@
   "policy": {"rules": {}, "tree_depth": 2, "follow": "recommended", "require_proof": false, "frozen": none, "holdout": 0.0, "exploration": 0.05},
   "enabled": true,
   "name": "cart_reminder",
-  "warehouse": "duckdb",
   "declaration_hash": "bdcfee7fe8baeef4082d129861ece7ac",
   "model_hash": "25c595ec29f789d4a33ee54d37972a33",
   "misused_features": [],
   "trains": true,
   "max_cross_fitted": 400000,
   "declared": "assignments:\n  model: stg_assignments\n  unit: user_id\n  arm: variant\n  at: assigned_at\n  control: holdout\n  shares:\n    holdout: 0.5\n    reminder: 0.5\noutcome:\n  model: stg_orders\n  unit: user_id\n  at: ordered_at\n  measure: any\n  window_days: 7\nobserved_until: '2026-03-01'\nfeatures:\n- model: customer_history\n  unit: user_id\n  valid_from: dbt_valid_from\n  columns:\n  - plan\n  - country\n  ages:\n  - signed_up_on\n- model: stg_orders\n  unit: user_id\n  at: ordered_at\n  windows_days:\n  - 30\n  - 180\n  aggregates:\n    orders: count\n    spend: sum(amount)\naudience:\n  model: active_customers\n  unit: user_id\n  as_of: '2026-03-01'\neconomics:\n  value: 40\n  cost:\n    reminder: 0.05\nreport:\n  unit: customer\n  currency: $\n",
-  "engine_version": "0.3.0",
+  "engine_version": "0.4.0",
   "inputs": [{"model": "customer_history", "source": none, "where": none, "epoch": none, "unit": "user_id", "at": none, "key": [], "windows_days": [], "aggregates": {}, "valid_from": "dbt_valid_from", "valid_to": none, "static": false, "loaded_at": none, "columns": ["plan", "country"], "ages": ["signed_up_on"], "gaps": {}, "outputs": [{"name": "plan", "function": "value", "column": "plan"}, {"name": "country", "function": "value", "column": "country"}, {"name": "signed_up_on_age_days", "function": "age", "column": "signed_up_on"}], "is_attribute": false}, {"model": "stg_orders", "source": none, "where": none, "epoch": none, "unit": "user_id", "at": "ordered_at", "key": [], "windows_days": [30, 180], "aggregates": {"orders": {"measure": "count", "where": none}, "spend": {"measure": "sum(amount)", "where": none}}, "valid_from": none, "valid_to": none, "static": false, "loaded_at": none, "columns": [], "ages": [], "gaps": {}, "outputs": [{"name": "orders_30d", "days": 30, "where": none, "function": "count", "column": none}, {"name": "spend_30d", "days": 30, "where": none, "function": "sum", "column": "amount"}, {"name": "orders_180d", "days": 180, "where": none, "function": "count", "column": none}, {"name": "spend_180d", "days": 180, "where": none, "function": "sum", "column": "amount"}], "is_attribute": false}],
   "columns": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
   "folds": 5,
@@ -49,10 +48,13 @@
   "max_arms": 100,
   "max_levels": 50,
   "min_training_units": 20,
+  "refusals": {},
+  "without_python": {"scoring": "sql", "model_hash": "ab0705a78284758cd560ec057cba836b"},
+  "python_steps": {"model": {"reads": ["spec", "frame"], "has_macro": false, "is_lasting": true, "adds_rows": true, "types": {"model_version": "integer", "model": "text", "position": "integer", "trained_at": "timestamp", "training_units": "bigint", "declaration_hash": "text", "rows_hash": "text", "learner": "text", "is_binary": "boolean", "control_mean": "double", "summary": "text", "facts": "text", "artifact": "bytea", "held_out_artifact": "bytea", "scores_sql": "text"}}, "scores": {"reads": ["spec", "frame", "model"], "has_macro": true, "is_lasting": false, "adds_rows": false, "types": {"model": "text", "arm": "text", "unit_id": none, "round": "text", "split": "text", "uplift": "double", "outcome_control": "double", "outcome_treated": "double", "uplift_low": "double", "uplift_high": "double", "model_version": "integer", "built_at": "timestamp", "arm_received": "text", "outcome": "double", "probability": "double"}}, "audience_scores": {"reads": ["spec", "frame", "audience", "model"], "has_macro": true, "is_lasting": false, "adds_rows": false, "types": {"model": "text", "arm": "text", "unit_id": none, "round": "text", "split": "text", "uplift": "double", "outcome_control": "double", "outcome_treated": "double", "uplift_low": "double", "uplift_high": "double", "model_version": "integer", "built_at": "timestamp"}}, "tree": {"reads": ["spec", "evaluation", "frame", "audience"], "has_macro": false, "is_lasting": true, "adds_rows": false, "types": {"rule_sql": "text", "held_out_sql": "text", "declaration_hash": "text"}}},
   "steps": ["spec", "units", "checks", "frame", "audience", "model", "scores", "audience_scores", "evidence", "evaluation", "tree", "policy", "history", "decisions", "verdict"],
   "parts": {"checks": "checks", "balance": "checks", "fingerprint": "checks", "arms": "evaluation", "effects": "evaluation", "feature_bins": "evaluation", "ranges": "evaluation", "metrics": "evaluation", "clan": "evaluation", "score_pieces": "evaluation", "tree_sample": "evaluation", "policy": "policy", "spend_curve": "policy", "verdict": "verdict", "confirmation": "verdict"},
   "problems": []
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum 56771f9c684c. #}
+{# Written by uplift, checksum a883337fdded. #}

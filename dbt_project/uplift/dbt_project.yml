@@ -1,14 +1,16 @@
 name: uplift
-version: "0.3.0"
+version: "0.4.0"
 require-dbt-version: ">=1.12.0"
 
-# dbt parses only the target's dialect. `dbt deps` has no target.
-macro-paths: [macros, "generated/{{ (target or {}).get('type', 'duckdb') }}"]
+# dbt parses only the target's engine. Any other adapter, and `dbt deps`, which has no target, parse DuckDB's.
+macro-paths:
+  - macros
+  - "engines/{{ (target or {}).get('type') if (target or {}).get('type') in ('postgres', 'spark', 'trino') else 'duckdb' }}"
 
 models:
   uplift:
-    +materialized: "{{ 'view' if (target or {}).get('type') == 'spark' else 'uplift_view' }}"
-    +post-hook: "{{ uplift.keep_dependent_views() }}"
+    +materialized: uplift_view
+    +post-hook: "{{ uplift.after_shared_model() }}"
     +tags: [uplift]
 
 on-run-start: "{{ uplift.before_run() }}"

@@ -114,7 +114,7 @@ def test_lost_outcomes_are_compared(shops):
 @pytest.mark.parametrize(("experiment", "name"), [("rounds", "reasons"), ("doses", "dose_grid")])
 def test_units_are_scored_without_being_gathered(shops, monkeypatch, experiment, name):
     other, sizes = shops[0], []
-    steps = valid_declarations(other.project).steps_on(other.output["type"])[experiment]
+    steps = valid_declarations(other.project).steps[experiment]
     with open_warehouse(other.project) as warehouse, monkeypatch.context() as patch:
         gather = type(warehouse).query
 

@@ -13,7 +13,7 @@ from tests.engines.windows import models_that_sort_all_units, recorded_statement
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
 from uplift_engine.engines.rows import Rows
-from uplift_engine.expressions.dialects import translate_text
+from uplift_engine.engines.translation import translate_text
 from uplift_engine.project.connection import open_warehouse
 from uplift_engine.steps.training import train_if_needed
 

@@ -7,7 +7,7 @@ from tests.engines.shops import DUCKDB, Shop, demo_experiment
 from tests.engines.windows import has_window_over_all_units
 from tests.support.projects import uplift
 from uplift_engine import UpliftError
-from uplift_engine.expressions.dialects import translate_text
+from uplift_engine.engines.translation import translate_text
 from uplift_engine.project.profile import warehouse_of
 
 POSTGRES, SPARK = {"type": "postgres"}, {"type": "spark", "method": "session"}
@@ -20,7 +20,9 @@ def with_feature(name):
 @pytest.mark.parametrize(
     ("output", "changes", "message"),
     [
-        ({"type": "snowflake"}, {}, "is on snowflake, but the engine runs on DuckDB, PostgreSQL and Spark"),
+        ({"type": "snowflake"}, {}, "is on snowflake, but the engine runs on DuckDB, PostgreSQL, Spark"),
+        ({"type": "duckdb"}, {}, "has no `path`"),
+        (POSTGRES, {"features": [{"static": True, "columns": [f"x{i}" for i in range(901)]}]}, "at most 900 features"),
         ({"type": "spark", "method": "thrift"}, {}, "only through `method: session`"),
         (POSTGRES, {"learners": ["tarnet"], "scoring": "python"}, "Choose a tree or linear learner"),
         (SPARK, {"learners": [{"name": "t", "base": "sklearn.svm.SVR"}]}, "the base sklearn.svm.SVR does not compile"),
@@ -28,19 +30,18 @@ def with_feature(name):
         (SPARK, with_feature("${x}"), r"holds \$\{. Rename"),
     ],
 )
-def test_what_cannot_run_is_refused_by_sync(tmp_path, output, changes, message):
+def test_what_cannot_run_is_refused_at_once(tmp_path, output, changes, message):
     Shop(tmp_path, output, {"cart_reminder": demo_experiment() | changes})
     with pytest.raises(UpliftError, match=message):
-        uplift("sync", tmp_path)
+        uplift("build", tmp_path)
 
 
-def test_the_stubs_follow_the_target(tmp_path, monkeypatch):
+def test_one_set_of_stubs_serves_every_target(tmp_path, monkeypatch):
     shop = Shop(tmp_path, DUCKDB, {"cart_reminder": demo_experiment()})
     profile = {"target": "{{ env_var('STAGE', 'dev') }}", "outputs": {"dev": DUCKDB, "prod": POSTGRES, "big": SPARK}}
     (tmp_path / "profiles.yml").write_text(yaml.safe_dump({"uplift_project": profile}))
-    for options, suffix in (([], ".py"), (["--target", "prod"], ".sql"), ([], ".py")):
-        uplift("sync", tmp_path, *options)
-        assert [path.suffix for path in tmp_path.glob("models/uplift/*/*_model.*")] == [suffix]
+    uplift("sync", tmp_path)
+    assert "Files changed: 0" in uplift("sync", tmp_path, "--target", "prod")
     monkeypatch.setenv("STAGE", "prod")
     assert warehouse_of(shop.project) == "postgres"
     monkeypatch.setenv("DBT_TARGET", "big")

@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from uplift_engine.engines.duckdb import DuckDB
+from uplift_engine.engines.duckdb.connection import DuckDB
 from uplift_engine.engines.rows import Rows
 from uplift_engine.learners import model_sql
 from uplift_engine.project.sync import read_declarations

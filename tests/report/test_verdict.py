@@ -9,8 +9,8 @@ import pytest
 from statsmodels.stats.power import NormalIndPower
 
 from uplift_engine.declaration.report import Report
-from uplift_engine.engines.duckdb import DuckDB
-from uplift_engine.expressions.dialects import translate_text
+from uplift_engine.engines.duckdb.connection import DuckDB
+from uplift_engine.engines.translation import translate_text
 from uplift_engine.project.sync import read_declarations
 from uplift_engine.report.evidence import larger_test, targeting_test
 from uplift_engine.report.findings import Findings

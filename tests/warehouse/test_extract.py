@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support.projects import Shop
-from uplift_engine.engines.duckdb import DuckDB
+from uplift_engine.engines.duckdb.connection import DuckDB
 from uplift_engine.engines.rows import Rows
 from uplift_engine.steps.extract import WEIGHT, even_extract, extract, wanted_rows
 

@@ -1,4 +1,4 @@
-"""The whole job from Python. It builds the project that `uplift analyze` builds, in a temporary folder."""
+"""The whole job from Python. It builds in memory what `uplift analyze` builds."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import duckdb
 import numpy as np
 import pyarrow.parquet as pq
 
@@ -14,10 +15,11 @@ from uplift_engine.api.analysis_results import Analysis
 from uplift_engine.declaration.decisions import EVERY_ARM
 from uplift_engine.errors import UpliftError
 from uplift_engine.files.analysis import FileAnalysis
+from uplift_engine.files.loading import load_files
 from uplift_engine.files.notation import Notation
-from uplift_engine.files.project import file_project
+from uplift_engine.files.project import checked_plan
 from uplift_engine.learners.features import is_text
-from uplift_engine.project.sync import valid_declarations, write_stubs
+from uplift_engine.project.in_memory import InMemory
 from uplift_engine.tables import arm_label, column_name, column_names, to_arrow
 
 _COLUMN = ("outcome", "arm", "dose", "unit", "covariate", "cluster", "strata", "probability", "at", "placebo")
@@ -56,18 +58,21 @@ def analyze(
     given = dict(options, outcome=outcome, arm=arm, dose=dose, features=features, unit=unit, value=value, budget=budget)
     given["control"] = None if control is None else arm_label(control)
     given["cost"] = {} if cost is None else cost if isinstance(cost, Mapping) else {EVERY_ARM: cost}
-    scratch = TemporaryDirectory(prefix="uplift_")
-    folder = Path(scratch.name)
     try:
-        analysis = _saved(FileAnalysis(file=folder / "data", **_normalised(given)), data, audience)
-        files = analysis.files(Notation(None, None))
-        with file_project(folder, analysis.name, analysis.declared(analysis.name), files, None) as project:
-            write_stubs(project, valid_declarations(project))
-            project.run()
-    except BaseException as error:
-        scratch.cleanup()
-        raise UpliftError(_with_keywords(str(error))) if isinstance(error, UpliftError) else error from None
-    return Analysis(scratch, analysis.name)
+        return Analysis(_built(FileAnalysis(file=Path("data"), **_normalised(given)), data, audience))
+    except UpliftError as error:
+        raise UpliftError(_with_keywords(str(error))) from None
+
+
+def _built(analysis: FileAnalysis, data: Any, audience: Any) -> InMemory:
+    connection = duckdb.connect()
+    with TemporaryDirectory(prefix="uplift_") as folder:  # the tables are read as the command reads Parquet files
+        analysis = _saved(replace(analysis, file=Path(folder, "data")), data, audience)
+        plan = checked_plan(analysis.name, analysis.declared(analysis.name))
+        load_files(connection, analysis.files(Notation(None, None))._replace(is_lasting=False), analysis.name)
+    relations = InMemory(connection, plan)
+    relations.build()
+    return relations
 
 
 def _normalised(given: dict[str, Any]) -> dict[str, Any]:

@@ -1,10 +1,7 @@
 """What `analyze` returns."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -13,8 +10,8 @@ from uplift_engine.api.charts import in_notebook, of_findings
 from uplift_engine.api.evaluation_results import with_buckets
 from uplift_engine.api.fitting import load
 from uplift_engine.errors import UpliftError
-from uplift_engine.project.dbt import Project
-from uplift_engine.report.findings import Findings, read_experiments
+from uplift_engine.project.in_memory import InMemory
+from uplift_engine.report.findings import Findings
 from uplift_engine.report.page import write_report
 from uplift_engine.report.summary import summarise
 from uplift_engine.report.verdict import verdict_of
@@ -23,10 +20,11 @@ _BY_UNIT = "try_cast(unit_id as hugeint), unit_id"
 
 
 class Analysis:
-    """Arrow tables of the `uplift_*` views that they are named after. Its folder is deleted with it."""
+    """Arrow tables of the `uplift_*` views that they are named after."""
 
-    def __init__(self, scratch: TemporaryDirectory[str], name: str) -> None:
-        self._scratch, self._name = scratch, name
+    def __init__(self, relations: InMemory) -> None:
+        self._relations = relations
+        self.findings = Findings(relations.warehouse(), relations.plan.name, relations.plan)
 
     def verdict(self) -> pa.Table:
         """One row: what the list is expected to earn, and how sure that is."""
@@ -85,35 +83,23 @@ class Analysis:
     @property
     def model(self) -> Any:
         """The deciding model, as `fit` would return it."""
-        with self.findings() as findings:
-            store = findings.warehouse.relations.get(f"{self._name}_model")
-            stored = findings.warehouse.query(f"select artifact from {store} where position = 0") if store else None
+        store = self._relations.get(f"{self.findings.name}_model")
+        stored = self.findings.warehouse.query(f"select artifact from {store} where position = 0") if store else None
         if not stored:
             raise UpliftError("No model was trained. That needs `features`, and enough units in each arm.")
         return load(stored["artifact"][0].as_py())
 
     def write_report(self, path: str | PathLike[str]) -> None:
-        with self.findings() as findings:
-            write_report(Path(path), [findings])
-
-    @contextmanager
-    def findings(self) -> Iterator[Findings]:
-        with read_experiments(Project(Path(self._scratch.name))) as (findings,):
-            yield findings
+        write_report(Path(path), [self.findings])
 
     def __repr__(self) -> str:
-        with self.findings() as findings:
-            return summarise(verdict_of(findings), is_brief=True).strip()
+        return summarise(verdict_of(self.findings), is_brief=True).strip()
 
     def _repr_html_(self) -> str:
-        with self.findings() as findings:
-            charts = of_findings(findings) if findings.state == "ready" else []
-        return in_notebook(repr(self), charts)
+        return in_notebook(repr(self), of_findings(self.findings) if self.findings.state == "ready" else [])
 
     def _read(self, name: str, order: str) -> pa.Table:
-        with self.findings() as findings:
-            views = findings.warehouse.relations
-            if f"uplift_{name}" not in views:
-                known = sorted(view.removeprefix("uplift_") for view in views if view.startswith("uplift_"))
-                raise UpliftError(f"There is no table {name!r}. Choose from {known}.")
-            return findings.warehouse.query(f"select * from {views[f'uplift_{name}']} order by {order}")
+        if not (view := self._relations.get(f"uplift_{name}")):
+            known = sorted(view.removeprefix("uplift_") for view in self._relations if view.startswith("uplift_"))
+            raise UpliftError(f"There is no table {name!r}. Choose from {known}.")
+        return self.findings.warehouse.query(f"select * from {view} order by {order}")

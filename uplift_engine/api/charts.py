@@ -25,8 +25,7 @@ def charts(source: Any, experiment: str | None = None, *, target: str | None = N
     if isinstance(source, str | PathLike):
         found = _of_project(Project(Path(source), target), experiment)
     elif hasattr(source, "findings"):
-        with source.findings() as findings:
-            found = of_findings(findings)
+        found = of_findings(source.findings)
     else:
         found = of_evaluation(source)
     return {chart.key: _titled(chart) for chart in found}

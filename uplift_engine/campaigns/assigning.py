@@ -12,6 +12,7 @@ from uplift_engine.campaigns.freezing import FrozenPolicy, read_frozen, require_
 from uplift_engine.campaigns.publishing import publish_round
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.engines.base import Warehouse
+from uplift_engine.engines.engine import engines
 from uplift_engine.engines.rows import Rows
 from uplift_engine.errors import UpliftError
 from uplift_engine.files.exporting import withdraw_exported_list
@@ -174,7 +175,7 @@ def _supply_inputs(warehouse: Warehouse, plan: Plan, frozen: FrozenPolicy | None
     control, register = plan.assignments.control, warehouse.register
     if frozen:
         shares = dict.fromkeys([control, *(piece["arm"] for piece in frozen.settings["pieces"])], 1.0)
-        if warehouse.dialect == "duckdb":  # the others score in SQL
+        if engines()[warehouse.dialect].runs_python:  # the others score in SQL
             reader = replace(warehouse, connection=warehouse.connection.cursor())  # one connection cannot do both
             audience = Rows(reader, f"select * from {warehouse.relation(plan.name + '_audience')}")
             register("uplift_streamed_scores", scored(audience, frozen_models(frozen.stored_model)))

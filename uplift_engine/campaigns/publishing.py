@@ -1,7 +1,5 @@
 """After `uplift freeze` or `uplift assign`, brings all that shows the stored rows up to date."""
 
-import json
-
 from uplift_engine.declaration.plan import digest
 from uplift_engine.files.exporting import declared_export, export_after_dbt, export_relations
 from uplift_engine.project.connection import open_warehouse
@@ -26,8 +24,8 @@ def publish_round(project: Project, experiment: str, round_name: str) -> None:
     if _copies(project, "uplift_verdict"):
         with open_warehouse(project, read_only=True) as warehouse:  # a run can build all lists, and no verdict
             copies += ["uplift_verdict"] * warehouse.is_built("uplift_verdict")
-    drawn = json.dumps({"uplift_drawn_round_hash": digest(round_name)})  # dbt would render the name as Jinja
-    project.run("--select", own, *copies, "--vars", drawn)
+    # dbt would render the name itself as Jinja.
+    project.run("--select", own, *copies, uplift_drawn_round_hash=digest(round_name))
     export_after_dbt(project)
 
 

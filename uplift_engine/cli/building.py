@@ -13,7 +13,8 @@ from uplift_engine.files.exporting import export_after_dbt, withdraw_exported_li
 from uplift_engine.project.connection import open_warehouse
 from uplift_engine.project.dbt import Project
 from uplift_engine.project.install import require_package
-from uplift_engine.project.profile import warehouse_of
+from uplift_engine.project.porting import refusal
+from uplift_engine.project.profile import engine_of
 from uplift_engine.project.staging import build_in_stages
 from uplift_engine.project.sync import Declarations, has_stubs, read_declarations, write_stubs
 from uplift_engine.project.withdrawal import has_finished, withdraw_lists
@@ -32,13 +33,13 @@ _ANNOUNCED = {
 
 def build_project(project: Project, retrain: bool = False) -> None:
     declarations = _prepare(project)
-    options = ["--vars", "uplift_retrain: true"] if retrain else []
+    project.variables |= {"uplift_retrain": True} if retrain else {}
     try:
         with _progress(project):
-            if (warehouse := warehouse_of(project)) == "duckdb":
-                project.run("--select", "+tag:uplift", *options)
+            if engine_of(project).runs_python:
+                project.run("--select", "+tag:uplift")
             else:
-                build_in_stages(project, declarations.steps_on(warehouse), *options)
+                build_in_stages(project, declarations.steps)
     except UpliftError:
         with suppress(UpliftError, duckdb.Error):  # the first failure is the one to tell
             _publish_the_rest(project, declarations)
@@ -57,6 +58,9 @@ def _prepare(project: Project) -> Declarations:
         if not declarations.is_buildable:
             raise declarations.error()
         declarations.require_experiment()
+        for name, plan in declarations.plans.items():
+            if cause := refusal(plan, engine_of(project)):
+                raise UpliftError(f"{name}: {cause}")
         require_package(project)
         write_stubs(project, declarations)
         with _progress(project):
@@ -78,19 +82,9 @@ def _publish_the_rest(project: Project, declarations: Declarations) -> None:
         has_results = len(declarations.plans) > 1 and any(has_finished(warehouse, name) for name in built)
         is_list_missing = not warehouse.is_built("uplift_decisions")
     if has_results or is_list_missing:
-        _build_shared_views(project)
+        project.run("--select", "package:uplift")
     if has_results:
         _report(project)
-
-
-def _build_shared_views(project: Project) -> None:
-    """They read every experiment, so one that has never passed its checks gets its tables without rows."""
-    models = [node for node in project.models if "uplift" in node.tags and node.package_name != "uplift"]
-    with open_warehouse(project, read_only=True) as warehouse:
-        missing = [node.name for node in models if not warehouse.is_built(node.name)]
-    if missing:
-        project.run("--empty", "--select", *missing)
-    project.run("--select", "package:uplift")
 
 
 def _report(project: Project) -> None:

@@ -40,11 +40,14 @@ class Plan(Experiment):
         if stored["engine_version"] != __version__:
             return None
         experiment, _ = validate(declared := yaml.safe_load(stored["declared"]), loads_learners=False)
-        return cls.of(stored["name"], declared, experiment).on(stored["warehouse"]) if experiment else None
+        return (
+            cls.of(stored["name"], declared, experiment).on(stored["warehouse"], stored["scoring"])
+            if experiment
+            else None
+        )
 
-    def on(self, warehouse: str) -> Plan:
-        """Only DuckDB can score in Python."""
-        return self if warehouse == "duckdb" else self.model_copy(update={"warehouse": warehouse, "scoring": "sql"})
+    def on(self, warehouse: str, scoring: str) -> Plan:
+        return self.model_copy(update={"warehouse": warehouse, "scoring": scoring})
 
     @property
     def declaration_hash(self) -> str:
@@ -63,7 +66,7 @@ class Plan(Experiment):
 
     def for_macros(self) -> dict[str, Any]:
         """With defaults filled in, names resolved and times in UTC."""
-        plan = self.model_dump(mode="json", exclude={"attributes", "declared", "report"})
+        plan = self.model_dump(mode="json", exclude={"attributes", "declared", "report", "warehouse"})
         derived = ("declaration_hash", "model_hash", "misused_features", "trains", "max_cross_fitted")
         plan |= {name: getattr(self, name) for name in derived} | {
             "declared": yaml.safe_dump(self.declared, sort_keys=False),

@@ -35,15 +35,18 @@ class Query:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.build(*args, **kwargs)
 
-    def sql(self, dialect: str = "duckdb", /, **inputs: str) -> str:
-        """The SQL, given a select statement for each input table or an expression for each input column."""
-        return with_inputs(_compile(self, dialect), inputs)
+    def sql(self, **inputs: str) -> str:
+        """DuckDB's SQL, given a select statement for each input table or an expression for each input column."""
+        return with_inputs(_compile(self), inputs)
 
-    def tree(self, dialect: str) -> Any:
-        """For a dialect other than DuckDB's."""
-        from uplift_engine.expressions.dialects import translate
-
-        return translate(_parsed(self), dialect)
+    @cached_property
+    def tree(self) -> Any:
+        """That SQL as sqlglot's tree, to be translated."""
+        sql = _compile(self)
+        if ".* EXCLUDE" in sql:  # other engines have no way to select all columns but some
+            table = self.unbound.op().replace(_listing_kept_columns).to_expr()
+            sql = ibis.to_sql(table, dialect="duckdb", pretty=False)
+        return sqlglot.parse_one(sql, read="duckdb")
 
 
 def with_inputs(sql: str, inputs: Mapping[str, str]) -> str:
@@ -61,24 +64,13 @@ def formula(**columns: str) -> Callable[[Callable[..., Any]], Query]:
 
 
 @cache
-def _compile(source: Query, dialect: str) -> str:
-    if dialect != "duckdb":
-        return source.tree(dialect).sql(dialect, copy=False)
+def _compile(source: Query) -> str:
     if not source.is_formula:
-        return str(ibis.to_sql(source.unbound, dialect=dialect, pretty=False))
+        return str(ibis.to_sql(source.unbound, dialect="duckdb", pretty=False))
     row = ibis.table({f"__{name}__": kind for name, kind in source.inputs.items()}, name="row")
     value = source.build(**{name: row[f"__{name}__"] for name in source.inputs})
-    select = sqlglot.parse_one(ibis.to_sql(row.select(value=value), dialect=dialect), read=dialect)
-    return f"({select.expressions[0].unalias().sql(dialect)})"
-
-
-@cache
-def _parsed(source: Query) -> Any:
-    sql = _compile(source, "duckdb")
-    if ".* EXCLUDE" in sql:  # PostgreSQL has no way to select all columns but some
-        table = source.unbound.op().replace(_listing_kept_columns).to_expr()
-        sql = ibis.to_sql(table, dialect="duckdb", pretty=False)
-    return sqlglot.parse_one(sql, read="duckdb")
+    select = sqlglot.parse_one(ibis.to_sql(row.select(value=value), dialect="duckdb"), read="duckdb")
+    return f"({select.expressions[0].unalias().sql('duckdb')})"
 
 
 def _listing_kept_columns(node: Any, changed: Mapping[str, Any] | None) -> Any:

@@ -9,19 +9,18 @@ import duckdb
 import yaml
 
 from uplift_engine.engines.base import NotBuilt, Warehouse
+from uplift_engine.engines.engine import Engine
 from uplift_engine.errors import UpliftError
 from uplift_engine.project.connection import open_warehouse
 from uplift_engine.project.dbt import Project, read_yaml
 from uplift_engine.project.install import create_project, install_package
-from uplift_engine.project.profile import target_of, warehouse_of
-
-_MOST_ROWS_IN_DRIVER = 1_000_000
+from uplift_engine.project.profile import engine_of, target_of
 
 
 @contextmanager
 def on_duckdb(project: Project, names: Sequence[str] | None) -> Iterator[Project]:
     """A project on DuckDB that holds these shared relations, or all, and whose target has the same name."""
-    if warehouse_of(project) == "duckdb":
+    if (engine := engine_of(project)).runs_python:
         yield project
         return
     shared = [node.name for node in project.models if node.package_name == "uplift"]
@@ -35,17 +34,16 @@ def on_duckdb(project: Project, names: Sequence[str] | None) -> Iterator[Project
         with open_warehouse(project) as warehouse, duckdb.connect(copy.folder / "warehouse.duckdb") as local:
             for name in set(shared).intersection(names or shared):
                 with suppress(NotBuilt):
-                    _require_room_in_driver(warehouse, warehouse.relation(name))
+                    _require_room(engine, warehouse, warehouse.relation(name))
                     local.from_arrow(warehouse.stream(f"select * from {warehouse.relation(name)}")).create(name)
         yield copy
 
 
-def _require_room_in_driver(warehouse: Warehouse, relation: str) -> None:
-    if warehouse.dialect != "spark":
+def _require_room(engine: Engine, warehouse: Warehouse, relation: str) -> None:
+    if (most := engine.most_rows_read) is None:
         return
-    rows = warehouse.query(f"select count(*) as n from {relation}")["n"][0].as_py()
-    if rows > _MOST_ROWS_IN_DRIVER:
+    if (rows := warehouse.query(f"select count(*) as n from {relation}")["n"][0].as_py()) > most:
         raise UpliftError(
-            f"All {rows:,} rows of {relation} would pass through Spark's driver, which takes up to "
-            f"{_MOST_ROWS_IN_DRIVER:,}. Export the other relations with --relation, and read this one in Spark."
+            f"All {rows:,} rows of {relation} would pass through {engine.title}'s driver, which takes up to "
+            f"{most:,}. Export the other relations with --relation, and read this one in {engine.title}."
         )

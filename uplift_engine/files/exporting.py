@@ -11,7 +11,7 @@ from uplift_engine.declaration.export import Export, export_problems
 from uplift_engine.files.copying import on_duckdb
 from uplift_engine.project.dbt import Project
 from uplift_engine.project.generated_files import write_atomically
-from uplift_engine.project.profile import target_of, warehouse_of
+from uplift_engine.project.profile import engine_of, target_of
 
 INDEX = "uplift_export.json"
 _DRAFT = ".uplift_draft_"
@@ -28,7 +28,7 @@ def declared_export(project: Project) -> Export | None:
 
 def export_after_dbt(project: Project) -> None:
     """On DuckDB, a hook of the run has done this."""
-    if warehouse_of(project) != "duckdb" and (settings := declared_export(project)):
+    if not engine_of(project).runs_python and (settings := declared_export(project)):
         export_relations(project, settings)
 
 

@@ -35,6 +35,7 @@ class Files(NamedTuple):
     notation: Notation
     audience: Audience | None = None
     arm_and_outcome: tuple[str, str] | None = None  # given where no id or cluster shows which rows are one unit's
+    is_lasting: bool = True  # so that a large file can be read where it lies
 
 
 def audience_table(experiment: str) -> str:
@@ -79,7 +80,13 @@ def _load_audience(connection: duckdb.DuckDBPyConnection, files: Files, audience
         raise UpliftError("--audience needs a column that names or describes its units. Pass --unit or --features.")
     blanks = [f"null::{types[name]} as {quote(name)}" for name in dict.fromkeys(audience.unread)]
     try:
-        _load(connection, Files(audience.path, roles, files.notation), audience_table(experiment), loaded, *blanks)
+        _load(
+            connection,
+            Files(audience.path, roles, files.notation, is_lasting=files.is_lasting),
+            audience_table(experiment),
+            loaded,
+            *blanks,
+        )
     except UpliftError as error:
         raise UpliftError(f"In the audience, {audience.path}: {error}") from None
 
@@ -94,7 +101,12 @@ def _load(
         if not is_parquet(path):
             cells = cells.filter(" or ".join(f"trim({source}) <> ''" for source in sources.values()))
         rows = cells.select(", ".join(f"{source} as {quote(name)}" for name, source in sources.items()))
-        in_place = is_parquet(path) and "id" in roles.values() and len(rows) > most_copied_rows(len(roles))
+        in_place = (
+            files.is_lasting
+            and is_parquet(path)
+            and "id" in roles.values()
+            and len(rows) > most_copied_rows(len(roles))
+        )
         rows, found = typed(rows, roles, files.notation, in_place)
         rows = with_one_spelling(rows, [name for name in found if found[name] == "category"], experiment)
         if files.arm_and_outcome:

@@ -11,6 +11,7 @@ from typing import Any
 import duckdb
 import yaml
 
+from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.files.loading import SCHEMA, Files, load_files, most_columns
 from uplift_engine.files.profile import duckdb_settings, is_ours, write_profile
@@ -24,13 +25,18 @@ _SOURCES = "models/files.yml"
 _MEND = "Choose another folder with --dir, or run `uplift build` to build this one as it is."
 
 
+def checked_plan(name: str, declared: dict[str, Any]) -> Plan:
+    if (declarations := read_declarations({"experiments": {name: declared}})).problems:
+        raise UpliftError("\n".join(declarations.problems))
+    return declarations.plans[name]
+
+
 @contextmanager
 def file_project(
     folder: Path, name: str, declared: dict[str, Any], files: Files, memory: str | None
 ) -> Iterator[Project]:
     """Loads the file and declares it. Until the block ends, no other analysis can put its file in this one's place."""
-    if (declarations := read_declarations({"experiments": {name: declared}})).problems:
-        raise UpliftError("\n".join(declarations.problems))
+    checked_plan(name, declared)
     _require_own(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with _connect(folder / ".lock.duckdb"):  # DuckDB's lock names its holder, and ends with the process

@@ -1,7 +1,9 @@
 """Compiles a stored model to plain SQL, which gives the scores that Python gives."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from uplift_engine.learners.trees.fitted import Trees
 from uplift_engine.sql import quote, text
 
 MAX_CHARACTERS = 5_000_000
+_TREES_A_SELECT = 200  # PostgreSQL selects at most 1,664 columns
+_COLUMN = re.compile(r"\buplift__\d+\b")
 
 # An output column: a function, or SQL with a `{}` for each of the functions after it.
 Output = f.Function | tuple[str, Sequence[f.Function]]
@@ -34,9 +38,14 @@ def select_functions(
         for name, (template, functions) in templates.items()
     ]
     kept = list(map(quote, keep))
-    sql = f"select {', '.join(kept + compiler.layers.pop(0, ['1 as uplift__one']))} from {source}"
-    for number, (_, layer) in enumerate(sorted(compiler.layers.items())):
-        sql = f"select *, {', '.join(layer)} from (\n{sql}\n) as layer_{number}"
+    selects, needed = [], set(_COLUMN.findall(" ".join(final))) & compiler.names
+    for _, layer in sorted(compiler.layers.items(), reverse=True):  # each passes on only what a later one reads
+        needed -= set(layer)
+        selects.append(kept + sorted(needed) + [f"\n{sql} as {name}" for name, sql in layer.items()])
+        needed |= {name for sql in layer.values() for name in _COLUMN.findall(sql)} & compiler.names
+    sql = f"select {', '.join(selects.pop() if selects else [*kept, '1 as uplift__one'])} from {source}"
+    for number, listed in enumerate(reversed(selects)):
+        sql = f"select {', '.join(listed)} from (\n{sql}\n) as layer_{number}"
     return f"select {', '.join(kept + final)} from (\n{sql}\n) as computed"
 
 
@@ -45,7 +54,8 @@ class _Compiler:
 
     def __init__(self, columns: Sequence[Column], roots: Sequence[f.Function]) -> None:
         self.columns, self.characters = columns, 0
-        self.layers: dict[float, list[str]] = defaultdict(list)
+        self.layers: dict[tuple[float, int], dict[str, str]] = defaultdict(dict)
+        self.names: set[str] = set()
         self._uses: Counter[f.Function] = Counter()
         self._depth: dict[f.Function, int] = {}
         self._sql: dict[f.Function, str] = {}
@@ -68,11 +78,12 @@ class _Compiler:
             self._sql[function] = sql
         return self._sql[function]
 
-    def _column(self, sql: str, depth: float) -> str:
+    def _column(self, sql: str, depth: float, order: int = 0) -> str:
         self._require_room(len(sql))
         self.characters += len(sql)
-        name = f"uplift__{sum(map(len, self.layers.values()))}"
-        self.layers[depth].append(f"\n{sql} as {name}")
+        name = f"uplift__{len(self.names)}"
+        self.names.add(name)
+        self.layers[depth, order][name] = sql
         return name
 
     def _require_room(self, characters: int) -> None:
@@ -139,13 +150,16 @@ class _Compiler:
             condition = _among(self.use(bins), trees.goes_right[node, : bins.size])
             return f"case when {condition} then {branch(child + 1, leaves)} else {branch(child, leaves)} end"
 
-        above, below = [], []
-        for root in trees.roots:
-            leaves: list[int] = []
-            reached = self._column(branch(root, leaves), self._depth[trees] - 0.5)
-            above.append(_element(trees.numerator[leaves], reached))
-            below.append(_element(trees.denominator[leaves], reached))
-        return f"({_total(above)} / {_total(below)})"
+        depth, totals = self._depth[trees] - 0.5, []
+        for roots in batched(trees.roots, _TREES_A_SELECT, strict=False):
+            order, above, below = 2 * len(self.names), [], []
+            for root in roots:
+                leaves: list[int] = []
+                reached = self._column(branch(root, leaves), depth, order)
+                above.append(_element(trees.numerator[leaves], reached))
+                below.append(_element(trees.denominator[leaves], reached))
+            totals.append([self._column(_total(terms), depth, order + 1) for terms in (above, below)])
+        return f"({' / '.join(map(_total, zip(*totals, strict=True)))})"
 
 
 def _encoded(column: Column) -> str:

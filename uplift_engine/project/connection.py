@@ -29,7 +29,7 @@ def open_warehouse(project: Project, read_only: bool = False) -> Iterator[Wareho
 def connect(project: Project, read_only: bool = False) -> Iterator[Warehouse]:
     """A connection that knows no model, and so works where dbt cannot parse the project."""
     kind = warehouse_of(project)
-    engine = import_module(f"uplift_engine.engines.{kind}")
+    engine = import_module(f"uplift_engine.engines.{kind}.connection")
     with ExitStack() as stack:
         with chdir(project.folder):  # DuckDB's file and Spark's own catalog are relative to the working folder
             warehouse = stack.enter_context(engine.connect(credentials_of(project), read_only))

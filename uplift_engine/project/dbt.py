@@ -21,6 +21,7 @@ _NO_MEMORY = "DuckDB ran out of memory. Raise `memory_limit` in the profile, or 
 class Project:
     folder: Path
     target: str | None = None
+    variables: dict[str, Any] = field(default_factory=dict)  # as `--vars` gives them
     on_model: Callable[[str], None] = lambda name: None  # told of each model as dbt starts it
     manifest: Any = None  # dbt's parse of the project, kept so that a second call skips it
     built: set[str] = field(default_factory=set)  # the ids of the nodes that dbt has finished
@@ -67,15 +68,15 @@ class Project:
     def models(self) -> list[Any]:
         return [node for node in self.parse().nodes.values() if node.resource_type == "model"]
 
-    def run(self, *arguments: str) -> None:
+    def run(self, *arguments: str, **variables: Any) -> None:
         """`dbt run`. Its failures become one error that holds their causes and nothing else."""
         self.parse()
-        self.invoke("run", *arguments)
+        self.invoke("run", *arguments, **variables)
 
     def call(self, macro: str, **arguments: Any) -> None:
         self.invoke("run-operation", macro, "--args", json.dumps(arguments, ensure_ascii=False))
 
-    def invoke(self, *arguments: str) -> Any:
+    def invoke(self, *arguments: str, **variables: Any) -> Any:
         """Any dbt command, and its result."""
         from dbt.adapters.duckdb import DuckDBConnectionManager
         from dbt.cli.main import dbtRunner
@@ -84,6 +85,7 @@ class Project:
         options += ["--project-dir", str(self.folder)]
         options += ["--profiles-dir", str(self.profiles_folder)] if self.profiles_folder.exists() else []
         options += ["--target", self.target] if self.target else []
+        options += ["--vars", json.dumps(given, default=str)] if (given := self.variables | variables) else []
         with chdir(self.folder):  # a profile's path to its DuckDB file is relative to the working folder
             try:
                 outcome = dbtRunner(self.manifest, callbacks=[self._on_event]).invoke([*arguments, *options])

@@ -49,9 +49,9 @@ def _merged_files() -> dict[Path, str]:
     texts: dict[Path, str] = defaultdict(str)
     for path in [PACKAGE / _SETTINGS, *PACKAGE.glob("models/**/*.sql")]:
         texts[path.relative_to(PACKAGE)] = _read(path)
-    for path in sorted([*PACKAGE.glob("macros/**/*.sql"), *PACKAGE.glob("generated/*/*.sql")]):
+    for path in sorted([*PACKAGE.glob("macros/**/*.sql"), *PACKAGE.glob("engines/**/*.sql")]):
         name = path.relative_to(PACKAGE)
-        folder = name.parent if name.parts[0] == "generated" else Path("macros")
+        folder = Path(*name.parts[:2]) if name.parts[0] == "engines" else Path("macros")
         texts[folder / "uplift.sql"] += f"{{# {name.as_posix()} #}}\n{_read(path)}\n\n"
     models = [model for path in sorted(PACKAGE.glob("models/**/*.yml")) for model in read_yaml(path)["models"]]
     texts[Path("models/uplift.yml")] = yaml.dump(

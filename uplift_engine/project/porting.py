@@ -1,17 +1,14 @@
-"""An experiment's plan and steps as each warehouse runs them. On PostgreSQL and Spark, dbt has no Python models."""
+"""What a plan must hold for the engines on which dbt has no Python models, so that one set of stubs serves all."""
 
-from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
 from uplift_engine.declaration.learning import learner_of
 from uplift_engine.declaration.plan import Plan
-from uplift_engine.errors import UpliftError
-from uplift_engine.project.profile import NAMES
+from uplift_engine.engines.engine import Engine, engines
+from uplift_engine.steps.python_step import PythonStep
 from uplift_engine.steps.step import Step
 
-_ALSO_MACROS = ("scores", "audience_scores")
-_POSTGRES_NAME_BYTES = 63
 _SQL_TYPES = {"null": None, "bool": "boolean", "int32": "integer", "int64": "bigint", "double": "double"} | {
     "string": "text",
     "large_string": "text",
@@ -21,31 +18,35 @@ _SQL_TYPES = {"null": None, "bool": "boolean", "int32": "integer", "int64": "big
 _NETWORKS = ("tarnet", "dragonnet")
 
 
-def ported_plan(plan: Plan, warehouse: str) -> Plan:
-    if warehouse == "duckdb":
-        return plan
-    for choice in plan.learners if plan.trains else ():
+def ported(plan: Plan, steps: list[Step]) -> dict[str, Any]:
+    in_sql = plan.model_copy(update={"scoring": "sql"})
+    return {
+        "refusals": {kind: cause for kind, engine in engines().items() if (cause := refusal(plan, engine))},
+        "without_python": {"scoring": "sql", "model_hash": in_sql.model_hash},
+        "python_steps": {step.name: _python_step(step, resolve_name(step.function)) for step in steps if step.function},
+    }
+
+
+def _python_step(step: Step, function: PythonStep) -> dict[str, Any]:
+    return {
+        "reads": step.reads,
+        "has_macro": step.has_macro,
+        "is_lasting": step.is_lasting,
+        "adds_rows": function.adds_rows,
+        "types": {each.name: _SQL_TYPES[str(each.type)] for each in function.schema},
+    }
+
+
+def refusal(plan: Plan, engine: Engine) -> str | None:
+    """Why the experiment cannot run there."""
+    for choice in plan.learners if plan.trains and not engine.runs_python else ():
         if part := _uncompilable(learner_of(choice)):
-            raise UpliftError(
-                f"{plan.name}: {NAMES[warehouse]} scores in SQL, and {part} does not compile to SQL. "
+            return (
+                f"{engine.title} scores in SQL, and {part} does not compile to SQL. "
                 "Choose a tree or linear learner, such as auto, with its default base."
             )
-    for name in plan.column_names:
-        if len(name.encode()) > _POSTGRES_NAME_BYTES if warehouse == "postgres" else "${" in name:
-            rule = f"is longer than {_POSTGRES_NAME_BYTES} bytes" if warehouse == "postgres" else "holds ${"
-            raise UpliftError(f"{plan.name}: {NAMES[warehouse]} takes no column name that {rule}. Rename {name!r}.")
-    return plan.on(warehouse)
-
-
-def ported_step(step: Step, warehouse: str) -> Step:
-    if step.function and warehouse == "duckdb":
-        return replace(step, config={"materialized": "uplift_python_scores"}) if step.name == "scores" else step
-    if step.function and step.name not in _ALSO_MACROS:
-        return replace(step, config={"materialized": "uplift_outside"}, outside_types=_types(step.function))
-    kind = step.config["materialized"]
-    if kind == "table" or (kind == "view" and warehouse != "spark"):
-        kind = f"uplift_{kind}"
-    return replace(step, function=None, config={**step.config, "materialized": kind})
+    problem = engine.columns_problem(plan.column_names)
+    return problem and f"{engine.title} {problem}."
 
 
 def _uncompilable(learner: dict[str, Any]) -> str | None:
@@ -55,7 +56,3 @@ def _uncompilable(learner: dict[str, Any]) -> str | None:
         if estimator := base if isinstance(base, str) else base.get("estimator"):
             return f"the base {estimator}"
     return None
-
-
-def _types(function: str) -> dict[str, str | None]:
-    return {each.name: _SQL_TYPES[str(each.type)] for each in resolve_name(function).schema}

@@ -5,30 +5,33 @@ from argparse import Namespace
 from importlib.util import find_spec
 from typing import Any
 
-from uplift_engine.engines.duckdb import PlainFile
+from uplift_engine.engines.duckdb.connection import PlainFile
+from uplift_engine.engines.engine import Engine, engines
 from uplift_engine.errors import UpliftError
 from uplift_engine.project.dbt import Project, dbt_setting, read_yaml
 
-NAMES = {"duckdb": "DuckDB", "postgres": "PostgreSQL", "spark": "Spark"}
 _PLAIN_KEYS = {"type", "path", "schema", "threads", "settings"}
 
 
 def warehouse_of(project: Project) -> str:
-    """A key of `NAMES`. It reads the profile without dbt, which is slow to load; with none, it is DuckDB."""
+    """The type of the target's adapter. It reads the profile without dbt, which is slow to load; with none, DuckDB."""
     target, output = target_of(project), _output(project)
     kind = _rendered(output.get("type", "duckdb"))
-    if kind not in NAMES:
+    if not (engine := engines().get(kind)):
+        titles = ", ".join(each.title for each in engines().values())
         raise UpliftError(
-            f"The target {target!r} is on {kind}, but the engine runs on DuckDB, PostgreSQL and Spark. "
-            "Name a target on one of those with --target."
+            f"The target {target!r} is on {kind}, but the engine runs on {titles}. Name a target on one of those "
+            "with --target, or run it beside this warehouse with `uplift init --side DIR`."
         )
-    if kind != "duckdb" and not find_spec(f"dbt.adapters.{kind}"):
-        raise UpliftError(f"The target {target!r} is on {NAMES[kind]}. Install 'uplift-engine[{kind}]'.")
-    if kind == "spark" and _rendered(output.get("method")) != "session":
-        raise UpliftError(
-            f"The engine reaches Spark only through `method: session`. Set that for the target {target!r}."
-        )
+    if not engine.runs_python and not find_spec(f"dbt.adapters.{kind}"):
+        raise UpliftError(f"The target {target!r} is on {engine.title}. Install 'uplift-engine[{kind}]'.")
+    if output and (problem := engine.target_problem(output | {"method": _rendered(output.get("method"))})):
+        raise UpliftError(f"The target {target!r} on {engine.title} {problem}.")
     return kind
+
+
+def engine_of(project: Project) -> Engine:
+    return engines()[warehouse_of(project)]
 
 
 def target_of(project: Project) -> str:

@@ -14,14 +14,21 @@ from uplift_engine.project.withdrawal import withdraw_lists
 from uplift_engine.steps.step import Step
 
 
-def build_in_stages(project: Project, steps: dict[str, list[Step]], *options: str) -> None:
+def build_in_stages(project: Project, steps: dict[str, list[Step]]) -> None:
     """As in one dbt run, a failure holds back only what depends on it."""
     nodes = project.parse().nodes
     dbt = replace(project, built=set())
     parents = _parents(nodes)
-    by_name = {f"{name}_{step.name}": (name, step) for name in steps for step in steps[name] if step.is_outside}
+    by_name = {
+        f"{name}_{step.name}": (name, step)
+        for name in steps
+        for step in steps[name]
+        if step.function and not step.has_macro
+    }
     outside = {key: by_name[nodes[key].name] for key in parents if nodes[key].name in by_name}
     waiting, failures = list(TopologicalSorter(parents).static_order()), []
+
+    written: set[str] = set()  # by Python. dbt then gives them their grants
 
     def take(is_outside: bool) -> Iterator[str]:
         for key in list(waiting):
@@ -33,10 +40,11 @@ def build_in_stages(project: Project, steps: dict[str, list[Step]], *options: st
         within_reach, left = set(dbt.built), len(waiting)
         for key in take(is_outside=False):
             within_reach.add(key)
-        if selected := [".".join(nodes[key].fqn) for key in within_reach - dbt.built]:
+        if due := within_reach - dbt.built:
+            selected, written = [".".join(nodes[key].fqn) for key in due | written], set()
             dbt.built |= {key for key in within_reach if nodes[key].is_ephemeral_model}
             try:
-                dbt.run("--select", *selected, *options)
+                dbt.run("--select", *selected, uplift_runs_python=True)
             except UpliftError as error:
                 failures.append(str(error))
         within_reach = dbt.built
@@ -46,6 +54,7 @@ def build_in_stages(project: Project, steps: dict[str, list[Step]], *options: st
                 with open_warehouse(project) as warehouse:
                     run_outside(warehouse, *outside[key])
                 dbt.built.add(key)
+                written.add(key)
             except UpliftError as error:
                 failures.append(str(error))
         if len(waiting) == left:

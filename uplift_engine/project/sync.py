@@ -14,8 +14,7 @@ from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
 from uplift_engine.project.dbt import Project, dbt_setting
 from uplift_engine.project.generated_files import is_untouched, outdated, write_signed
-from uplift_engine.project.porting import ported_plan, ported_step
-from uplift_engine.project.profile import warehouse_of
+from uplift_engine.project.porting import ported
 from uplift_engine.steps import decisions, doses, evaluation, learning, observational, tables
 from uplift_engine.steps.step import Step
 
@@ -29,9 +28,6 @@ class Declarations:
     steps: dict[str, list[Step]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     is_buildable: bool = True  # far enough for dbt to add the problems with columns to the others
-
-    def steps_on(self, warehouse: str) -> dict[str, list[Step]]:
-        return {name: [ported_step(step, warehouse) for step in steps] for name, steps in self.steps.items()}
 
     def require_experiment(self) -> None:
         if not self.plans:
@@ -113,19 +109,21 @@ def _orphans(project: Project, files: dict[Path, str]) -> list[Path]:
     return [path for path in present if path not in files and path.is_file() and is_untouched(path)]
 
 
-def _files(project: Project, declarations: Declarations) -> dict[Path, str]:
-    warehouse = warehouse_of(project)
-    plans = {
-        name: ported_plan(plan, warehouse).for_macros()
-        | {
-            "steps": [step.name for step in declarations.steps[name]],
-            "parts": {part: step.name for step in declarations.steps[name] for part in step.parts},
-            "problems": validate(plan.declared)[1],
-        }
-        for name, plan in declarations.plans.items()
+def macro_plan(plan: Plan, steps: list[Step]) -> dict[str, Any]:
+    """All that the macros know of an experiment."""
+    return {
+        **plan.for_macros(),
+        **ported(plan, steps),
+        "steps": [step.name for step in steps],
+        "parts": {part: step.name for step in steps for part in step.parts},
+        "problems": validate(plan.declared)[1],
     }
+
+
+def _files(project: Project, declarations: Declarations) -> dict[Path, str]:
+    plans = {name: macro_plan(plan, declarations.steps[name]) for name, plan in declarations.plans.items()}
     files = {project.path_setting("macro-paths", "macros") / "uplift_plans.sql": _plan_macros(plans)}
-    for name, steps in declarations.steps_on(warehouse).items():
+    for name, steps in declarations.steps.items():
         folder = _stub_folder(project) / name
         for step in steps:
             files[folder / step.file_name(name)] = step.stub(name)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import sqlglot
 from sqlglot import exp
 
+from uplift_engine.engines.engine import engines
 from uplift_engine.report.findings import Findings
 from uplift_engine.report.words import arm_words, listed, named
 
@@ -12,8 +13,8 @@ from uplift_engine.report.words import arm_words, listed, named
 def rule_words(rule_sql: str, findings: Findings) -> str:
     """As a list of cases, of which the first that holds applies. So a missing value goes where it goes in SQL."""
     cases, dialect = [], findings.warehouse.dialect
-    if dialect == "spark":  # sqlglot does not read this escape
-        rule_sql = rule_sql.replace(r"$\u007b", "${")
+    for plain, escaped in engines()[dialect].escapes:  # sqlglot does not read these
+        rule_sql = rule_sql.replace(escaped, plain)
     for conditions, arm in _leaves(sqlglot.parse_one(rule_sql, read=dialect), []):
         action = "do not treat" if arm == findings.control else f"give {arm_words(arm, findings)}"
         cases.append(f"if {listed(conditions)}, {action}" if conditions else action)

@@ -14,6 +14,7 @@ def steps(experiment: Experiment) -> Iterator[Step]:
             "One row: the policy tree, as a SQL expression whose value is an arm's name.",
             function="uplift_engine.steps.policy_tree:grow_tree",
             reads=("spec", "evaluation", "frame", *named(audience=experiment.audience)),
+            is_lasting=True,
         )
     yield Step(
         "policy",

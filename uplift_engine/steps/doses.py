@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from uplift_engine.declaration.experiment import Experiment
 from uplift_engine.steps import decisions, evaluation
-from uplift_engine.steps.step import STORE, Step, named
+from uplift_engine.steps.step import Step, named
 
 
 def steps(experiment: Experiment) -> Iterator[Step]:
@@ -18,10 +18,10 @@ def steps(experiment: Experiment) -> Iterator[Step]:
     yield Step(
         "model",
         "One row per version and learner: the stored model. Rows are only ever added.",
-        STORE,
         function="uplift_engine.steps.dose_training:train_if_needed",
         reads=("spec", "frame"),
         grain=("model_version", "model"),
+        is_lasting=True,
     )
     yield Step(
         "dose_grid",

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.engines.rows import Rows
-from uplift_engine.expressions.dialects import translate_text
+from uplift_engine.engines.translation import translate_text
 from uplift_engine.learners.policy_tree import policy_tree
 from uplift_engine.sql import quote
 from uplift_engine.steps.python_step import python_step

@@ -9,7 +9,7 @@ import duckdb
 import pyarrow as pa
 
 from uplift_engine.engines.base import Batches, Warehouse
-from uplift_engine.engines.duckdb import DuckDB
+from uplift_engine.engines.duckdb.connection import DuckDB
 from uplift_engine.engines.rows import Rows
 
 
@@ -24,7 +24,9 @@ class PythonStep:
         """As a dbt model's stub calls it."""
         warehouse = DuckDB(session, {})
         inputs = {name: Rows(warehouse, relation.sql_query()) for name, relation in relations.items()}
-        return self._result(inputs, Rows(warehouse, f"select * from {dbt.this}") if dbt.is_incremental else None)
+        warehouse.relations["this"] = str(dbt.this)
+        is_stored = self.adds_rows and warehouse.is_built("this")
+        return self.result(inputs, Rows(warehouse, f"select * from {dbt.this}") if is_stored else None)
 
     def build(self, warehouse: Warehouse, model: str, reads: Mapping[str, str]) -> None:
         """`reads` names the model behind each of the function's arguments."""
@@ -32,16 +34,16 @@ class PythonStep:
         def rows(name: str) -> Rows:
             return Rows(warehouse, f"select * from {warehouse.relation(name)}")
 
-        stored = rows(model) if self._adds_rows and warehouse.is_built(model) else None
-        result = self._result({argument: rows(name) for argument, name in reads.items()}, stored)
-        warehouse.write(warehouse.relation(model), result, replace=not self._adds_rows)
+        stored = rows(model) if self.adds_rows and warehouse.is_built(model) else None
+        result = self.result({argument: rows(name) for argument, name in reads.items()}, stored)
+        warehouse.write(warehouse.relation(model), result, replace=not self.adds_rows)
 
     @property
-    def _adds_rows(self) -> bool:
+    def adds_rows(self) -> bool:
         return "stored" in signature(self.compute).parameters
 
-    def _result(self, inputs: dict[str, Rows], stored: Rows | None) -> pa.Table | Batches:
-        return self.compute(**inputs, stored=stored) if self._adds_rows else self.compute(**inputs)
+    def result(self, inputs: dict[str, Rows], stored: Rows | None) -> pa.Table | Batches:
+        return self.compute(**inputs, stored=stored) if self.adds_rows else self.compute(**inputs)
 
 
 def python_step(schema: pa.Schema) -> Callable[[Callable[..., pa.Table | Batches]], PythonStep]:

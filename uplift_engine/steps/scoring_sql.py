@@ -1,7 +1,7 @@
 """The select that `scoring: sql` runs, written once at training and stored beside the model."""
 
 from uplift_engine.conventions import Z_95
-from uplift_engine.expressions.dialects import translate_text
+from uplift_engine.engines.translation import translate_text
 from uplift_engine.learners.cross_fitting import FoldModels
 from uplift_engine.learners.functions import Function, sources
 from uplift_engine.learners.model import UpliftModel

@@ -14,34 +14,27 @@ class Step:
 
     name: str
     description: str
-    config: Mapping[str, Any] = field(default_factory=lambda: {"materialized": "table"})
+    config: Mapping[str, Any] = field(default_factory=dict)
     function: str | None = None
     reads: tuple[str, ...] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
     grain: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()  # the small tables that share its relation
-    # With these, `uplift build` calls the function and dbt only finds the table. None is the type of the unit's id.
-    outside_types: Mapping[str, str | None] | None = None
+    # Of a function, where dbt runs no Python:
+    has_macro: bool = False  # the macro takes its place
+    is_lasting: bool = False  # its last result serves a plain `dbt run`
 
     @property
-    def is_outside(self) -> bool:
-        return self.outside_types is not None
-
-    @property
-    def is_python_model(self) -> bool:
-        return self.function is not None and not self.is_outside
+    def is_view(self) -> bool:
+        return self.config == VIEW
 
     def file_name(self, experiment: str) -> str:
-        return f"{experiment}_{self.name}.{'py' if self.is_python_model else 'sql'}"
+        return f"{experiment}_{self.name}.{'py' if self.function else 'sql'}"
 
     def stub(self, experiment: str) -> str:
-        settings = {**self.config, "tags": ["uplift", experiment]}
+        kind = {"materialized": "uplift_python" if self.function else "uplift_table"}
+        settings = {**kind, **self.config, "tags": ["uplift", experiment]}
         config = ", ".join(f"{key}={value!r}" for key, value in settings.items())
-        if self.is_outside:
-            call = (
-                f"uplift.outside(uplift_plan_{experiment}(), {self.name!r}, {list(self.reads)}, {self.outside_types})"
-            )
-            return f"{{{{ config({config}) }}}}{{{{ {call} }}}}\n"
         if not self.function:
             return (
                 f"{{{{ config({config}) }}}}\n{{% set plan = uplift_plan_{experiment}() %}}\n"
@@ -70,12 +63,11 @@ def named(**is_wanted: object) -> tuple[str, ...]:
     return tuple(name for name, wanted in is_wanted.items() if wanted)
 
 
-VIEW = {"materialized": "view"}
-TABLE = {"materialized": "table"}
+VIEW = {"materialized": "uplift_view"}
 # What users have stored: rows are only ever added, even under --full-refresh.
 # A stub's configuration outranks the project's, so each setting that could cost a row or a column is given.
 STORE = {
-    "materialized": "incremental",
+    "materialized": "uplift_store",
     "incremental_strategy": "append",
     "full_refresh": False,
     "on_schema_change": "append_new_columns",

@@ -1,5 +1,5 @@
 def model(dbt, session):
-    dbt.config(materialized='uplift_python_scores', tags=['uplift', 'cart_reminder'])
+    dbt.config(materialized='uplift_python', tags=['uplift', 'cart_reminder'])
     from uplift_engine.steps.scoring import score
     return score(session, dbt, spec=dbt.ref('cart_reminder_spec'), frame=dbt.ref('cart_reminder_frame'), model=dbt.ref('cart_reminder_model'))
-# Written by uplift, checksum fe96164d8a28.
+# Written by uplift, checksum 512951f4bada.

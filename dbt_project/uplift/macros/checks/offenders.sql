@@ -16,7 +16,7 @@
         round
     from ({{ log }}) as log
     where exclusion is not null
-        {%- if arms %} or arm not in ({% for arm in arms %}{{ uplift.text(arm) }}{{ ', ' if not loop.last }}{% endfor %}){% endif %}
+        {%- if arms %} or arm not in ({{ uplift.texts(arms) }}){% endif %}
     union all
     select 'outcome_observed', unit_id, round
     from ({{ log }}) as log

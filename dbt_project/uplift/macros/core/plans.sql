@@ -1,7 +1,7 @@
 {# A plan is an experiment's declaration as `uplift sync` resolved it, in the project's macros/uplift_plans.sql. #}
 
 {% macro version() %}
-    {{ return('0.3.0') }}
+    {{ return('0.4.0') }}
 {% endmacro %}
 
 
@@ -14,11 +14,15 @@
     {% if execute and local_md5(uplift.declarations().get(plan.name) | string) != plan.declaration_hash %}
         {{ uplift.stop('The declaration of ' ~ plan.name ~ ' has changed since its stubs were written. Run `uplift sync`.') }}
     {% endif %}
-    {% if execute and plan.warehouse != target.type %}
-        {{ uplift.stop('The stubs of ' ~ plan.name ~ ' were written for another kind of warehouse. Run `uplift sync --target ' ~ target.name ~ '`.') }}
+    {% if execute and target.type in plan.refusals %}
+        {% do plan.problems.append(plan.refusals[target.type]) %}
     {% endif %}
-    {% do uplift.tune_session() %}
-    {{ return(plan) }}
+    {{ return(dict(plan, warehouse=target.type, **({} if uplift.engine().runs_python else plan.without_python))) }}
+{% endmacro %}
+
+
+{% macro is_served() %}
+    {{ return(uplift.engine().type == target.type) }}
 {% endmacro %}
 
 
@@ -29,6 +33,9 @@
 
 {# The plans of all enabled experiments, or of those that have a step. #}
 {% macro plans(step=none) %}
+    {% if not uplift.is_served() %}
+        {{ return([]) }}
+    {% endif %}
     {% set all_plans = uplift_plans() if uplift_plans is defined else [] %}
     {% for name, declared in uplift.declarations().items() if execute and name not in all_plans | map(attribute='name') %}
         {% if declared is not mapping or declared.get('enabled') is not false %}
@@ -49,8 +56,13 @@
 {% endmacro %}
 
 
+{# A shared view notes those that this environment lacks, as after a first run that selects one experiment. #}
 {% macro step_relation(plan, name) %}
-    {{ return(ref(project_name, plan.name ~ '_' ~ name)) }}
+    {% set relation = ref(project_name, plan.name ~ '_' ~ name) %}
+    {% if model.package_name == 'uplift' and uplift.is_running() and not load_relation(relation) %}
+        {% do model.setdefault('uplift_unbuilt', []).append(relation | string) %}
+    {% endif %}
+    {{ return(relation) }}
 {% endmacro %}
 
 
@@ -66,7 +78,11 @@
 
 {# The same for a select given by experiment. With no experiment there are no rows, but the columns remain. #}
 {% macro union_experiments(selects, columns) %}
-    {%- for experiment, select in selects.items() or [('', uplift.literal_rows([], columns))] %}
+    {%- set built = {} %}
+    {%- for experiment, select in selects.items() if not model.get('uplift_unbuilt', []) | select('in', select) | list %}
+        {%- do built.update({experiment: select}) %}
+    {%- endfor %}
+    {%- for experiment, select in built.items() or [('', uplift.literal_rows([], columns))] %}
     {{ 'union all' if not loop.first }}
     select
         {{ uplift.text(experiment) }} as experiment

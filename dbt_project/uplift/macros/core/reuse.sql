@@ -4,7 +4,7 @@
 {% macro fingerprint(plan) %}
     {%- set units = uplift.step(plan, 'units') %}
     {%- if uplift.is_building() and uplift.is_large(plan, uplift.count_rows(units)) %}
-    select {{ uplift.as_text('sum(cast(' ~ uplift.row_hash('units') ~ ' as decimal(38, 0)))') }} as units_hash, {{ uplift.built_at() }} as built_at
+    select {{ uplift.as_text('sum(cast(' ~ uplift.row_hash('units', uplift.columns_of(uplift.step_relation(plan, 'units'))) ~ ' as decimal(38, 0)))') }} as units_hash, {{ uplift.built_at() }} as built_at
     from ({{ units }}) as units
     {%- else %}
     {{ uplift.literal_rows([], uplift.fingerprint_columns()) }}
@@ -56,31 +56,3 @@
     {% set is_reusable = uplift.is_building() and 'fingerprint' in plan.parts and model.resource_type == 'model' %}
     {{ return(uplift.found_at(uplift.location_of(uplift.model_node(plan.name ~ '_' ~ name))) if is_reusable else none) }}
 {% endmacro %}
-
-
-{# The result of a materialization that builds nothing. #}
-{% macro left_as_it_is() %}
-    {% do store_raw_result('main', message='KEPT', code='KEPT', rows_affected=0) %}
-    {{ return({'relations': []}) }}
-{% endmacro %}
-
-
-{% materialization uplift_python_scores, adapter='duckdb', supported_languages=['python'] %}
-    {% set plan = uplift.plans() | selectattr('name', 'eq', model.name.removesuffix('_scores')) | first %}
-    {% if uplift.is_unchanged(plan) %}
-        {{ return(uplift.left_as_it_is()) }}
-    {% endif %}
-    {% set new = this.incorporate(type='table') %}
-    {% set draft = make_intermediate_relation(new) %}
-    {% do drop_relation_if_exists(load_cached_relation(draft)) %}
-    {{ run_hooks(pre_hooks, inside_transaction=false) }}
-    {{ run_hooks(pre_hooks) }}
-    {% call statement('main', language='python') %}{{ create_table_as(false, draft, compiled_code, 'python') }}{% endcall %}
-    {% do drop_relation_if_exists(load_cached_relation(new)) %}
-    {% do adapter.rename_relation(draft, new) %}
-    {{ run_hooks(post_hooks) }}
-    {% do persist_docs(new, model) %}
-    {% do adapter.commit() %}
-    {{ run_hooks(post_hooks, inside_transaction=false) }}
-    {{ return({'relations': [new]}) }}
-{% endmaterialization %}

@@ -15,6 +15,28 @@
 {%- endmacro %}
 
 
+{# A column as a double. Where no boolean is cast to one, a column of unknown kind goes by way of text. #}
+{% macro number(column) -%}
+    {%- if column.kind in ('integer', 'number') or uplift.engine().casts_booleans -%}
+        {{ uplift.as_double(column.sql) }}
+    {%- else -%}
+        {%- set text = uplift.as_text(column.sql) -%}
+        case {{ text }} when 'true' then 1 when 'false' then 0 else {{ uplift.as_double(text) }} end
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro texts(values) -%}
+    {%- for value in values %}{{ uplift.text(value) }}{{ ', ' if not loop.last }}{% endfor -%}
+{%- endmacro %}
+
+
+{# Names and types, as a table's definition lists them. #}
+{% macro fields(columns) -%}
+    {%- for name, type in columns.items() %}{{ uplift.quote(name) }} {{ uplift.type(type) }}{{ ', ' if not loop.last }}{% endfor -%}
+{%- endmacro %}
+
+
 {% macro literal(value, type) -%}
     cast({{ 'null' if value is none else uplift.text(value) }} as {{ uplift.type(type) }})
 {%- endmacro %}
@@ -66,7 +88,7 @@
 
 {# A number from 0 to 2^32 - 1 that depends only on the salt and the text of the id, on every warehouse. #}
 {% macro unit_hash(salt, id) -%}
-    {{ uplift.from_hex('substr(md5(' ~ uplift.text(salt) ~ ' || ' ~ uplift.as_text(id) ~ '), 1, 8)') }}
+    {{ uplift.md5_number(uplift.text(salt) ~ ' || ' ~ uplift.as_text(id)) }}
 {%- endmacro %}
 
 

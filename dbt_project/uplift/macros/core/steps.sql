@@ -2,10 +2,12 @@
 
 {# Wraps the macro of a step. A first line tells the materialization where no table is to be written. #}
 {% macro build_step(plan, name) -%}
-    {%- if name in ('scores', 'evidence', 'evaluation') and uplift.is_unchanged(plan) -%}
+    {%- if not uplift.is_served() -%}
+        {{ return('select 1 as nothing') }}
+    {%- elif name in ('scores', 'evidence', 'evaluation') and uplift.is_unchanged(plan) -%}
         {{ return('-- uplift: unchanged') }}
     {%- endif -%}
-    {%- do uplift.spare_wide_views(plan) -%}
+    {%- do uplift.tune_session(plan) if uplift.is_building() -%}
     {%- set state = uplift.start_step(can_write=uplift.is_running() and model.resource_type == 'model') -%}
     {%- set select = caller() -%}
     {{ '-- uplift: view' if state.is_view }}
@@ -18,8 +20,23 @@
 {%- endmacro %}
 
 
-{% macro is_marked(kind) %}
-    {{ return(compiled_code.lstrip().startswith('-- uplift: ' ~ kind)) }}
+{% macro is_marked(select, kind) %}
+    {{ return(select.lstrip().startswith('-- uplift: ' ~ kind)) }}
+{% endmacro %}
+
+
+{# The result of a materialization that builds nothing. #}
+{% macro left_as_it_is(code='KEPT') %}
+    {% do store_raw_result('main', message=code, code=code, rows_affected=0) %}
+    {{ return({'relations': []}) }}
+{% endmacro %}
+
+
+{# The plan and the name of the step that this model is. #}
+{% macro own_step() %}
+    {% for plan in uplift.plans() if plan.name in model.tags and model.name.removeprefix(plan.name ~ '_') in plan.steps %}
+        {{ return((plan, model.name.removeprefix(plan.name ~ '_'))) }}
+    {% endfor %}
 {% endmacro %}
 
 
@@ -38,6 +55,15 @@
     {% set name = 'uplift_kept_' ~ state.kept | length %}
     {% do state.kept.update({name: select}) %}
     {{ return('select * from ' ~ (uplift.scratch_table(name, select) if state.can_write else name)) }}
+{% endmacro %}
+
+
+{# For an engine without temporary tables. #}
+{% macro table_beside(name, select) %}
+    {% set table = this.replace_path(identifier=this.identifier ~ '__' ~ name) %}
+    {% do run_query('drop table if exists ' ~ table) %}
+    {% do run_query('create table ' ~ table ~ ' ' ~ uplift.engine().create_as ~ ' ' ~ select) %}
+    {{ return(table) }}
 {% endmacro %}
 
 

@@ -56,7 +56,7 @@
 
 
 {% macro plus_days(time, days) -%}
-    ({{ time }} + interval '{{ (days * 86400) | round | int }} seconds')
+    ({{ time }} + {{ uplift.seconds((days * 86400) | round | int) }})
 {%- endmacro %}
 
 

@@ -12,8 +12,8 @@
 
 {# Only creates the table. It reads no other model, so the experiment itself can take it as its assignments. #}
 {% macro history(plan) %}
-    {#- dbt-spark's append wants a value for every column of the table, which gains one for each feature. #}
-    {%- if target.type == 'spark' and is_incremental() %}
+    {#- An append may want a value for every column of the table, which gains one for each feature. #}
+    {%- if execute and load_relation(this) %}
     select * from {{ this }} where false
     {%- else %}
     {{ uplift.literal_rows([], uplift.history_columns()) }}

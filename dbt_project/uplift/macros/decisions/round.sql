@@ -24,7 +24,7 @@
         where arm <> {{ uplift.text(plan.assignments.control) }}
     {% endset %}
     {% set basis = {'economics': plan.economics, 'pieces': pieces} %}
-    {% set scores = 'select * from uplift_round_scores' if target.type == 'duckdb'
+    {% set scores = 'select * from uplift_round_scores' if uplift.engine().runs_python
         else uplift.scored_in_sql(uplift.units_to_score(plan), uplift.frozen_models(plan, frozen_name or '')) %}
     {% if execute and frozen_name %}
         {% set settings = uplift.frozen_settings(plan, frozen_name) %}

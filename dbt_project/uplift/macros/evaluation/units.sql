@@ -7,7 +7,7 @@
     select frame.*, numbers.uplift_cluster
     from ({{ frame }}) as frame
     inner join (
-        {%- if target.type == 'spark' %}
+        {%- if uplift.engine().is_distributed %}
         {{ uplift.cluster_numbers_in_parts(frame) }}
         {%- else %}
         select cluster_id, row_number() over (order by cluster_id) as uplift_cluster
@@ -27,7 +27,7 @@
     {%- set ids = uplift.fetch(ends)[0].values() | select | map('string') | list if uplift.is_building() else [] %}
     {%- set shared = modules.re.match('(?s)(.*).*\\x00\\1', ids | join('\x00')) %}
     with ids as (
-        select distinct cluster_id, left(cluster_id, {{ (shared.group(1) | length if shared else 0) + 4 }}) as part from ({{ frame }}) as frame
+        select distinct cluster_id, substr(cluster_id, 1, {{ (shared.group(1) | length if shared else 0) + 4 }}) as part from ({{ frame }}) as frame
     )
     select cluster_id, earlier + row_number() over (partition by part order by cluster_id) as uplift_cluster
     from ids

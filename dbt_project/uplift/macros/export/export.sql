@@ -9,7 +9,7 @@
 
 {% macro export_after_run() %}
     {% set settings = uplift.declared_export() %}
-    {% if settings and target.type != 'duckdb' %}
+    {% if settings and not uplift.engine().writes_files %}
         {% do log('[uplift] dbt cannot write files on this warehouse. Run `uplift export`, or `uplift build`, which exports.', info=true) %}
     {% elif settings %}
         {% do uplift.export(settings.get('folder'), settings.get('format'), settings.get('relations')) %}
@@ -20,14 +20,14 @@
 {# Takes experiments out of the exported list and verdict at once, since a run that is killed never reaches its export. #}
 {% macro withdraw_from_export(experiments) %}
     {% set settings = uplift.declared_export() %}
-    {% if settings and target.type == 'duckdb' and settings.get('folder') is string %}
+    {% if settings and uplift.engine().writes_files and settings.get('folder') is string %}
         {% set folder = uplift.export_folder(settings.folder) %}
         {% set present, index = uplift.last_export(folder) %}
         {% for format, options in {'parquet': '', 'csv': ", header = true, all_varchar = true, delim = ',', quote = '\"', escape = '\"'"}.items() %}
             {% for file in ['uplift_decisions.' ~ format, 'uplift_verdict.' ~ format]
                 if file in present and index and index.target == target.name and file in index.owned_files %}
                 {% set rows = 'read_' ~ format ~ '(' ~ uplift.text(uplift.glob_literal(folder) ~ '/' ~ file) ~ options ~ ', hive_partitioning = false)' %}
-                {% set others %}experiment not in ({% for name in experiments %}{{ uplift.text(name) }}{{ ', ' if not loop.last }}{% endfor %}){% endset %}
+                {% set others %}experiment not in ({{ uplift.texts(experiments) }}){% endset %}
                 {% do uplift.write_file('select * from ' ~ rows ~ ' where ' ~ others, folder ~ '/' ~ file, 'format ' ~ format) %}
             {% endfor %}
         {% endfor %}

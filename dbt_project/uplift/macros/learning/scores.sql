@@ -95,7 +95,7 @@
 
 {# The features, each after a comma. The stored select casts them to doubles, which PostgreSQL cannot do to a boolean. #}
 {% macro model_inputs(plan, relation) %}
-    {%- set columns = uplift.columns_of(relation) if target.type == 'postgres' else {} %}
+    {%- set columns = {} if uplift.engine().casts_booleans else uplift.columns_of(relation) %}
     {%- for name in plan.features %}
         {%- set column = uplift.column(columns, name) -%}
         , {{ 'cast(' ~ column.sql ~ ' as integer) as ' if column.kind == 'boolean' }}{{ column.sql }}

@@ -1,7 +1,9 @@
 {# What happens around each dbt run that selects a model of the engine. #}
 
 {% macro before_run() %}
-    {% if uplift.runs_engine() %}
+    {% if uplift.is_running() and not uplift.is_served() %}
+        {% do uplift.say_unserved() %}
+    {% elif uplift.runs_engine() %}
         {% do uplift.create_policy_store() %}
         {% if uplift.is_building() %}
             {% set recorded = uplift.recorded_locations() %}
@@ -21,7 +23,7 @@
 
 
 {% macro runs_engine() %}
-    {% if uplift.is_running() %}
+    {% if uplift.is_running() and uplift.is_served() %}
         {% for id in selected_resources if id.startswith('model.') and 'uplift' in graph.nodes[id].tags %}
             {{ return(true) }}
         {% endfor %}

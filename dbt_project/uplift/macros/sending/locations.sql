@@ -2,7 +2,7 @@
    The record is in the target's own schema, which no `+schema` moves. Its last entry holds. #}
 
 {% macro record_location() %}
-    {{ return({'database': none if target.type == 'spark' else target.database, 'schema': target.schema, 'identifier': 'uplift_locations'}) }}
+    {{ return({'database': target.database if uplift.engine().has_databases else none, 'schema': target.schema, 'identifier': 'uplift_locations'}) }}
 {% endmacro %}
 
 

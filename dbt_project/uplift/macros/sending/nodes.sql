@@ -41,7 +41,7 @@
     {% if not adapter.check_schema_exists(table.database, table.schema) %}
         {% do adapter.create_schema(table) %}
     {% endif %}
-    {% do uplift.commit('create table if not exists ' ~ table ~ (' using parquet' if target.type == 'spark' else '') ~ ' as ' ~ select) %}
+    {% do uplift.commit('create table if not exists ' ~ table ~ ' ' ~ uplift.engine().create_as ~ ' ' ~ select) %}
     {% do adapter.cache_added(table) %}
 {% endmacro %}
 

@@ -68,7 +68,7 @@
 {% macro empty_table(location) %}
     {% set table = uplift.found_at(location) %}
     {% if table and table.is_table %}
-        {% do uplift.commit('truncate table ' ~ table) %}
+        {% do uplift.commit(uplift.engine().empty ~ ' ' ~ table) %}
     {% endif %}
 {% endmacro %}
 
@@ -85,7 +85,7 @@
             {% do selects.update({name: 'select * from ' ~ list} if list and not columns | reject('in', uplift.columns_of(list)) | list else {}) %}
         {% endfor %}
         {% set names = uplift.columns_of(copy) | select('in', ['experiment'] + columns | list) | join(', ') %}
-        {% do uplift.commit('truncate table ' ~ copy) %}
+        {% do uplift.commit(uplift.engine().empty ~ ' ' ~ copy) %}
         {% do uplift.commit('insert into ' ~ copy ~ ' (' ~ names ~ ') select ' ~ names ~ ' from (' ~ uplift.union_experiments(selects, columns) ~ ') as lists') %}
     {% endif %}
 {% endmacro %}

@@ -100,6 +100,6 @@
         feature,
         {{ 'level' if role == 'level' else uplift.literal(none, 'text') }} as level,
         {{ 'number' if role == 'number' else uplift.literal(none, 'double') }} as number
-    from (select {% for name in kept %}{{ name }}, {% endfor %}{{ uplift.stacked(values[role], role) }} from {{ units }}) as stacked
+    from ({{ uplift.stacked(units, kept, values[role], role) }}) as stacked
     {%- endfor %}
 {% endmacro %}

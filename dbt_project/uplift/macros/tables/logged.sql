@@ -59,20 +59,6 @@
 {% endmacro %}
 
 
-{# The log's rows, if no id repeats. A bit for each possible id spares a hash table of all units. #}
-{% macro count_if_distinct(declared) %}
-    {% set unit, rows = uplift.column(uplift.input_columns(declared), declared.unit), uplift.input_rows(declared) %}
-    {% if not (uplift.is_building() and target.type == 'duckdb' and unit.kind in ('integer', 'text')) or declared.round %}
-        {{ return(none) }}
-    {% endif %}
-    {% set ids = uplift.fetch('select count(*) as n, min(' ~ unit.sql ~ ') as low, max(' ~ unit.sql ~ ') as high from ' ~ rows)[0] %}
-    {% set is_dense = unit.kind == 'integer' and ids.low is not none and ids.high - ids.low < [64 * ids.n, 10 ** 9] | min and [-ids.low, ids.high] | max < 2 ** 62 %}
-    {% set distinct = 'bit_count(bitstring_agg(cast(' ~ unit.sql ~ ' as bigint) - (' ~ ids.low | int ~ '), 0, ' ~ (ids.high - ids.low) | int ~ '))'
-        if is_dense else 'count(distinct ' ~ unit.sql ~ ')' %}
-    {{ return(ids.n if uplift.fetch('select ' ~ distinct ~ ' as n from ' ~ rows)[0].n == ids.n else none) }}
-{% endmacro %}
-
-
 {# The raw log under the engine's names. #}
 {% macro log_rows(plan) %}
     {%- set declared, columns = plan.assignments, uplift.input_columns(plan.assignments) %}

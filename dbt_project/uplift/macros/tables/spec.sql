@@ -92,8 +92,8 @@
         {% if not column %}
             {% set present = columns.values() | map(attribute='name') | join(', ') | truncate(300) %}
             {% do problems.append(table ~ ' has no column "' ~ name ~ '"; it has ' ~ present) %}
-        {% elif target.type == 'postgres' and column.name != name %}
-            {% do problems.append(table ~ ' has "' ~ column.name ~ '", and PostgreSQL tells it from "' ~ name ~ '"; spell it as the table does') %}
+        {% elif uplift.engine().is_case_sensitive and column.name != name %}
+            {% do problems.append(table ~ ' has "' ~ column.name ~ '", and this warehouse tells it from "' ~ name ~ '"; spell it as the table does') %}
         {% elif need == 'a time' and column.epoch %}
             {% do problems.extend(uplift.epoch_problems(input, column) if uplift.is_building() else []) %}
         {% elif column.kind not in kinds[need] %}

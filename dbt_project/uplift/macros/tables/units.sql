@@ -1,7 +1,9 @@
 {# The only wide table: a row for each unit and round of the log, with its design, outcome and features, all unchecked. #}
 {% macro units(plan) %}
     {% do uplift.step_relation(plan, 'spec') %}
-    {% set distinct_rows = uplift.count_if_distinct(plan.assignments) %}
+    {% set id = uplift.column(uplift.input_columns(plan.assignments), plan.assignments.unit) %}
+    {% set may_be_distinct = uplift.is_building() and id.kind in ('integer', 'text') and not plan.assignments.round %}
+    {% set distinct_rows = uplift.count_if_distinct(id, uplift.input_rows(plan.assignments)) if may_be_distinct else none %}
     {% set logged = 'select * from (' ~ uplift.first_assignments(plan, distinct_rows) ~ ') as log' %}
     {% set is_joined = plan.outcome.unit or plan.inputs | selectattr('unit') | list %}
     {% if distinct_rows and distinct_rows > plan.max_copied_units and not is_joined %}

@@ -11,8 +11,8 @@ import pyarrow as pa
 from psycopg2.extras import execute_values
 
 from uplift_engine.engines.base import NotBuilt, Parameters, Warehouse, changed_type
+from uplift_engine.engines.translation import translate_text
 from uplift_engine.errors import UpliftError
-from uplift_engine.expressions.dialects import translate_text
 from uplift_engine.sql import quote
 
 _BATCH_ROWS = 20_000
@@ -122,6 +122,7 @@ def connect(credentials: Any, read_only: bool) -> Iterator[Warehouse]:
         connection = PostgresConnectionManager.open(Connection("postgres", "uplift", credentials)).handle
     except FailedToConnectError as error:
         raise UpliftError(f"PostgreSQL cannot be reached. Check the profile with `dbt debug`.\n{error}") from None
+    connection.autocommit = False  # whatever the profile says: rows are streamed and added within transactions
     as_float = psycopg2.extensions.new_type((_NUMERIC,), "uplift_float", lambda text, _: text and float(text))
     psycopg2.extensions.register_type(as_float, connection)
     with closing(connection):

@@ -16,8 +16,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from uplift_engine.engines.base import Batches, Compute, NotBuilt, Parameters, Warehouse, changed_type
+from uplift_engine.engines.translation import translate_text
 from uplift_engine.errors import UpliftError
-from uplift_engine.expressions.dialects import translate_text
 
 _WIDER = set(combinations(("double", "bigint", "int", "smallint"), 2))
 

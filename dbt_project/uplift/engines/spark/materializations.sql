@@ -1,6 +1,26 @@
-{# dbt-spark's table, which also drops what the step has kept beside it. #}
 {% materialization uplift_table, adapter='spark' %}
-    {% if uplift.is_marked('unchanged') %}
+    {{ return(uplift.write_table(sql)) }}
+{% endmaterialization %}
+
+
+{% materialization uplift_view, adapter='spark' %}
+    {{ return(materialization_view_spark()) }}
+{% endmaterialization %}
+
+
+{% materialization uplift_store, adapter='spark' %}
+    {{ return(materialization_incremental_spark()) }}
+{% endmaterialization %}
+
+
+{% materialization uplift_python, adapter='spark', supported_languages=['python'] %}
+    {{ return(uplift.without_python()) }}
+{% endmaterialization %}
+
+
+{# dbt-spark's table, which also drops what the step has kept beside it. #}
+{% macro write_table(select) %}
+    {% if uplift.is_marked(select, 'unchanged') %}
         {{ return(uplift.left_as_it_is()) }}
     {% endif %}
     {% set old, new = load_cached_relation(this), this.incorporate(type='table') %}
@@ -8,7 +28,7 @@
     {% if old and not ((old.is_delta or old.is_iceberg) and config.get('file_format') in ('delta', 'iceberg')) %}
         {% do adapter.drop_relation(old) %}
     {% endif %}
-    {% call statement('main') %}{{ create_table_as(false, new, compiled_code) }}{% endcall %}
+    {% call statement('main') %}{{ create_table_as(false, new, select) }}{% endcall %}
     {% for kept in run_query('show tables in ' ~ new.without_identifier() ~ ' like ' ~ uplift.text(new.identifier ~ '__uplift_kept_*')) %}
         {% do run_query('drop table ' ~ new.replace_path(identifier=kept[1])) %}
     {% endfor %}
@@ -16,4 +36,4 @@
     {% do persist_docs(new, model) %}
     {{ run_hooks(post_hooks) }}
     {{ return({'relations': [new]}) }}
-{% endmaterialization %}
+{% endmacro %}

@@ -1,0 +1,27 @@
+{# On an adapter that the engine cannot serve, its models build nothing and fail nothing. #}
+
+{% macro say_unserved() %}
+    {% for name in uplift.synced_experiments() if uplift.model_node(name ~ '_spec').unique_id in selected_resources %}
+        {% do log('[uplift] ' ~ name ~ ' is not built: the engine does not run on ' ~ target.type ~ '. `uplift init --side DIR` runs it beside this warehouse.', info=true) %}
+    {% endfor %}
+{% endmacro %}
+
+
+{% materialization uplift_table, default, supported_languages=['sql', 'python'] %}
+    {{ return(uplift.left_as_it_is('SKIPPED')) }}
+{% endmaterialization %}
+
+
+{% materialization uplift_view, default, supported_languages=['sql', 'python'] %}
+    {{ return(uplift.left_as_it_is('SKIPPED')) }}
+{% endmaterialization %}
+
+
+{% materialization uplift_store, default, supported_languages=['sql', 'python'] %}
+    {{ return(uplift.left_as_it_is('SKIPPED')) }}
+{% endmaterialization %}
+
+
+{% materialization uplift_python, default, supported_languages=['sql', 'python'] %}
+    {{ return(uplift.left_as_it_is('SKIPPED')) }}
+{% endmaterialization %}
