@@ -10,11 +10,18 @@ from uplift_engine.expressions import evidence
 from uplift_engine.expressions.policy import allocation, calibration, cells, curve, economics, values
 from uplift_engine.expressions.query import Query
 
-TERMS = {"lower_is_better": False, "has_value": True, "significant_only": False, "require_proof": False}
+TERMS = {
+    "lower_is_better": False,
+    "has_value": True,
+    "significant_only": False,
+    "require_proof": False,
+    "is_measured": False,
+}
 LIMITS = ("budget", "max_count", "max_share", "min_return")
 MONEY = {"value": 1.0, "revenue": 1.0, "fixed_cost": 0.0, "conversion_cost": 0.0, "revenue_share": 0.0}
 _UNKNOWN = """null::timestamp as as_of, false as is_held_out, false as is_named, null::double as score_low,
-    null::double as score_high, outcome_treated as predicted_treated"""
+    null::double as score_high, outcome_treated as predicted_treated,
+    0e0 as other_gain, 0e0 as other_profit, 0e0 as delivery_cost, 0e0 as delivery_paid"""
 
 
 class Campaigns:
@@ -26,7 +33,10 @@ class Campaigns:
 
     def __init__(self, units: pd.DataFrame, audience: pd.DataFrame, is_effect: bool = True, **settings: Any) -> None:
         self.connection = duckdb.connect()
-        defaults = {name: float(settings.get(name, default)) for name, default in MONEY.items()} | {"is_eligible": True}
+        defaults = {name: float(settings.get(name, default)) for name, default in MONEY.items()} | {
+            "is_eligible": True,
+            "sampling_weight": 1.0,
+        }
         for name, rows in {"units": units, "audience": audience}.items():
             self.connection.register(
                 f"given_{name}", rows.assign(**{k: x for k, x in defaults.items() if k not in rows})

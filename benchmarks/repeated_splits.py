@@ -35,7 +35,7 @@ def coverage(experiments: int, splits: int, spread: float) -> pd.Series:
     rows = {"ranking": ranking, "side": side.astype("int8"), "score": scores[ranking, segment], "outcome": outcome}
     absent = ", ".join(f"null::double as {name}" for name in ("probability", "outcome_control", "outcome_treated"))
     given = {
-        "units": f"select *, {absent}, 0 as cluster from data",
+        "units": f"select *, {absent}, 0 as cluster, 1e0 as sampling_weight from data",
         "rankings": f"select range::int ranking, 0e0 origin, false is_observational, 0e0 instability "
         f"from range({rankings})",
         "ranges": 'select 0 as "first", 100 as "last", false as by_arm',

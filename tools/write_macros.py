@@ -22,6 +22,7 @@ DIALECTS = tuple(engines())
 _LISTED = (
     *("range_effects", "overall_effects", "group_effects", "best_linear_predictor", "bucket_effects", "gain_curve"),
     *("sorted_group_effects", "ranked_within_folds", "side_levels", "score_blocks", "score_pieces", "policy_values"),
+    *("priced_options", "option_cells", "received_effects"),
 )
 _TYPES = {"string": "text", "float64": "double", "int64": "bigint", "boolean": "boolean", "timestamp": "timestamp"}
 _COSTLY_SCANS = 4

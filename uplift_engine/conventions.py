@@ -11,6 +11,11 @@ BOUNDS = ("", "_low", "_high")  # the endings of an estimate's column and of its
 # An outcome is extreme if it holds more variance than all smaller ones together. Models and decisions cap it.
 MAX_EXTREMES = 5  # any more are the shape of the distribution
 MIN_SMALLER_RESPONSES = 20  # among fewer, one often stands out
+
+# Units that were watched to a horizon speak for those that were not.
+LEAST_AT_HORIZON = 30  # in each arm
+MOST_CENSORED_FOR_EACH = 20
+
 POLICY_FORMAT = 2  # in format 1, a frozen policy's calibration has no line, which leaves the scores as they are
 
 

@@ -8,8 +8,11 @@ import yaml
 from typer.testing import CliRunner
 
 from uplift_engine import UpliftError
+from uplift_engine.api.analysis_results import Analysis
 from uplift_engine.cli.main import app
+from uplift_engine.files.project import checked_plan
 from uplift_engine.project.dbt import Project
+from uplift_engine.project.in_memory import InMemory
 from uplift_engine.project.install import create_project, install_package
 from uplift_engine.project.sync import read_declarations, write_stubs
 
@@ -32,6 +35,16 @@ def uplift(*arguments):
 def query(folder, sql, *parameters):
     with duckdb.connect(Path(folder) / "warehouse.duckdb") as connection:
         return connection.execute(sql, parameters).df()
+
+
+def in_memory(declared, **tables):
+    """Builds one experiment on the sources `raw.<name>` without dbt, and gives what `uplift_engine.analyze` gives."""
+    connection = duckdb.connect().execute("create schema raw")
+    for name, table in tables.items():
+        connection.from_df(table).create(f"raw.{name}")
+    relations = InMemory(connection, checked_plan("test", declared))
+    relations.build()
+    return Analysis(relations)
 
 
 class Shop:

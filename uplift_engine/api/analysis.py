@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from uplift_engine.api.analysis_results import Analysis
-from uplift_engine.declaration.decisions import EVERY_ARM
+from uplift_engine.declaration.decisions import EVERY_ARM, Cost
 from uplift_engine.errors import UpliftError
 from uplift_engine.files.analysis import FileAnalysis
 from uplift_engine.files.loading import load_files
@@ -22,7 +22,19 @@ from uplift_engine.learners.features import is_text
 from uplift_engine.project.in_memory import InMemory
 from uplift_engine.tables import arm_label, column_name, column_names, to_arrow
 
-_COLUMN = ("outcome", "arm", "dose", "unit", "covariate", "cluster", "strata", "probability", "at", "placebo")
+_COLUMN: tuple[str, ...] = (
+    "outcome",
+    "arm",
+    "dose",
+    "unit",
+    "covariate",
+    "cluster",
+    "strata",
+    "probability",
+    "at",
+    "placebo",
+)
+_COLUMN += ("duration", "received", "weight")
 _COLUMNS = ("features", "score", "segments", "categories")
 
 
@@ -57,11 +69,15 @@ def analyze(
     """
     given = dict(options, outcome=outcome, arm=arm, dose=dose, features=features, unit=unit, value=value, budget=budget)
     given["control"] = None if control is None else arm_label(control)
-    given["cost"] = {} if cost is None else cost if isinstance(cost, Mapping) else {EVERY_ARM: cost}
+    given["cost"] = {} if cost is None else cost if _is_by_arm(cost) else {EVERY_ARM: cost}
     try:
         return Analysis(_built(FileAnalysis(file=Path("data"), **_normalised(given)), data, audience))
     except UpliftError as error:
         raise UpliftError(_with_keywords(str(error))) from None
+
+
+def _is_by_arm(cost: Any) -> bool:
+    return isinstance(cost, Mapping) and not set(cost) <= set(Cost.model_fields)
 
 
 def _built(analysis: FileAnalysis, data: Any, audience: Any) -> InMemory:
@@ -81,19 +97,31 @@ def _normalised(given: dict[str, Any]) -> dict[str, Any]:
     given |= {key: column_names(given.get(key)) for key in _COLUMNS}
     given |= {key: {arm_label(arm): each for arm, each in (given.get(key) or {}).items()} for key in ("cost", "shares")}
     given |= {key: [given[key]] for key in ("learners", "noun") if isinstance(given.get(key), str | Mapping)}
+    if not isinstance(others := given.get("other_outcomes", {}), Mapping):
+        given["other_outcomes"] = {name: {} for name in column_names(others)}
     return _plain(given)
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, tuple | list):
+        return list(map(_plain, value))
     return value.item() if isinstance(value, np.generic) else value
 
 
 def _saved(analysis: FileAnalysis, data: Any, audience: Any) -> FileAnalysis:
     """Writes the columns that are read. A table's text, unlike a file's, is never taken for numbers."""
     described, file = [*analysis.features, *analysis.segments], analysis.file.with_suffix(".parquet")
-    table = to_arrow(data, [*described, *analysis.score, *filter(None, (getattr(analysis, key) for key in _COLUMN))])
+    table = to_arrow(
+        data,
+        [
+            *described,
+            *analysis.score,
+            *analysis.later_columns,
+            *filter(None, (getattr(analysis, key) for key in _COLUMN)),
+        ],
+    )
     pq.write_table(table, file)
     texts = [name for name in described if is_text(table[name].type)]
     analysis = replace(analysis, file=file, categories=[*analysis.categories, *texts])

@@ -73,6 +73,13 @@ class Analysis:
     def arm_comparisons(self) -> pa.Table:
         return self.table("arm_comparisons")
 
+    def outcome_effects(self) -> pa.Table:
+        return self.table("outcome_effects")
+
+    def received_effects(self) -> pa.Table:
+        """The overall row of each arm comes before those of its buckets."""
+        return self._read("received_effects", "arm, bucket nulls first")
+
     def dose_response(self) -> pa.Table:
         return self.table("dose_response")
 

@@ -28,6 +28,7 @@ class Roles:
     scores_by_arm: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # a model's columns among `scores`
     probability: str | None = None
     cluster: str | None = None
+    weight: str | None = None
     covariate: str | None = None
     predictions: Mapping[Any, str] = field(default_factory=dict)
     segments: Sequence[str] = ()
@@ -58,7 +59,7 @@ class Roles:
 
     @property
     def columns(self) -> list[str]:
-        optional = [name for name in (self.probability, self.cluster, self.covariate) if name is not None]
+        optional = [name for name in (self.probability, self.cluster, self.weight, self.covariate) if name is not None]
         groups = (self.scores, self.predictions.values(), self.segments, self.features)
         return [self.arm, self.outcome, *optional, *(name for group in groups for name in group)]
 
@@ -80,10 +81,14 @@ class Study:
         self.database = shared_database(is_small=self.source.num_rows <= SMALL_TABLE)
         self._columns = {"arm": self._arm_numbers(), "outcome": self._outcomes()}
         self._columns |= {f"score_{index}": self._scores(name) for index, name in enumerate(roles.scores)}
+        if roles.weight:
+            self._columns["sampling_weight"] = self._sampling_weights(roles.weight)
         if roles.probability:
             self._columns["probability"] = self._probabilities(roles.probability)
         if roles.cluster:
             self._columns["cluster"] = self._cluster_numbers(roles.cluster)
+        elif roles.weight:
+            self.number_units()
         self._predictions = self._predicted_outcomes()
 
     @property
@@ -92,7 +97,7 @@ class Study:
 
     @property
     def is_plain(self) -> bool:
-        return self.roles.probability is None and not self._predictions
+        return not (self.roles.probability or self.roles.weight) and not self._predictions
 
     def table(self) -> pa.Table:
         """What the SQL reads as `data`."""
@@ -116,6 +121,7 @@ class Study:
         score = score and self.roles.score_column(score, arm)
         column = "0" if score is None else f"score_{self.roles.scores.index(score)}"
         absent = "".join(f"{NO_NUMBER} as {name}, " for name in ("probability", "cluster") if name not in self._columns)
+        absent += "" if self.roles.weight else "1e0 as sampling_weight, "
         return f"""
             select {ranking} as ranking, ({side})::tinyint as side, {column}::double as score,
                 outcome::double as outcome, {self._predictions.get(against, NO_NUMBER)} as outcome_control,
@@ -168,6 +174,12 @@ class Study:
             raise UpliftError(f"The score {name!r} is missing for every unit. Check the join that added it.")
         return column
 
+    def _sampling_weights(self, name: str) -> pa.ChunkedArray:
+        column = self._complete(name)
+        if (lowest := _extremes(column)[0]) <= 0:
+            raise UpliftError(f"{name!r} is a sampling weight, so it must be above 0. Leave the other rows out.")
+        return pc.divide(column, min(lowest, 1.0))  # no row stands for less than itself
+
     def _probabilities(self, name: str) -> pa.ChunkedArray:
         column = self._complete(name)
         lowest, highest = _extremes(column)
@@ -175,6 +187,7 @@ class Study:
             raise UpliftError(f"{name!r} is a probability, so it must lie above 0 and at most at 1.")
         # Weighted by the right probabilities, every arm stands for the same population.
         arms, weights = self._columns["arm"].to_numpy(), 1 / column.to_numpy()
+        weights *= self._columns["sampling_weight"].to_numpy() if self.roles.weight else 1
         sizes, squares = np.bincount(arms, weights), np.bincount(arms, weights**2)
         noise = sqrt(squares[sizes.argmin()] + squares[sizes.argmax()])
         if np.ptp(sizes) > max(6 * noise, sizes.max() / 5) and not self.roles.observational:

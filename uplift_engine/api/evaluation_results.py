@@ -161,7 +161,12 @@ class Evaluation:
             "units": " union all ".join(units),
             "rankings": f"select range::int as ranking, {rankings}, 0::double as instability from range({len(units)})",
         }
-        return Stages(study.database, study.table(), given, queries | (CLUSTERED if study.roles.cluster else {}))
+        return Stages(
+            study.database,
+            study.table(),
+            given,
+            queries | (CLUSTERED if study.roles.cluster or study.roles.weight else {}),
+        )
 
     def _grouped(
         self, units: list[str], families: Sequence[tuple[int, int]] = (), rankings: str | None = None

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from uplift_engine.api.generated_sql import generated
+from uplift_engine.api.reshaping import with_counts_expanded, with_survival_scores
 from uplift_engine.api.treatment import named_arm, refuse_arms
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners import storage
@@ -17,6 +18,7 @@ from uplift_engine.learners.doses.training import train_doses
 from uplift_engine.learners.forking import end_openmp_threads_before_forks
 from uplift_engine.learners.learner import Learner
 from uplift_engine.learners.model import UpliftModel
+from uplift_engine.learners.survival import Followed
 from uplift_engine.learners.training import train
 from uplift_engine.tables import chosen_arm, column_name, column_names, require_one_spelling, to_arrow
 
@@ -79,6 +81,8 @@ def fit(
     fold: str | None = None,
     cluster: str | None = None,
     weight: str | None = None,
+    duration: str | None = None,
+    horizon: float | None = None,
     transformed_outcome: str | None = None,
     cross_fit: bool = False,
 ) -> Model | DoseModel:
@@ -94,7 +98,9 @@ def fit(
         probability: The column of each unit's design probability of the arm it received; by default, arms' shares.
         fold: A column of fold numbers from 0 to 4; by default they are drawn from the seed.
         cluster: A column that is equal for units that are not independent. They share a fold.
-        weight: A column of positive sampling weights.
+        weight: A column of positive sampling weights, or of the counts of like units in a table that has each kind once.
+        duration: How long each unit was watched. `outcome` then says whether that ended with the event.
+        horizon: With `duration`, the time within which the event counts.
         transformed_outcome: The column of that learner's target, where the warehouse has computed it.
         cross_fit: Whether to keep the fits without each fold, for `predict_out_of_fold`.
     """
@@ -106,14 +112,21 @@ def fit(
     )
     if dose is not None:
         refuse_arms(arm=arm, control=control, probability=probability, transformed_outcome=transformed_outcome)
-        refuse_arms(cross_fit=cross_fit or None)
+        refuse_arms(cross_fit=cross_fit or None, duration=duration)
         roles = DoseRoles(dose, outcome, fold, cluster, weight)
         table = to_arrow(data, [*features, *roles.columns])
         return next(train_doses(table, features, roles, [learner], observational=observational, seed=seed))
     arm = named_arm(arm, control)
     optional = [name for name in (probability, fold, cluster, weight, transformed_outcome) if name is not None]
+    table = to_arrow(data, [*features, arm, outcome, *optional, *column_names(duration)])
+    if weight and not (cluster or fold):
+        table = with_counts_expanded(table, features, [arm, outcome, *column_names(duration)], weight)
+    if duration is not None or horizon is not None:
+        table = with_survival_scores(
+            table, features, Followed(arm, outcome, column_name(duration), weight), horizon, cluster
+        )
     trained = train(
-        to_arrow(data, [*features, arm, outcome, *optional]),
+        table,
         features=features,
         arm=arm,
         control=control,

@@ -1,7 +1,7 @@
 """Stores a policy so that nothing later can alter it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,9 +12,10 @@ from uplift_engine.declaration.decisions import policy_name
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.engines.base import Warehouse
 from uplift_engine.errors import UpliftError
+from uplift_engine.learners import storage
 from uplift_engine.project.connection import POLICY_STORE
 from uplift_engine.project.withdrawal import has_finished
-from uplift_engine.sql import quote
+from uplift_engine.sql import quote, text
 
 
 @dataclass(frozen=True)
@@ -62,19 +63,32 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
     rule = _chosen(policies, policy or plan.policy.follow)
     value = plan.economics.value or 1
     worth = quote(value) if isinstance(value, str) else value
-    pieces = warehouse.query(f"select * from {step('evaluation')} where part = 'score_pieces' order by option, piece")
+    if any(each.kind == "other" for each in plan.further):
+        rule["outcomes"] = _part(
+            warehouse, step("policy"), "policy_outcomes", f"policy = {text(rule['policy'])}", "outcome"
+        )
+    further = [each for each in plan.for_macros()["further"] if each["is_learned"]]
+    for each in further:
+        each["pieces"] = _part(warehouse, step("evaluation"), "outcome_pieces", f"outcome_name = {text(each['name'])}")
     settings = {
         "rule": rule,
         "policies": policies,
         "economics": plan.economics.model_dump(mode="json"),
-        "pieces": [{key: x for key, x in row.items() if x is not None and key != "part"} for row in pieces.to_pylist()],
+        "pieces": _part(warehouse, step("evaluation"), "score_pieces"),
+        "further": further,
         "score_column": None if plan.trains else rule["model"],
         "profit_variance": warehouse.query(f"select var_pop({worth} * outcome) from {step('frame')}")[0][0].as_py(),
     }
     stored_model = None
     if plan.trains:
-        artifact = f"select artifact from {step('model')} where model = ? and model_version = ?"
-        stored_model = warehouse.query(artifact, rule["model"], rule["model_version"])[0][0].as_py()
+        artifacts = f"select model, artifact from {step('model')} where model_version = ?"
+        stored = {
+            row["model"]: row["artifact"] for row in warehouse.query(artifacts, rule["model_version"]).to_pylist()
+        }
+        stored_model = stored[rule["model"]]
+        if further:
+            others = {each["model"]: storage.restore(stored[each["model"]]) for each in further}
+            stored_model = storage.dump(replace(storage.restore(stored_model), further=others))
     row = {
         "experiment": experiment,
         "name": name,
@@ -87,6 +101,13 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
     }
     warehouse.write(table, pa.Table.from_pylist([row], warehouse.query(f"select * from {table} limit 0").schema))
     return FrozenPolicy.from_row(row)
+
+
+def _part(
+    warehouse: Warehouse, table: str, part: str, where: str = "true", order: str = "option, piece"
+) -> list[dict[str, Any]]:
+    rows = warehouse.query(f"select * from {table} where part = ? and {where} order by {order}", part).to_pylist()
+    return [{key: x for key, x in row.items() if x is not None and key not in ("part", "built_at")} for row in rows]
 
 
 def require_current(warehouse: Warehouse, plan: Plan) -> datetime:

@@ -46,6 +46,24 @@ def analyze(
         str | None, typer.Option(metavar="day", help="With --at: the shares changed, so compare arms day by day.")
     ] = None,
     if_missing: Annotated[str | None, typer.Option(metavar="0|1|leave_out", help="What a blank outcome means.")] = None,
+    label: Annotated[str | None, typer.Option(metavar="churn", help="What the report calls the outcome.")] = None,
+    cap: Annotated[
+        str | None, typer.Option(metavar="500|99%", help="The most that one unit's outcome counts for.")
+    ] = None,
+    duration: Annotated[str | None, _column("How long the unit was watched, or until its event.")] = None,
+    horizon: Annotated[
+        float | None, typer.Option(help="With --duration: the time within which the event counts.")
+    ] = None,
+    received: Annotated[str | None, _column("Whether the treatment reached the unit.")] = None,
+    weight: Annotated[str | None, _column("The sampling weight, where rows were thinned.")] = None,
+    other_outcome: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL[=VALUE]", help="A further outcome. With a value it counts in the profit."),
+    ] = None,
+    max_increase: Annotated[
+        list[str] | None, typer.Option(metavar="COL=X", help="The most that the list may add to a further outcome.")
+    ] = None,
+    ratio: Annotated[list[str] | None, typer.Option(metavar="A/B", help="One outcome over another.")] = None,
     shares: Annotated[
         list[str] | None, typer.Option(metavar="ARM=X,ARM=Y", help="Each arm's planned share, to check its size by.")
     ] = None,
@@ -65,6 +83,7 @@ def analyze(
         list[str] | None,
         typer.Option(metavar="ARM=X", help="What treating a unit costs. X alone: any arm, or one dose."),
     ] = None,
+    delivery_cost: Annotated[float | None, typer.Option(help="With --received: paid for each unit reached.")] = None,
     budget: Annotated[float | None, typer.Option(help="The most that treating may be expected to cost.")] = None,
     currency: Annotated[
         str | None, typer.Option(metavar="$", help="That of the value and costs, for the report.")
@@ -100,10 +119,22 @@ def analyze(
     from uplift_engine.files.project import file_project
 
     feature_names = _split(features)
+    other_outcomes = _other_outcomes(outcome, _split(other_outcome), _split(max_increase), _split(ratio))
+    costs: dict[str, Any] = _amounts(
+        "--cost", [each if "=" in each else f"{EVERY_ARM}={each}" for each in cost or []], "email=0.05"
+    )
+    if delivery_cost:
+        costs = {arm: {"each": each, "on_delivery": delivery_cost} for arm, each in ({EVERY_ARM: 0} | costs).items()}
     if (all_features and features) or (exclude and not all_features):
         raise UpliftError("Name the features with --features, or take --all-features and --exclude some, not both.")
     if all_features:
         others = [outcome, arm, dose, unit, at, cluster, strata, probability, placebo, *_split(score), *_split(exclude)]
+        others += [
+            duration,
+            received,
+            weight,
+            *(name for name, other in other_outcomes.items() if "ratio" not in other),
+        ]
         spelt = {name_key(column): column for column in filter(None, [covariate, *_split(segments)])}
         found = other_columns(file, list(filter(None, others)))
         feature_names = [spelt.get(name_key(column), column) for column in found]
@@ -140,7 +171,14 @@ def analyze(
         noun=_split([noun or ""]),
         if_missing=int(if_missing) if if_missing in ("0", "1") else if_missing,
         shares=_amounts("--shares", _split(shares), "email=0.8,none=0.2"),
-        cost=_amounts("--cost", [each if "=" in each else f"{EVERY_ARM}={each}" for each in cost or []], "email=0.05"),
+        cost=costs,
+        label=label,
+        cap=cap,
+        duration=duration,
+        horizon=horizon,
+        received=received,
+        weight=weight,
+        other_outcomes=other_outcomes,
         waive=dict(map(_waiver, waive or [])),
     )
     files = analysis.files(Notation(decimal_comma, day_first))
@@ -165,6 +203,19 @@ def _amounts(option: str, pairs: list[str], example: str) -> dict[str, float]:
                 f"{option} {pair.removeprefix('*=')!r} is not ARM=AMOUNT. Write it as {option} {example}."
             ) from None
     return amounts
+
+
+def _other_outcomes(outcome: str, named: list[str], bounds: list[str], ratios: list[str]) -> dict[str, dict[str, Any]]:
+    others: dict[str, dict[str, Any]] = {name: {} for name in named if "=" not in name}
+    for name, value in _amounts("--other-outcome", [each for each in named if "=" in each], "unsubscribed=-60").items():
+        others[name] = {"value": value}
+    for name, most in _amounts("--max-increase", bounds, "unsubscribed=100").items():
+        others.setdefault(name, {})["max_increase"] = most
+    for pair in ratios:
+        parts = pair.split("/")
+        others |= {name: {} for name in parts if name not in (outcome, *others)}
+        others[pair] = {"ratio": ["outcome" if name == outcome else name for name in parts]}
+    return others
 
 
 def _waiver(pair: str) -> tuple[str, str]:

@@ -40,6 +40,8 @@ class Assignments(Table):
     probability: Column | None = Field(None, description="The column with the probability of the arm received.")
     cluster: Column | None = Field(None, description="The column with the id of the group randomised together.")
     round: Column | None = Field(None, description="The column that names the round of a recurring campaign.")
+    received: Column | None = Field(None, description="The column that says whether the treatment reached the unit.")
+    weight: Column | None = Field(None, description="The column with the sampling weight, where rows were thinned.")
 
     @model_validator(mode="before")
     @classmethod

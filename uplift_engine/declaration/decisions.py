@@ -39,6 +39,7 @@ Name = Annotated[Label, AfterValidator(policy_name)]
 class Cost(Section):
     each: Amount = Field(0.0, description="Paid for every treated unit: an amount, or a column.")
     on_conversion: Amount = Field(0.0, description="Paid on every conversion of a treated unit, added or not.")
+    on_delivery: float = Field(0.0, ge=0, description="Paid for every unit that it reaches, by `assignments.received`.")
     revenue_share: float = Field(0.0, ge=0, le=1, description="The share of a treated unit's revenue that is paid.")
 
     @model_validator(mode="before")
@@ -110,6 +111,10 @@ class DecisionSettings(TableSettings):
         economics = self.economics
         if self.assignments.control.lower() in map(str.lower, economics.cost):
             raise ValueError("economics.cost: the control is free; give each arm's cost over that of the control")
+        if not self.assignments.received and any(cost.on_delivery for cost in economics.cost.values()):
+            raise ValueError("economics.cost: `on_delivery` needs the column in `assignments.received`")
+        if economics.value is None and any(other.value for other in self.other_outcomes.values()):
+            raise ValueError("other_outcomes: to weigh one's `value`, give the outcome's own in `economics.value`")
         if economics.revenue is None and any(cost.revenue_share for cost in economics.cost.values()):
             economics.revenue = self._revenue()
         known = self.column_names

@@ -37,6 +37,12 @@ class DoseSettings(DecisionSettings, EvaluationSettings, LearningSettings, Obser
     def _refuse_what_needs_arms(self) -> None:
         used = {
             "covariate": self.covariate,
+            "other_outcomes": self.other_outcomes,
+            "assignments.received": self.assignments.received,
+            "assignments.weight": self.assignments.weight,
+            "outcome.cap": self.outcome.cap,
+            "outcome.censored": self.outcome.censored,
+            "outcome.duration": self.outcome.duration,
             "effect_on": self.effect_on != "everyone",
             "refit": self.refit,
             "scoring": self.scoring != "python",

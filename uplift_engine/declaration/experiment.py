@@ -9,12 +9,17 @@ from pydantic import Field, ValidationError
 
 from uplift_engine.declaration.base import Section
 from uplift_engine.declaration.doses import DoseSettings
+from uplift_engine.declaration.further import FurtherOutcome, further_outcomes
 from uplift_engine.declaration.report import Report
 
 
 class Experiment(DoseSettings):
     report: Report = Field(default_factory=lambda: Report.model_validate({}), description="The words of the report.")
     enabled: bool = Field(True, description="`false` retires the experiment. What it has stored is kept.")
+
+    @property
+    def further(self) -> list[FurtherOutcome]:
+        return list(further_outcomes(self))
 
     @property
     def trains(self) -> bool:

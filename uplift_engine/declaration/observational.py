@@ -22,6 +22,8 @@ class ObservationalSettings(TableSettings):
             raise ValueError("observational data needs `features`: all that drove both the treatment and the outcome")
         if self.observational and (design.planned_shares or design.probability or design.is_stratified):
             raise ValueError("shares, strata and probabilities describe a randomised design; drop `observational`")
+        if self.placebo and design.weight:
+            raise ValueError("a `placebo` is not tested under sampling weights; drop one of the two")
         attributes = [output["name"] for each in self.attributes for output in each.outputs]
         if self.placebo and self.placebo not in attributes:
             raise ValueError(f"the placebo {self.placebo!r} must be among the `attributes`, and no feature")

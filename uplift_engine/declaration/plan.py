@@ -10,14 +10,20 @@ import yaml
 from uplift_engine import __version__
 from uplift_engine.conventions import (
     FOLDS,
+    LEAST_AT_HORIZON,
     MAX_ARMS,
     MAX_CROSS_FITTED,
     MAX_LEVELS_REPORTED,
     MIN_TRAINING_UNITS,
+    MOST_CENSORED_FOR_EACH,
     POLICY_FORMAT,
     most_copied_rows,
 )
 from uplift_engine.declaration.experiment import Experiment, validate
+from uplift_engine.declaration.outcome import Measured
+
+_UNLEARNED = {"outcome": {"label"}, "assignments": {"received"}}
+_ONLY_VALUING = {"label", "value", "max_increase", "max_decrease"}
 
 
 def digest(text: str) -> str:
@@ -57,7 +63,10 @@ class Plan(Experiment):
     def model_hash(self) -> str:
         """Changes when the declaration asks for other models, and not when a release adds a default."""
         meaning = {"assignments", "outcome", "features", "split", "time_zone", "observational"}
-        tables = json.dumps(self.model_dump(mode="json", include=meaning, exclude_defaults=True), sort_keys=True)
+        settings = self.model_dump(mode="json", include=meaning, exclude=_UNLEARNED, exclude_defaults=True)
+        for each in (each for each in self.further if each.is_learned and each.source):
+            settings[each.model] = each.source.model_dump(mode="json", exclude=_ONLY_VALUING, exclude_defaults=True)
+        tables = json.dumps(settings, sort_keys=True)
         return digest(json.dumps([digest(tables), self.learners, self.seed, self.refit, self.scoring], sort_keys=True))
 
     @property
@@ -66,8 +75,8 @@ class Plan(Experiment):
 
     def for_macros(self) -> dict[str, Any]:
         """With defaults filled in, names resolved and times in UTC."""
-        plan = self.model_dump(mode="json", exclude={"attributes", "declared", "report", "warehouse"})
-        derived = ("declaration_hash", "model_hash", "misused_features", "trains", "max_cross_fitted")
+        plan = self.model_dump(mode="json", exclude={"attributes", "declared", "report", "other_outcomes"})
+        derived = ("declaration_hash", "model_hash", "misused_features", "trains", "max_cross_fitted", "row_columns")
         plan |= {name: getattr(self, name) for name in derived} | {
             "declared": yaml.safe_dump(self.declared, sort_keys=False),
             "engine_version": __version__,
@@ -78,7 +87,16 @@ class Plan(Experiment):
             "columns": self.column_names,
             "features": self.feature_names,
             "scores": self.score_names,
+            "further": [
+                vars(each) | {"model": each.model, "source": each.source and _for_macros(each.source)}
+                for each in self.further
+            ],
+            "ratios": {
+                name: other.model_dump(mode="json") for name, other in self.other_outcomes.items() if other.ratio
+            },
             "folds": FOLDS,
+            "least_at_horizon": LEAST_AT_HORIZON,
+            "most_censored_for_each": MOST_CENSORED_FOR_EACH,
             "policy_format": POLICY_FORMAT,
             "max_small_units": MAX_CROSS_FITTED,
             "max_copied_units": most_copied_rows(len(self.column_names)),
@@ -89,9 +107,16 @@ class Plan(Experiment):
         plan["assignments"] |= {
             name: getattr(self.assignments, name) for name in ("arms", "planned_shares", "is_stratified")
         }
-        plan["outcome"]["aggregate"] = self.outcome.aggregate
+        plan["outcome"] = _for_macros(self.outcome) | {
+            "name": self.outcome.name,
+            "is_censored": self.outcome.is_censored,
+        }
         if isinstance(self.observed_until, datetime):
             plan["observed_until"] = str(self.in_utc(self.observed_until))
         if self.audience and self.audience.as_of:
             plan["audience"]["as_of"] = str(self.in_utc(self.audience.as_of))
         return plan
+
+
+def _for_macros(outcome: Measured) -> dict[str, Any]:
+    return outcome.model_dump(mode="json") | {"aggregate": outcome.aggregate}

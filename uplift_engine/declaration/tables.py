@@ -10,9 +10,10 @@ from pydantic import Discriminator, Field, Strict, Tag, field_validator, model_v
 from uplift_engine.declaration.assignments import Assignments, Split
 from uplift_engine.declaration.base import Column, Section, Table
 from uplift_engine.declaration.features import Features, frame_name
-from uplift_engine.declaration.outcome import Outcome, Watermark
+from uplift_engine.declaration.outcome import Measured, OtherOutcome, Outcome, Watermark
 
 MAX_FEATURES = 2_000
+MAX_OTHER_OUTCOMES = 20
 
 StatisticalCheck = Literal[
     "one_arm_per_unit",
@@ -38,6 +39,9 @@ class Audience(Table):
 class TableSettings(Section):
     assignments: Assignments
     outcome: Outcome
+    other_outcomes: dict[Column, OtherOutcome] = Field(
+        {}, max_length=MAX_OTHER_OUTCOMES, description="Further outcomes, by name."
+    )
     observed_until: (
         Annotated[Annotated[datetime, Tag("<value>")] | Annotated[Watermark, Tag("<mapping>")], _by_form] | None
     ) = Field(None, description="Outcome events are complete before this time.")
@@ -64,12 +68,13 @@ class TableSettings(Section):
 
     @model_validator(mode="after")
     def _times_are_declared(self) -> Self:
-        timed = self.outcome.at or any(not each.static or each.ages or each.loaded_at for each in self.inputs)
+        has_events = any(each.at for each in self.outcomes)
+        timed = has_events or any(not each.static or each.ages or each.loaded_at for each in self.inputs)
         if timed and not self.assignments.at:
             raise ValueError("events, snapshots and ages need the time of assignment: add `assignments.at`")
-        if self.outcome.at and not self.observed_until:
+        if has_events and not self.observed_until:
             raise ValueError("add `observed_until`, the time up to which the outcome's events are complete")
-        if self.assignments.round and self.outcome.column and self.outcome.is_table:
+        if self.assignments.round and any(each.column and each.is_table for each in self.outcomes):
             raise ValueError("with rounds, a finished outcome is a column of the assignments: drop its `model`")
         if self.split.holdout_from_round and not self.assignments.round:
             raise ValueError("`split.holdout_from_round` needs `assignments.round`")
@@ -83,6 +88,18 @@ class TableSettings(Section):
     def _outcome_is_not_the_treatment(self) -> Self:
         if self._place(self.outcome, self.outcome.column) == self._place(self.assignments, self.assignments.arm):
             raise ValueError(f"{self.outcome.column} is both the treatment and the outcome; name another for one")
+        return self
+
+    @model_validator(mode="after")
+    def _outcomes_are_named_apart(self) -> Self:
+        own = {"outcome", self.outcome.name}
+        if taken := [name for name in self.other_outcomes if name in {*own, "received", "event", "time_without"}]:
+            raise ValueError(f"other_outcomes: the name {taken[0]!r} is taken; choose another")
+        known = sorted(own) + [name for name, other in self.other_outcomes.items() if not other.ratio]
+        if unknown := [
+            name for other in self.other_outcomes.values() for name in other.ratio or () if name not in known
+        ]:
+            raise ValueError(f"other_outcomes: a ratio names {unknown[0]!r}, which is no outcome; choose from {known}")
         return self
 
     @model_validator(mode="after")
@@ -101,6 +118,17 @@ class TableSettings(Section):
 
     def in_utc(self, time: datetime) -> datetime:
         return time.replace(tzinfo=time.tzinfo or self.time_zone).astimezone(UTC).replace(tzinfo=None)
+
+    @property
+    def outcomes(self) -> list[Measured]:
+        return [self.outcome, *(other for other in self.other_outcomes.values() if not other.ratio)]
+
+    @property
+    def row_columns(self) -> list[str]:
+        """Those of the assignment's own row that say what came after it."""
+        names = [self.assignments.received, self.assignments.weight, self.outcome.duration]
+        names += [each.window_column for each in self.outcomes]
+        return [name for name in (*(each.column for each in self.outcomes if not each.is_table), *names) if name]
 
     @property
     def inputs(self) -> list[Features]:
@@ -124,14 +152,18 @@ class TableSettings(Section):
     @property
     def misused_features(self) -> list[str]:
         """The id, the arm or the outcome, declared once more as a feature."""
-        assignments, outcome, place = self.assignments, self.outcome, self._place
-        roles = {place(assignments, assignments.unit), place(assignments, assignments.arm)}
-        roles |= {place(outcome, outcome.column), *(place(each, each.unit) for each in self.inputs)}
+        assignments, place = self.assignments, self._place
+        own = (assignments.unit, assignments.arm, assignments.received, assignments.weight, self.outcome.duration)
+        roles = {place(assignments, column) for column in own}
+        roles |= {
+            *(place(each, each.column) for each in self.outcomes),
+            *(place(each, each.unit) for each in self.inputs),
+        }
         return [
             column for each in self.inputs if each.static for column in each.columns if place(each, column) in roles
         ]
 
-    def _place(self, table: Features | Outcome | Assignments, column: str | None) -> tuple[object, str]:
+    def _place(self, table: Features | Measured | Assignments, column: str | None) -> tuple[object, str]:
         home = table if table.is_table else self.assignments
         return home.model or home.source, (column or "").lower()
 

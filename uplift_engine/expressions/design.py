@@ -67,19 +67,29 @@ def sample_ratio(cells: ir.Table) -> ir.Table:
     ).mutate(is_mismatch=_.p_value < _MISMATCH_P)
 
 
-@query(units={"round": "string", "arm_set": "int64", "arm": "string", "probability": "float64", "cluster_id": "string"})
+@query(
+    units={
+        "round": "string",
+        "arm_set": "int64",
+        "arm": "string",
+        "probability": "float64",
+        "cluster_id": "string",
+        "sampling_weight": "float64",
+    }
+)
 def probability_fit(units: ir.Table) -> ir.Table:
     """Where logged probabilities are right, each arm's units, weighted by their inverse, stand for all units.
 
     That holds among units with the same arms on offer, in each round and over all rounds.
     """
-    weight = 1 / units.probability
+    weight, v = 1 / units.probability, units.sampling_weight
     clusters = units.group_by("round", "arm_set", "arm", "cluster_id").aggregate(
-        units=units.count().cast("float64"),
-        weight=weight.sum(),
-        variance=(weight * (weight - 1)).sum(),
+        rows=units.count().cast("float64"),
+        units=v.sum(),
+        weight=(v * weight).sum(),
+        variance=(v * v * weight * (weight - 1)).sum(),
     )
-    together = ibis.ifelse(clusters.cluster_id.isnull(), 1.0, clusters.units)
+    together = ibis.ifelse(clusters.cluster_id.isnull(), 1.0, clusters.rows)
     arms = clusters.group_by("round", "arm_set", "arm").aggregate(
         units=_.units.sum(), weight=_.weight.sum(), variance=(clusters.variance * together).sum()
     )

@@ -52,13 +52,14 @@ def side_levels(evidence: ir.Table) -> ir.Table:
     rows = _with_letters(evidence)
     t = rows.group_by("ranking").aggregate(
         units=rows.count(),
+        population=rows.v.sum(),
         **{name: rows[name].max() for name in _OF_RANKING},
-        **{f"{side}_w": rows.w.sum(where=rows.side == code) for side, code in SIDES.items()},
-        **{f"{side}_wr": (rows.w * rows.r).sum(where=rows.side == code) for side, code in SIDES.items()},
+        **{f"{side}_w": (rows.v * rows.w).sum(where=rows.side == code) for side, code in SIDES.items()},
+        **{f"{side}_wr": (rows.v * rows.w * rows.r).sum(where=rows.side == code) for side, code in SIDES.items()},
     )
     return t.select(
         *("ranking", "units", *_OF_RANKING),
-        **{f"{side}_stretch": ratio(t.units, t[f"{side}_w"]) for side in SIDES},
+        **{f"{side}_stretch": ratio(t.population, t[f"{side}_w"]) for side in SIDES},
         **{f"{side}_level": ratio(t[f"{side}_wr"], t[f"{side}_w"]) for side in SIDES},
     )
 
@@ -81,7 +82,7 @@ def doubly_robust_scores(evidence: ir.Table, sides: ir.Table) -> ir.Table:
 
 def _with_letters(evidence: ir.Table) -> ir.Table:
     rows = evidence.mutate(origin=0.0)
-    return rows.mutate(**{name: value for name, value in unit_letters(rows).items() if name in "wrd"})
+    return rows.mutate(**{name: value for name, value in unit_letters(rows).items() if name in "vwrd"})
 
 
 def _place(rows: ir.Table, score: str, *group: str) -> ir.Value:

@@ -36,6 +36,13 @@ class FileAnalysis:
     at: str | None = None
     period: str | None = None
     if_missing: int | str | None = None
+    label: str | None = None
+    cap: float | str | None = None  # an amount, or a percentile such as "99%"
+    duration: str | None = None
+    horizon: float | None = None
+    received: str | None = None
+    weight: str | None = None
+    other_outcomes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by default, a name is its column
     shares: Mapping[str, float] = field(default_factory=dict)
     waive: Mapping[str, str] = field(default_factory=dict)
     observational: bool = False
@@ -65,6 +72,17 @@ class FileAnalysis:
         named = [*self.score, *self.segments, *filter(None, [self.covariate, self.placebo])]
         return [column for column in dict.fromkeys(named) if column not in self.features]
 
+    @property
+    def _others(self) -> dict[str, dict[str, Any]]:
+        given = self.other_outcomes.items()
+        return {name: {**({} if "ratio" in other else {"column": name}), **other} for name, other in given}
+
+    @property
+    def later_columns(self) -> list[str]:
+        """Those beside the outcome that say what came after the assignment."""
+        others = (other.get("column") for other in self._others.values())
+        return list(filter(None, [self.duration, self.received, self.weight, *others]))
+
     def declared(self, title: str) -> dict[str, Any]:
         unit = self.unit or loading.ROW_NUMBER
         split_key = None if self.unit or self.cluster else loading.SPLIT_KEY
@@ -81,9 +99,13 @@ class FileAnalysis:
                 "cluster": self.cluster,
                 "strata": self.strata,
                 "probability": self.probability,
+                "received": self.received,
+                "weight": self.weight,
                 "shares": _by_arm(self.shares),
             },
-            "outcome": {"column": self.outcome, "if_missing": self.if_missing},
+            "outcome": {"column": self.outcome, "if_missing": self.if_missing, "label": self.label}
+            | {"cap": _cap(self.cap), "duration": self.duration, "horizon": self.horizon},
+            "other_outcomes": self._others,
             "features": _static(self.features),
             "attributes": _static(self.attributes),
             "scores": list(self.score),
@@ -116,7 +138,7 @@ class FileAnalysis:
             ([self.arm], "name" if name_key(self.control or "") in MISSING else "arm"),
             ([self.cluster, self.strata], "name"),
             ([self.at], "date"),
-            ([self.outcome], "number"),
+            ([self.outcome, *self.later_columns], "number"),
             ([self.unit], "id"),
         ]
         role_of = {column: role for columns, role in roles for column in columns if column}
@@ -124,6 +146,10 @@ class FileAnalysis:
         audience = loading.Audience(self.audience, (*self.features, *self.score), unread) if self.audience else None
         arm_and_outcome = None if self.unit or self.cluster else (self.arm or self.dose or "", self.outcome)
         return loading.Files(self.file, role_of, notation, audience, arm_and_outcome)
+
+
+def _cap(cap: float | str | None) -> Any:
+    return {"quantile": f"{cap.removesuffix('%').strip()}e-2"} if isinstance(cap, str) and cap.endswith("%") else cap
 
 
 def _by_arm(amounts: Mapping[str, Any]) -> dict[str, Any]:

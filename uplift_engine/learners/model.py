@@ -1,7 +1,7 @@
 """A trained model: scores for any table that has its features."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -62,6 +62,7 @@ class UpliftModel(FittedModel):
     typical: np.ndarray  # quantiles of each feature among the training units
     typical_effects: np.ndarray
     summary: dict[str, Any]
+    further: dict[str, UpliftModel] = field(default_factory=dict)  # a frozen policy's models of further outcomes
 
     def __repr__(self) -> str:
         return f"UpliftModel({self.summary['learner']!r}, arms={self.arms}, control={self.control!r})"

@@ -66,7 +66,7 @@ def prepare(
     rng = np.random.default_rng(seed)
     outcomes = np.unique(y)
     encoded = (column.encode(table[column.name]) for column in columns)
-    rows = _content_order(len(y), chain([arm, outcomes.searchsorted(y)], encoded, [weight, probability, cluster, fold]))
+    rows = content_order(len(y), chain([arm, outcomes.searchsorted(y)], encoded, [weight, probability, cluster, fold]))
     if (cap := outcome_cap(y)) is not None:
         kept = cap / np.maximum(np.abs(y), cap)
         y, target = y * kept, None if target is None else target * kept
@@ -153,7 +153,7 @@ def fold_numbers(name: str, values: pa.ChunkedArray) -> np.ndarray:
     return folds.astype(np.int64)
 
 
-def _content_order(count: int, keys: Iterable[np.ndarray | None]) -> np.ndarray:
+def content_order(count: int, keys: Iterable[np.ndarray | None]) -> np.ndarray:
     """The rows, sorted by a hash of their keys."""
     hashes = np.zeros(count, np.uint64)
     for key in (key for key in keys if key is not None):

@@ -15,7 +15,7 @@ from uplift_engine.errors import UpliftError
 from uplift_engine.project.dbt import Project, dbt_setting
 from uplift_engine.project.generated_files import is_untouched, outdated, write_signed
 from uplift_engine.project.porting import ported
-from uplift_engine.steps import decisions, doses, evaluation, learning, observational, tables
+from uplift_engine.steps import adjustment, decisions, doses, evaluation, learning, tables
 from uplift_engine.steps.step import Step
 
 _NAME = re.compile(r"(?!uplift(_|$))[a-z][a-z0-9_]{0,39}")
@@ -41,7 +41,7 @@ class Declarations:
 
 
 def steps_of(experiment: Experiment) -> list[Step]:
-    topics = (doses,) if experiment.assignments.dose else (observational, learning, evaluation, decisions)
+    topics = (doses,) if experiment.assignments.dose else (adjustment, learning, evaluation, decisions)
     return [step for topic in (tables, *topics) for step in topic.steps(experiment)]
 
 

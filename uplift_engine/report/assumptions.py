@@ -15,6 +15,10 @@ def assumptions(findings: Findings, outcome: Outcome) -> str:
         verb = "loses" if economics.lower_is_better else "is worth"
         one = f"one {outcome.counted.removesuffix('s')}" if outcome.is_rate else f"1 more of {outcome.counted}"
         parts.append(f"{one} {verb} {_amount(economics.value, outcome)}")
+    for name, other in findings.plan.other_outcomes.items():
+        if other.value:
+            verb = "loses" if other.value < 0 else "is worth"
+            parts.append(f"1 more of {named(other.label or name)} {verb} {_amount(abs(other.value), outcome)}")
     for arm, cost in list(economics.cost.items())[:_MOST_COSTS_TOLD]:
         subject = "a dose of 1" if findings.dose else "treating" if arm == EVERY_ARM else arm_words(arm, findings)
         parts.append(f"{subject} costs {' plus '.join(_charges(cost, outcome)) or 'nothing'}")
@@ -40,6 +44,8 @@ def _charges(cost: Cost, outcome: Outcome) -> Iterator[str]:
         yield f"{_amount(cost.each, outcome)} per unit"
     if cost.on_conversion:
         yield f"{_amount(cost.on_conversion, outcome)} per conversion"
+    if cost.on_delivery:
+        yield f"{_amount(cost.on_delivery, outcome)} per delivery"
     if cost.revenue_share:
         yield f"{percent(cost.revenue_share)} of the revenue"
 

@@ -32,6 +32,12 @@ def earnings(findings: Findings, outcome: Outcome) -> Answer:
         detail += f" It is expected to change {outcome.counted} by {signed(verdict['effect'])}, and to cost {cost}."
     elif verdict["cost"]:
         detail += f" It is expected to cost {cost}."
+    for row in (
+        findings.rows("uplift_policy_outcomes", "outcome", policy="list") if findings.plan.other_outcomes else ()
+    ):
+        detail += (
+            f" It changes {named(row['label'])} by {estimate(row, 'effect')[0]} (95% range: {span(row, 'effect')})."
+        )
     return Answer(question, short, detail)
 
 

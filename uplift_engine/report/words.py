@@ -184,11 +184,24 @@ def outcome_of(findings: Findings) -> Outcome:
     report = findings.declared.report
     nouns = report.nouns(findings.plan.assignments.unit)
     terms = (-1 if economics.lower_is_better else 1, economics.value is not None, *nouns, report.currency)
-    if column := declared.column:
-        return Outcome(named(column), named(column), findings.is_yes_or_no, *terms)
-    table, measure = declared.model or (declared.source or ("",))[-1], declared.aggregate or {}
-    window = f"{number(declared.window_days or 0)}-day"
+    measure = declared.aggregate or {"function": "any" if declared.duration else None}
+    counted = declared.label or (declared.column and named(declared.column))
+    if measure["function"] == "time_without":
+        counted = f"time without {counted or 'the event'}"
+        return Outcome(f"the {counted}", counted, False, *terms)
+    if declared.duration:
+        return Outcome(f"the chance of {counted} within {number(declared.horizon)}", str(counted), True, *terms)
+    if declared.column:
+        return Outcome(str(counted), str(counted), findings.is_yes_or_no, *terms)
+    window = f"{'at most ' * bool(declared.window_column)}{number(declared.window_days or 0)}-day"
     if measure["function"] == "any":
-        return Outcome(f"the {window} conversion rate", "conversions", True, *terms)
-    counted = named(measure["column"]) if measure["column"] else f"events in {table}"
+        event = "event" if economics.lower_is_better else "conversion"
+        return Outcome(
+            f"the {window} " + (f"rate of {counted}" if counted else f"{event} rate"),
+            counted or f"{event}s",
+            True,
+            *terms,
+        )
+    table = declared.model or (declared.source or ("",))[-1]
+    counted = counted or (named(measure["column"]) if measure["column"] else f"events in {table}")
     return Outcome(f"{window} {counted}", counted, False, *terms)

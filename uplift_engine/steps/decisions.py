@@ -8,6 +8,7 @@ from uplift_engine.steps.step import STORE, Step, named
 
 def steps(experiment: Experiment) -> Iterator[Step]:
     has_arms = not experiment.assignments.dose
+    has_others = any(each.kind == "other" for each in experiment.further)
     if has_arms and experiment.trains and experiment.policy.tree_depth:
         yield Step(
             "tree",
@@ -19,8 +20,8 @@ def steps(experiment: Experiment) -> Iterator[Step]:
     yield Step(
         "policy",
         "This experiment's rows of `uplift_policy` and `uplift_spend_curve`.",
-        grain=("part", "policy", *named(point=experiment.trains or experiment.scores)),
-        parts=named(policy=True, spend_curve=experiment.trains or experiment.scores),
+        grain=("part", "policy", *named(point=experiment.trains or experiment.scores, outcome=has_others)),
+        parts=named(policy=True, policy_outcomes=has_others, spend_curve=experiment.trains or experiment.scores),
     )
     if has_arms and experiment.audience:
         yield Step(
@@ -33,5 +34,9 @@ def steps(experiment: Experiment) -> Iterator[Step]:
     yield Step(
         "verdict",
         "The totals of the list and how sure they are, for `uplift_verdict` and `uplift_confirmation`.",
-        parts=named(verdict=True, confirmation=has_arms and experiment.audience and experiment.outcome.at),
+        parts=named(
+            verdict=True,
+            list_outcomes=has_others,
+            confirmation=has_arms and experiment.audience and experiment.outcome.at,
+        ),
     )

@@ -8,6 +8,9 @@ from uplift_engine.steps.step import Step, named
 
 def steps(experiment: Experiment) -> Iterator[Step]:
     yield Step("evidence", "One row per model, treated arm and unit: its outcome, predictions and score.")
+    if experiment.further:
+        yield Step("outcome_evidence", "The same for each further outcome, with the scores of its own model.")
+    is_learned = any(each.is_learned for each in experiment.further)
     is_ranked, is_dose = experiment.trains or experiment.score_names, experiment.assignments.dose
     yield Step(
         "evaluation",
@@ -19,6 +22,10 @@ def steps(experiment: Experiment) -> Iterator[Step]:
             ranges=is_ranked,
             metrics=is_ranked,
             clan=is_ranked and experiment.clan,
+            outcome_effects=experiment.further or experiment.other_outcomes,
+            received=experiment.assignments.received,
+            outcome_arms=experiment.further,
+            outcome_pieces=is_learned,
             score_pieces=True,
             tree_sample=experiment.trains and experiment.policy.tree_depth and not is_dose,
             dose_response=is_dose,

@@ -16,6 +16,7 @@ from uplift_engine.learners.preparation import kept_shares
 from uplift_engine.sql import text
 
 WEIGHT = "uplift_weight"
+_SAMPLING_WEIGHT = "uplift_sampling_weight"
 _BYTES_A_VALUE = 8
 _DRAWS = 2**30
 
@@ -50,27 +51,32 @@ def extract(frame: Rows, columns: Sequence[str], limit: int, where: str = "true"
     cells = frame.query(counted).sort_by([("arm", "ascending"), ("responded", "ascending")]).to_pylist()
     sizes = np.array([cell["units"] for cell in cells], int)
     if sizes.sum() <= limit:
-        return Extract(frame.query(f"select {listed(columns)} from frame where {where}"), int(sizes.sum()))
+        return Extract(frame.query(f"select {_weighted(frame, columns)} from frame where {where}"), int(sizes.sum()))
     cases = " ".join(
         f"when arm = {text(cell['arm'])} and outcome {'<>' if cell['responded'] else '='} 0 then {bound}"
         for cell, bound in zip(cells, np.ceil(kept_shares(sizes, limit) * _DRAWS).astype(int), strict=True)
     )
-    weight = f"cast({_DRAWS} as double) / case {cases} end as {WEIGHT}"
+    selected = _weighted(frame, columns, f"cast({_DRAWS} as double) / case {cases} end")
     # In this order, only the drawn units are hashed for their split.
     is_taken = f"case when {_drawn_below(f'case {cases} end')} then {where} else false end"
-    rows = frame.query(f"select {listed(columns)}, {weight} from frame where {is_taken}")
+    rows = frame.query(f"select {selected} from frame where {is_taken}")
     return Extract(rows, int(sizes.sum()))
 
 
 def even_extract(frame: Rows, columns: Sequence[str], limit: int, where: str = "true") -> Extract:
-    """Past `limit`, every unit has the same chance, so that the rows need no weight."""
+    """Past `limit`, every unit has the same chance, so that the rows need no further weight."""
     units = frame.query(f"select count(*) as units from frame where {where}")["units"][0].as_py()
     sampled = f" and {_drawn_below(str(_DRAWS * limit // units))}" if units > limit else ""
-    return Extract(frame.query(f"select {listed(columns)} from frame where {where}{sampled}"), units)
+    return Extract(frame.query(f"select {_weighted(frame, columns)} from frame where {where}{sampled}"), units)
 
 
 def weight_of(rows: pa.Table) -> str | None:
     return WEIGHT if WEIGHT in rows.column_names else None
+
+
+def _weighted(frame: Rows, columns: Sequence[str], *factors: str) -> str:
+    weight = " * ".join([*factors, *[_SAMPLING_WEIGHT] * (_SAMPLING_WEIGHT in frame.schema.names)])
+    return listed(columns) + f", {weight} as {WEIGHT}" * bool(weight)
 
 
 def _drawn_below(bound: str) -> str:

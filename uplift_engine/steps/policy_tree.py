@@ -21,7 +21,9 @@ _TREE = pa.schema({"rule_sql": pa.string(), "held_out_sql": pa.string(), "declar
 def grow_tree(spec: Rows, evaluation: Rows, frame: Rows, audience: Rows | None = None) -> pa.Table:
     """`held_out_sql` is evaluated in the tree's place: each fold's own tree, grown on scores made without the fold."""
     plan = read_spec(spec).plan
-    own = ", ".join(f"sampled.{name} as uplift_{name}" for name in ("fold", "arm", "gain", "cost", "is_eligible"))
+    own = ", ".join(
+        f"sampled.{name} as uplift_{name}" for name in ("fold", "arm", "gain", "cost", "sampling_weight", "is_eligible")
+    )
     features = ", ".join(f"frame.{quote(name)}" for name in plan.feature_names)
     sample = frame.query(f"""
         select sampled.unit_id || '|' || sampled.round as uplift_unit, {own}, {features}
@@ -55,10 +57,11 @@ def _limits(plan: Plan, listed: Rows, eligible_share: float) -> tuple[float | No
 def _rule(plan: Plan, rows: pa.Table, limits: tuple[float | None, float | None]) -> str:
     _, first_rows, unit = np.unique(rows["uplift_unit"].to_numpy(), return_index=True, return_inverse=True)
     arms, arm = np.unique(rows["uplift_arm"].to_numpy(), return_inverse=True)
+    weight = rows["uplift_sampling_weight"].to_numpy()
 
     def by_action(amount: Any) -> np.ndarray:
         matrix = np.zeros((len(first_rows), len(arms) + 1))
-        matrix[unit, arm + 1] = amount
+        matrix[unit, arm + 1] = amount * weight / weight.mean()
         return matrix
 
     gain = by_action(rows["uplift_gain"].to_numpy())

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from uplift_engine.conventions import MAX_CROSS_FITTED
 from uplift_engine.engines.base import Batches
 from uplift_engine.engines.rows import Columns, Rows, listed
+from uplift_engine.learners import storage
 from uplift_engine.sql import quote
 from uplift_engine.steps.python_step import python_step
 from uplift_engine.steps.scorers import KEYS, NUMBERS, VERSION, Scorer, stored_scorers
@@ -65,9 +66,10 @@ def score_audience(
 
 def frozen_models(stored_model: bytes | None) -> list[tuple[dict[str, Any], UpliftModel]]:
     """A frozen rule has no model."""
-    from uplift_engine.learners.model import UpliftModel
-
-    return [({"split": "frozen"}, UpliftModel.from_bytes(stored_model))] if stored_model else []
+    if not stored_model:
+        return []
+    model = storage.restore(stored_model)
+    return [({"split": "frozen", "model": name}, each) for name, each in {None: model, **model.further}.items()]
 
 
 def scored(units: Rows, models: Sequence[tuple[dict[str, Any], UpliftModel]]) -> pa.Table | Batches:

@@ -67,7 +67,11 @@ Learn = Callable[[Plan, Training], list[dict[str, Any]]]  # gives a stored row f
 @python_step(STORED_MODELS)
 def train_if_needed(spec: Rows, frame: Rows, stored: Rows | None) -> pa.Table:
     run = read_spec(spec)
-    columns = [*role_columns(frame), *run.plan.feature_names]
+    columns = [
+        *role_columns(frame),
+        *run.plan.feature_names,
+        *(each.column for each in run.plan.further if each.is_learned),
+    ]
     return new_models(run, stored, frame, columns, wanted_rows(run.plan, columns, run.plan.learners), _stored_models)
 
 
@@ -153,16 +157,22 @@ def stored_row(choice: LearnerChoice, position: int, model: Any, held_out: Any, 
 
 
 def _stored_models(plan: Plan, training: Training) -> list[dict[str, Any]]:
-    return [_stored_model(plan, position, training) for position in range(len(plan.learners))]
+    """The learners' models and, from the first learner, one for each further outcome that decisions weigh."""
+    targets = [(choice, "outcome") for choice in plan.learners]
+    first = learner_of(plan.learners[0])
+    for each in (each for each in plan.further if each.is_learned):
+        targets.append((first | {"name": each.model, "learner": first["name"]}, each.column))
+    return [_stored_model(plan, position, *target, training) for position, target in enumerate(targets)]
 
 
-def _stored_model(plan: Plan, position: int, training: Training, **limits: Any) -> dict[str, Any]:
+def _stored_model(
+    plan: Plan, position: int, choice: LearnerChoice, outcome: str, training: Training, **limits: Any
+) -> dict[str, Any]:
     from uplift_engine.learners.model_sql import NotCompilable
     from uplift_engine.steps.scoring_sql import scores_sql
 
-    choice = plan.learners[position]
     learner = learner_of(choice) | limits
-    learn = partial(train_learner, plan, learner)
+    learn = partial(train_learner, plan, learner, outcome=outcome)
     try:
         model, held_out = learn(training.final.rows), training.held_out(learn)
         return stored_row(choice, position, model, held_out, training) | {
@@ -171,11 +181,11 @@ def _stored_model(plan: Plan, position: int, training: Training, **limits: Any) 
         }
     except UpliftError as error:
         if isinstance(error, NotCompilable) and learner["name"] == "auto" and not limits:
-            return _stored_model(plan, position, training, trees=False)
+            return _stored_model(plan, position, choice, outcome, training, trees=False)
         raise UpliftError(f"The model {model_name(choice)} of {plan.name}: {error}") from error
 
 
-def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table) -> UpliftModel:
+def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table, outcome: str = "outcome") -> UpliftModel:
     from uplift_engine.learners.training import train
 
     return train(
@@ -183,7 +193,7 @@ def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table) -> Uplift
         features=plan.feature_names,
         arm="arm",
         control=plan.assignments.control,
-        outcome="outcome",
+        outcome=outcome,
         learner=learner,
         observational=plan.observational,
         seed=plan.seed,
@@ -191,6 +201,6 @@ def train_learner(plan: Plan, learner: dict[str, Any], rows: pa.Table) -> Uplift
         fold="fold",
         cluster="cluster_id",
         weight=weight_of(rows),
-        transformed_outcome="transformed_outcome",
+        transformed_outcome="transformed_outcome" if outcome == "outcome" else None,
         arm_set=_ARM_SET if _ARM_SET in rows.column_names else None,
     )

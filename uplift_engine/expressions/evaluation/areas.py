@@ -194,4 +194,4 @@ def _harmonic(n: ir.Value) -> ir.Value:
     inverse = 1 / (n * n)
     series = n.ln() + _EULER + 0.5 / n - inverse * (1 / 12 - inverse * (1 / 120 - inverse / 252))
     exact = [float(sum(Fraction(1, term) for term in range(1, count + 1))) for count in range(_SERIES_FROM)]
-    return ibis.ifelse(n >= _SERIES_FROM, series, ibis.literal(exact)[n.cast("int32")])
+    return ibis.ifelse(n >= _SERIES_FROM, series, ibis.literal(exact)[n.floor().cast("int32")])

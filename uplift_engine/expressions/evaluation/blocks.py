@@ -57,7 +57,7 @@ def score_blocks(units: ir.Table, scales: ir.Table) -> ir.Table:
 
 @query(units=UNITS, scales=Output(score_scales))
 def plain_score_blocks(units: ir.Table, scales: ir.Table) -> ir.Table:
-    """The same from a third of the sums, for units without probabilities or predictions."""
+    """The same from a third of the sums, for units without weights, probabilities or predictions."""
     return _blocks(units, scales, _plain)
 
 
@@ -180,11 +180,12 @@ def _is_sampled(score: ir.Value) -> ir.Value:
 
 def _sum_by(rows: ir.Table, keys: list[str], simplify: Simplify) -> ir.Table:
     products = sorted({found for name in MOMENTS + SHAPE_MOMENTS if (found := simplify(name.split("_")[1]))})
+    times = "v" * (simplify is _general)  # the other sums are for units without weights
     return rows.group_by(*keys, "side").aggregate(
         low=rows.s.min(),
         high=rows.s.max(),
-        sum_=rows.count().cast("float64"),
-        **{f"sum_{letters}": multiply(rows, letters).sum().cast("float64") for letters in products},
+        sum_=rows.v.sum() if times else rows.count().cast("float64"),
+        **{f"sum_{letters}": multiply(rows, times + letters).sum().cast("float64") for letters in products},
     )
 
 

@@ -17,6 +17,7 @@ UNITS = {
     "score": "float64",
     "outcome": "float64",
     "probability": "float64",  # of the arm received; NULL where it is the same for all units of an arm
+    "sampling_weight": "float64",  # the units that the row stands for. Any but 1 needs clustered variances
     "outcome_control": "float64",  # predictions, NULL where there are none
     "outcome_treated": "float64",
     "cluster": "int64",  # the independent draw that the unit belongs to; read only for clustered and paired errors

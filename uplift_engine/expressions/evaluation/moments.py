@@ -4,7 +4,9 @@ A moment is named by a side and the letters that it multiplies: `treated_wwy` su
 
     n  1                  y  the outcome less its origin          s  the score
     w  1 / probability    r  the outcome less its prediction      e  1 where y is not zero
-                          d  the predicted effect
+    v  sampling weight    d  the predicted effect
+
+Every moment counts a row v times.
 
 A *form* maps moments to coefficients. Applied to one unit it gives that unit's influence on an estimate, so one form
 yields the variance both for independent units (from the moments) and for clusters (from the clusters' sums).
@@ -38,6 +40,7 @@ def unit_letters(units: ir.Table) -> dict[str, ir.Value]:
     predicted = ibis.ifelse(units.side == TREATED, units.outcome_treated, units.outcome_control)
     return {
         "w": (1 / units.probability).fill_null(1.0),
+        "v": units.sampling_weight,
         "y": centred,
         "r": (units.outcome - predicted).fill_null(centred),
         "d": (units.outcome_treated - units.outcome_control).fill_null(0.0),
@@ -61,11 +64,11 @@ def multiply(table: ir.Table, letters: str) -> ir.Value:
 def unit_moments(units: ir.Table) -> dict[str, ir.Value]:
     """The linear moments of single units, from their letters."""
     by_side = {
-        f"{side}_{letters}": ibis.ifelse(units.side == code, multiply(units, letters), 0.0)
+        f"{side}_{letters}": ibis.ifelse(units.side == code, multiply(units, "v" + letters), 0.0)
         for side, code in SIDES.items()
         for letters in ("w", "wy", "wr")
     }
-    return by_side | {"all_n": ibis.literal(1.0), "all_d": units.d}
+    return by_side | {"all_n": units.v, "all_d": units.v * units.d}
 
 
 def applied(form: Form, table: ir.Table, prefix: str = "") -> ir.Value:

@@ -47,7 +47,7 @@ def squared_errors(units: ir.Table, totals: ir.Table) -> ir.Table:
 def plain_squared_errors(units: ir.Table, totals: ir.Table) -> ir.Table:
     """The same, faster, for units without probabilities or predictions."""
     rows = _with_constants(units, totals)
-    rows = rows.select("ranking", "plain_shift", miss=rows.outcome * rows.stretch - rows.score)
+    rows = rows.select("ranking", "plain_shift", "sampling_weight", miss=rows.outcome * rows.stretch - rows.score)
     return _mean_losses(rows, (rows.miss, rows.miss + rows.plain_shift))
 
 
@@ -63,7 +63,7 @@ def cluster_influences(units: ir.Table, influences: ir.Table, totals: ir.Table, 
     rows = rows.mutate(**unit_moments(rows), **_losses(_misses(rows)))
     return rows.group_by("ranking", "cluster").aggregate(
         **{name: applied(stored(rows, name), rows).sum() for name in AREAS},
-        **{name: ((rows[name] - rows[f"mean_{name}"]) / rows.total_all_n).sum() for name in LOSSES},
+        **{name: ((rows[name] - rows[f"mean_{name}"]) * rows.v / rows.total_all_n).sum() for name in LOSSES},
     )
 
 
@@ -184,11 +184,11 @@ def _losses(misses: tuple[ir.Value, ir.Value]) -> dict[str, ir.Value]:
 
 
 def _mean_losses(rows: ir.Table, misses: tuple[ir.Value, ir.Value]) -> ir.Table:
-    rows = rows.select("ranking", **_losses(misses))
+    rows = rows.select("ranking", v="sampling_weight", **_losses(misses))
     t = rows.group_by("ranking").aggregate(
-        n=rows.count().cast("float64"),
-        **{name: rows[name].sum() for name in LOSSES},
-        **{f"squared_{name}": (rows[name] * rows[name]).sum() for name in LOSSES},
+        n=rows.v.sum(),
+        **{name: (rows.v * rows[name]).sum() for name in LOSSES},
+        **{f"squared_{name}": (rows.v * rows[name] * rows[name]).sum() for name in LOSSES},
     )
     t = t.mutate(metric=ibis.literal(list(LOSSES)).unnest())
     t = t.mutate(value=_of_metric(t, LOSSES) / t.n)

@@ -29,7 +29,7 @@ MEASURED = {
     **_KEYS,
     "side": "int8",
     "cluster": "int64",  # NULL where units are independent
-    **dict.fromkeys(("score", "effect", "weight", "outcome", "conversions", "stake"), "float64"),
+    **dict.fromkeys(("score", "effect", "weight", "outcome", "conversions", "stake", "sampling_weight"), "float64"),
 }
 # One row for each treated arm: the best linear predictor's slope on the score, if there is one.
 SLOPES = {
@@ -95,6 +95,20 @@ def score_pieces(measured: ir.Table, slopes: ir.Table, blocks: ir.Table) -> ir.T
     ).select(*PIECES)
 
 
+@query(measured=MEASURED)
+def score_slopes(measured: ir.Table) -> ir.Table:
+    """The least-squares slope of the effect on a model's score, for an outcome that has no curves of its own."""
+    rows = measured.filter(measured.score.notnull())
+    v = rows.sampling_weight
+    means = rows.group_by(ARM).aggregate(**{f"mean_{x}": (v * rows[x]).sum() / v.sum() for x in ("score", "effect")})
+    t = joined(rows, means, on=ARM)
+    lever = (t.score - t.mean_score) * t.sampling_weight
+    t = t.select(*ARM, "cluster", product=lever * (t.effect - t.mean_effect), spread=lever * (t.score - t.mean_score))
+    t = cluster_sums(t, ARM, ["product"], ["spread"])
+    spread = ibis.ifelse(t.spread > 1e-20, t.spread, ibis.null())  # a constant varies by rounding alone
+    return t.select(*ARM, slope=t["product"] / spread, slope_se=t.product_squares.sqrt() / spread)
+
+
 def calibrated_uplift(rows: ir.Table) -> ir.Value:
     """The effect expected of a `score` in its piece. A tiny nudge keeps the ranking among pieces of equal effect."""
     within = ((rows.score - rows.score_min) / (rows.score_max - rows.score_min).nullif(0)).fill_null(0.0)
@@ -106,17 +120,18 @@ def calibrated_uplift(rows: ir.Table) -> ir.Value:
 
 def _averages(rows: ir.Table, slopes: ir.Table) -> ir.Table:
     """Each arm's average effect, and how far the units at stake depart from what their scores say, with variances."""
-    is_treated, weighted = rows.side == TREATED, rows.weight * rows.outcome
+    is_treated, v = rows.side == TREATED, rows.sampling_weight
+    weighted = v * rows.weight * rows.outcome
     arms = rows.group_by(ARM).aggregate(
-        units=rows.count().cast("float64"),
-        treated_units=rows.count(where=is_treated).cast("float64"),
-        mean_effect=rows.effect.mean(),
-        mean_score=rows.score.mean(),
-        stakes=rows.stake.sum(),
+        units=v.sum(),
+        treated_units=v.sum(where=is_treated),
+        mean_effect=(v * rows.effect).sum() / v.sum(),
+        mean_score=(v * rows.score).sum() / v.sum(where=rows.score.notnull()),
+        stakes=(v * rows.stake).sum(),
         conversions_per_outcome=ratio(
-            (rows.weight * rows.conversions).sum(where=is_treated), weighted.sum(where=is_treated)
+            (v * rows.weight * rows.conversions).sum(where=is_treated), weighted.sum(where=is_treated)
         ).fill_null(0.0),
-        **{f"mean_{side}": weighted.sum(where=rows.side == code) / rows.count() for side, code in SIDES.items()},
+        **{f"mean_{side}": weighted.sum(where=rows.side == code) / v.sum() for side, code in SIDES.items()},
     )
     t = joined(arms.filter(arms.mean_score.notnull(), arms.mean_effect.notnull()), slopes, on=ARM)
     trust = (SLOPE_DOUBT**2 / (SLOPE_DOUBT**2 + t.slope_se**2)).fill_null(0.0)
@@ -124,14 +139,14 @@ def _averages(rows: ir.Table, slopes: ir.Table) -> ir.Table:
     arms = t.mutate(slope=ibis.ifelse(t.is_effect, believed, t.slope.fill_null(0.0)))
 
     t = joined(rows, arms.select(*ARM, "units", "mean_effect", "mean_score", "stakes", "slope"), on=ARM)
-    miss = (t.effect - t.mean_effect) / t.units
+    miss = (t.effect - t.mean_effect) * t.sampling_weight / t.units
     unexplained = t.effect - t.mean_effect - (t.slope * (t.score - t.mean_score)).fill_null(0.0)
     t = t.select(
         *(*ARM, "cluster"),
         miss=miss,
-        alone=miss * miss,
+        alone=miss * miss / t.sampling_weight,
         control=ibis.ifelse(t.side == CONTROL, miss, 0.0),
-        departure=(unexplained * (ratio(t.stake, t.stakes) - 1 / t.units)).fill_null(0.0),
+        departure=(unexplained * t.sampling_weight * (ratio(t.stake, t.stakes) - 1 / t.units)).fill_null(0.0),
     )
     t = joined(arms, cluster_sums(t, ARM, ["miss", "alone", "control", "departure"]), on=ARM)
     return t.mutate(

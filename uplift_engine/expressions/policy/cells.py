@@ -24,15 +24,17 @@ CELLS = _KEYS | dict.fromkeys(
 def option_cells(options: ir.Table, limits: ir.Table) -> ir.Table:
     t = beside(options, limits, "cost_weight", "count_weight")
     misses = {f"{name}_miss": t[name] - t[EXPECTED[name]] for name in AMOUNTS}
-    t = t.mutate(bin=priority_bin(t.gain / weight(t)), stake=t.worth.abs(), **misses).select(*_KEYS, *_SUMS)
+    t = t.mutate(bin=priority_bin(t.gain / weight(t)), stake=t.worth.abs(), **misses).select(
+        *_KEYS, *_SUMS, v="sampling_weight"
+    )
     squares = {name: t[name] * t[name] for name in MISSES}
     return (
         t.group_by(*_KEYS)
         .aggregate(
-            units=t.count().cast("float64"),
-            **{name: t[name].sum() for name in _SUMS},
-            **{f"{name}_squares": square.sum() for name, square in squares.items()},
-            **{f"{name}_fourths": (square * square).sum() for name, square in squares.items()},
+            units=t.v.sum(),
+            **{name: (t.v * t[name]).sum() for name in _SUMS},
+            **{f"{name}_squares": (t.v * square).sum() for name, square in squares.items()},
+            **{f"{name}_fourths": (t.v * square * square).sum() for name, square in squares.items()},
         )
         .select(*CELLS)
     )

@@ -39,8 +39,10 @@ def upgrade_steps(options: ir.Table, limits: ir.Table) -> ir.Table:
     corners = hull(_weighed(options, limits), ["experiment"])
     t = upgrades(corners, ["experiment"], _ADDED)
     t = t.filter((t.priority > 0) | (t.more_units == 1))
-    added = {name: t[f"more_{name}"] for name in ("units", *_ADDED)}
-    return t.mutate(bin=priority_bin(t.priority), steps=1.0, **added).select(*STEPS)
+    added = {name: t[f"more_{name}"] * t.sampling_weight for name in ("units", *_ADDED)}
+    return t.mutate(
+        bin=priority_bin(t.priority), steps=t.sampling_weight, stake=t.stake * t.sampling_weight, **added
+    ).select(*STEPS)
 
 
 @query(cells=CELLS)
@@ -88,7 +90,7 @@ def _weighed(options: ir.Table, limits: ir.Table) -> ir.Table:
     t = beside(open_options(options), limits, "cost_weight", "count_weight")
     misses = {f"{name}_miss": t[name] - t[EXPECTED[name]] for name in AMOUNTS}
     return t.select(
-        *("experiment", "unit", "option", "cluster", "cost", *EXPECTED.values()),
+        *("experiment", "unit", "option", "cluster", "cost", "sampling_weight", *EXPECTED.values()),
         **misses,
         **{f"{name}_squares": miss * miss for name, miss in misses.items()},
         stake=t.worth.abs(),

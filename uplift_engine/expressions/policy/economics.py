@@ -17,7 +17,7 @@ TERMS = {
     **dict.fromkeys(("audience_units", "budget", "max_count", "max_share", "min_return"), "float64"),
 }
 # Passed along, which spares a join back to the units. `is_named`: a rule names this arm for the unit.
-_CARRIED = {"as_of": "timestamp", "is_held_out": "boolean", "is_named": "boolean"}
+_CARRIED = {"as_of": "timestamp", "is_held_out": "boolean", "is_named": "boolean", "sampling_weight": "float64"}
 # One row for each unit and treated arm.
 CANDIDATES = {
     **_CARRIED,
@@ -30,6 +30,8 @@ CANDIDATES = {
     **dict.fromkeys(("score", "score_low", "score_high", "predicted_treated"), "float64"),
     # Money. `value` and `revenue` are for one unit of outcome.
     **dict.fromkeys(("value", "revenue", "fixed_cost", "conversion_cost", "revenue_share"), "float64"),
+    # What the other outcomes add to the profit, as expected and as measured, and the expected cost of delivery.
+    **dict.fromkeys(("other_gain", "other_profit", "delivery_cost", "delivery_paid"), "float64"),
     # From the evidence, and NULL for an audience. `treated_weight` is 0 outside this arm.
     **dict.fromkeys(("effect", "treated_weight", "outcome", "conversions"), "float64"),
     "is_out_of_sample": "boolean",
@@ -74,20 +76,20 @@ def priced_options(candidates: ir.Table, pieces: ir.Table, terms: ir.Table) -> i
     )
     t = t.select(
         *("experiment", "unit", "option", "arm", "draw", "cluster", "uplift", "effect", "is_priced", "charge"),
-        *(*_CARRIED, "is_out_of_sample"),
-        fixed_charge=t.charge * t.fixed_cost,
+        *(*_CARRIED, "is_out_of_sample", "other_gain", "other_profit"),
+        fixed_charge=t.charge * (t.fixed_cost + t.delivery_cost),
         conversion_charge=t.charge * t.conversion_cost,
         is_eligible=t.is_eligible.fill_null(False) & t.is_priced & ~t.is_held_out,
         is_scored=t.score.notnull(),
         is_significant=~t.significant_only | (t.score.notnull() & is_significant),
         worth=t.sign * t.value,
         outcome_value=t.sign * t.value - t.charge * rate,
-        cost=t.fixed_cost + cost_of_outcome * ibis.greatest(t.treated, 0.0),
-        paid=t.fixed_cost + cost_of_outcome * t.treated + t.treated_weight * spending,
+        cost=t.fixed_cost + t.delivery_cost + cost_of_outcome * ibis.greatest(t.treated, 0.0),
+        paid=t.fixed_cost + t.delivery_paid + cost_of_outcome * t.treated + t.treated_weight * spending,
     )
     return t.mutate(
-        gain=t.worth * t.uplift - t.charge * t.cost,
-        profit=t.worth * t.effect - t.charge * t.paid,
+        gain=t.worth * t.uplift + t.other_gain - t.charge * t.cost,
+        profit=t.worth * t.effect + t.other_profit - t.charge * t.paid,
     ).select(*PRICED)
 
 

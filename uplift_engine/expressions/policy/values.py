@@ -30,6 +30,7 @@ STANDARDS = {
     "experiment": "int64",
     "has_value": "boolean",  # without one, costs are unknown, and only a gain that the data show is worth acting on
     "require_proof": "boolean",
+    "is_measured": "boolean",  # nothing is expected of the outcome, so every policy has the effect that it measures
     "instability": "float64",  # of the deciding score's ranking
     "cuts": "float64",  # that targeting chose among by the same outcomes that measure it
 }
@@ -156,7 +157,10 @@ def _expected(t: ir.Table) -> ir.Table:
         instability=ibis.ifelse(t.kind.isin(["targeted", "tree"]), t.instability, 0.0),
         choices=ibis.ifelse(t.kind == "rule", 1.0, t.n_options / t.n_units)
         * ibis.ifelse(t.kind == "targeted", t.cuts, 1.0),
-        **{f"{name}_shift": ibis.ifelse(t.kind == "rule", t[f"{name}_miss"], 0.0).fill_null(0.0) for name in AMOUNTS},
+        **{
+            f"{name}_shift": ibis.ifelse((t.kind == "rule") | t.is_measured, t[f"{name}_miss"], 0.0).fill_null(0.0)
+            for name in AMOUNTS
+        },
     )
     is_empty = t.treated * t.scale == 0
     return t.mutate(

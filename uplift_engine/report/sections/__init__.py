@@ -4,13 +4,15 @@ from dataclasses import replace
 
 from uplift_engine.report.figures import Section, Table
 from uplift_engine.report.findings import Findings
-from uplift_engine.report.sections import checks, doses, effects, models, money, rankings
+from uplift_engine.report.sections import checks, doses, effects, models, money, outcomes, rankings
 from uplift_engine.report.words import Outcome, outcome_of
 
 
 def sections_of(findings: Findings) -> list[Section]:
     """The sections that apply. Results of an earlier run are not shown beside a later run's checks."""
-    topics = (doses, money, rankings, effects, models) if findings.state == "ready" and findings.effects else ()
+    topics = (
+        (doses, money, rankings, effects, outcomes, models) if findings.state == "ready" and findings.effects else ()
+    )
     outcome = outcome_of(findings)
     found = [section for topic in (*topics, checks) for section in topic.sections(findings, outcome)]
     filled = [

@@ -25,6 +25,7 @@
             'their rows differ and no time says which came first. Give each unit one row, or declare `assignments.at`'),
         ('incomplete', 'complete_assignments', 'warn', 'an id, arm, time, round, stratum or cluster is missing'),
         ('bad_probability', 'valid_probability', 'fail', 'the probability is missing or outside 0 to 1. Mend that column'),
+        ('bad_weight', 'valid_weight', 'fail', 'the sampling weight is missing or not above 0. Mend that column'),
         ('not_randomised', 'randomised_units', 'warn', 'a probability of 0 or 1 leaves nothing to compare them with'),
         ('window_open', 'closed_windows', 'warn', 'they were assigned last, and their outcome is blank unless the event has already happened,'
             ~ ' as where the window has not closed. Counting only those would overstate the rate'),
@@ -42,6 +43,22 @@
 
     {% set arms = uplift.dose_range_check(plan) if plan.assignments.dose else uplift.arms_check(plan) %}
     {{ return(results + [arms] + (uplift.design_checks(plan) if arms.status == 'pass' else [])) }}
+{% endmacro %}
+
+
+{# Sampled units that agree in their features would often agree in their arm and outcome too. Counts never do. #}
+{% macro counted_rows_checks(plan) %}
+    {% set rows, features = uplift.count_rows(uplift.featured_units(plan)), [] %}
+    {% for name in plan.columns[:100] %}
+        {% do features.append(uplift.quote(name)) %}
+    {% endfor %}
+    {% set distinct = 'select distinct ' ~ (features + ['']) | join(', ') %}
+    {% set kinds = uplift.count_rows(distinct ~ '1 as one from (' ~ uplift.featured_units(plan) ~ ') as units') %}
+    {% if rows - kinds < [20, rows / 2] | min or uplift.count_rows(distinct ~ 'arm, outcome from (' ~ uplift.featured_units(plan) ~ ') as units') < rows %}
+        {{ return([]) }}
+    {% endif %}
+    {{ return([uplift.result('sampled_rows', 'fail', 'No two rows agree in features, arm and outcome, so "' ~ plan.assignments.weight ~ '" seems to count like units. '
+        ~ 'A sampling weight is for rows that are single units. Repeat each row as often as it counts, with an id for each, and drop the weight.', rows)]) }}
 {% endmacro %}
 
 

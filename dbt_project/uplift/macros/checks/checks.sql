@@ -1,11 +1,13 @@
 {# Runs every check. It never fails itself, so that a dashboard sees what stops the frame. #}
 {% macro checks(plan) %}
-    {% for name in ('units', 'overlap', 'dose_residuals', 'audience') if name in plan.steps %}
+    {% for name in ('units', 'survival', 'overlap', 'dose_residuals', 'audience') if name in plan.steps %}
         {% do uplift.step_relation(plan, name) %}
     {% endfor %}
     {% do uplift.step_relation(plan, 'spec') %}
     {#- dbt wants to know at parse time of each input that the checks will read. #}
-    {% for input in [plan.assignments, plan.outcome, plan.outcome.id_map, plan.observed_until, plan.audience] + plan.inputs if input is mapping and uplift.is_table(input) %}
+    {% set outcomes = uplift.measured_outcomes(plan) %}
+    {% for input in [plan.assignments, plan.observed_until, plan.audience] + plan.inputs + outcomes + outcomes | map(attribute='id_map') | list
+        if input is mapping and uplift.is_table(input) %}
         {% do uplift.input_relation(input) %}
     {% endfor %}
 
@@ -15,7 +17,8 @@
 
     {% set results = [] %}
     {% if uplift.is_building() %}
-        {% set found = uplift.assignment_checks(plan) + uplift.feature_checks(plan) + uplift.outcome_checks(plan) %}
+        {% set found = uplift.assignment_checks(plan) + uplift.feature_checks(plan) + uplift.outcome_checks(plan) + uplift.further_checks(plan) %}
+        {% do found.extend(uplift.counted_rows_checks(plan) if plan.assignments.weight else []) %}
         {% do found.extend(uplift.observational_checks(plan) if 'overlap' in plan.steps else []) %}
         {% do found.extend(uplift.dose_residual_checks(plan) if 'dose_residuals' in plan.steps else []) %}
         {% do found.extend(uplift.audience_checks(plan) if plan.audience else []) %}

@@ -28,12 +28,12 @@
 {% macro steady_shares_check(plan) %}
     {% set declared = plan.assignments %}
     {% set cells %}
-        select round, stratum, arm, hour, {{ uplift.as_double('sum(units)') }} as draws
+        select round, stratum, arm, hour, {{ uplift.as_double('sum(draws)') }} as draws
         from (
             select *, {{ uplift.period_name('began_at', 'hour', plan.time_zone) }} as hour
             {%- if declared.cluster %}
             from (
-                select round, stratum, arm, min(assigned_at) as began_at, 1 as units
+                select round, stratum, arm, min(assigned_at) as began_at, 1 as draws
                 from ({{ uplift.assignments(plan) }}) as units
                 group by round, stratum, arm, cluster_id
             ) as clusters
@@ -78,7 +78,7 @@
 
 
 {% macro logged_probability_checks(plan) %}
-    {% set units = 'select round, arm_set, arm, probability, cluster_id from (' ~ uplift.assignments(plan) ~ ') as units' %}
+    {% set units = 'select round, arm_set, arm, probability, cluster_id, sampling_weight from (' ~ uplift.assignments(plan) ~ ') as units' %}
     {% for worst in uplift.fetch('select * from (' ~ uplift.probability_fit_query(units) ~ ') as tests order by p_value, round, arm, coverage limit 1') %}
         {% set detail = uplift.place(worst) ~ 'weighted by its probabilities, "' ~ worst.arm ~ '" stands for '
             ~ uplift.percent(worst.coverage, 1) ~ ' of all units; p = ' ~ '%.2g' | format(worst.p_value) ~ '.' %}

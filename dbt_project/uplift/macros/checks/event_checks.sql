@@ -2,7 +2,8 @@
 {% macro event_checks(plan) %}
     {% set declared, zone = plan.outcome, plan.time_zone %}
     {% set ends %}
-        select {{ uplift.as_text('min(began_at)') }} as began_at, {{ uplift.as_text(uplift.plus_days('max(last_observed_at)', declared.window_days)) }} as ended_at
+        select {{ uplift.as_text('min(began_at)') }} as began_at, {{ uplift.as_text('least(' ~ uplift.plus_days('max(last_observed_at)', declared.window_days) ~ ', ' ~ uplift.observed_until(plan).sql ~ ')'
+            if declared.window_column else uplift.plus_days('max(last_observed_at)', declared.window_days)) }} as ended_at
         from ({{ uplift.tally(plan) }}) as tally
         where exclusion is null
     {% endset %}

@@ -7,6 +7,7 @@
             when 'rows_disagree' then 'one_row_per_unit'
             when 'incomplete' then 'complete_assignments'
             when 'bad_probability' then 'valid_probability'
+            when 'bad_weight' then 'valid_weight'
             when 'not_randomised' then 'randomised_units'
             when 'not_compared' then 'arms_in_every_stratum'
             when 'window_open' then 'closed_windows'
@@ -20,7 +21,7 @@
     union all
     select 'outcome_observed', unit_id, round
     from ({{ log }}) as log
-    where exclusion is null and outcome is null
+    where exclusion is null and {{ uplift.known_column(plan) }} is null
     union all
     select 'extreme_outcomes', unit_id, round from ({{ uplift.extreme_units(plan) }}) as extreme
     {%- if 'overlap' in plan.steps %}

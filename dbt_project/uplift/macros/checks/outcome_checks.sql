@@ -22,9 +22,10 @@
         {{ return(results) }}
     {% endif %}
 
-    {% set observed = uplift.observed_check(plan, arms) %}
+    {% set observed = uplift.horizon_check(plan) if declared.is_censored else uplift.observed_check(plan, arms) %}
     {% do results.append(observed) %}
-    {% if declared.column and observed.status == 'warn' %}
+    {% do results.extend([uplift.window_length_check(plan)] if declared.window_column else []) %}
+    {% if declared.column and not declared.duration and observed.status == 'warn' %}
         {% do results.extend(uplift.blank_checks(plan) if declared.if_missing is none else []) %}
         {% do results.extend([] if plan.observational else [uplift.loss_check(plan)]) %}
     {% endif %}
@@ -35,7 +36,7 @@
     {% endif %}
     {% if observed.status in ('pass', 'warn') %}
         {% do results.extend(uplift.event_checks(plan) if declared.at else []) %}
-        {% do results.append(uplift.variation_check(plan, arms)) %}
+        {% do results.append(dict(uplift.variation_check(plan, arms), **(uplift.watched_units(plan) if declared.is_censored else {}))) %}
         {% do results.extend(uplift.extreme_outcome_checks(plan, arms)) %}
         {% do results.extend([uplift.training_check(plan, arms)] if plan.trains else []) %}
     {% endif %}
@@ -55,23 +56,28 @@
 {% endmacro %}
 
 
-{# A missing outcome is tested as a feature would be: where the treatment causes it, the arms that remain differ. #}
-{% macro loss_check(plan) %}
+{# The worst arm in which a number of the log differs from the control's beyond chance, as a list of at most one. #}
+{% macro unequal_arms(plan, number) %}
     {% set values %}
         select
-            'loss' as feature,
+            'number' as feature,
             {{ uplift.literal(none, 'text') }} as level,
-            {{ uplift.as_double('case when outcome is null then 1 else 0 end') }} as number,
+            {{ uplift.as_double(number) }} as number,
             arm_set,
             arm,
             arm = {{ uplift.text(plan.assignments.control) }} as is_control,
-            probability,
+            probability / sampling_weight as probability,
             cluster_id,
-            {{ uplift.cluster_weight(plan, 'probability', 'arm_set') }} as cluster_weight
+            {{ uplift.cluster_weight(plan, 'probability', '') }} as cluster_weight
         from ({{ uplift.assignments(plan) }}) as units
     {% endset %}
-    {% set unequal = 'select * from (' ~ uplift.feature_balance_query(values) ~ ') as balance where is_imbalanced order by abs(mean_treated - mean_control) desc, arm limit 1' %}
-    {% for row in uplift.fetch(unequal) %}
+    {{ return(uplift.fetch('select * from (' ~ uplift.feature_balance_query(values) ~ ') as balance where is_imbalanced order by abs(mean_treated - mean_control) desc, arm limit 1')) }}
+{% endmacro %}
+
+
+{# A missing outcome is tested as a feature would be: where the treatment causes it, the arms that remain differ. #}
+{% macro loss_check(plan) %}
+    {% for row in uplift.unequal_arms(plan, 'case when outcome is null then 1 else 0 end') %}
         {#- Many sound trials lose a few points more in one arm. #}
         {% set status = 'fail' if (row.mean_treated - row.mean_control) | abs > 0.05 else 'warn' %}
         {{ return(uplift.result('equal_loss', status, 'The outcome is missing for ' ~ uplift.percent(row.mean_treated, 1) ~ ' of "' ~ row.arm ~ '" and '

@@ -7,6 +7,7 @@
             min(assigned_at) as began_at,
             max(case when outcome is not null then assigned_at end) as last_observed_at,
             count(*) as units,
+            {{ uplift.effective_units(plan, 'sampling_weight', uplift.assignments(plan)) }} as draws,
             sum(log_rows) as log_rows,
             count(outcome) as observed,
             count(outcome) filter (where split = 'train') as training,
@@ -19,10 +20,10 @@
         group by {{ cell }}{{ ", date_trunc('hour', assigned_at)" if plan.assignments.at }}
     {% endset %}
     {% set known = model.uplift_step.setdefault('tallies', {}) %}
-    {% if plan.name not in known %}
-        {% do known.update({plan.name: uplift.keep(select)}) %}
+    {% if select not in known %}
+        {% do known.update({select: uplift.keep(select)}) %}
     {% endif %}
-    {{ return(known[plan.name]) }}
+    {{ return(known[select]) }}
 {% endmacro %}
 
 

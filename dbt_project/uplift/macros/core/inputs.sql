@@ -123,9 +123,7 @@
             {% do names.extend([output.column] + ([output.until] if output.until else [])) %}
         {% endfor %}
     {% endfor %}
-    {% if with_outcome and not uplift.is_table(plan.outcome) %}
-        {% do names.append(plan.outcome.column) %}
-    {% endif %}
+    {% do names.extend(plan.row_columns if with_outcome else []) %}
     {% set carried = {} %}
     {% for name in names | map('lower') | unique %}
         {% do carried.update({name: 'uplift_row_' ~ loop.index}) %}

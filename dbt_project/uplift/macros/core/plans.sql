@@ -52,6 +52,9 @@
 
 {# A select of all rows of one of the experiment's models, or of a part of one. #}
 {% macro step(plan, name) %}
+    {% if plan.further_outcome and name in ('frame', 'evidence', 'arms', 'score_pieces') %}
+        {{ return(uplift.further_step(plan, name)) }}
+    {% endif %}
     {{ return(uplift.part(plan, name) if name in plan.parts else 'select * from ' ~ uplift.step_relation(plan, name)) }}
 {% endmacro %}
 

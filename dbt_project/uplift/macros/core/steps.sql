@@ -4,7 +4,7 @@
 {% macro build_step(plan, name) -%}
     {%- if not uplift.is_served() -%}
         {{ return('select 1 as nothing') }}
-    {%- elif name in ('scores', 'evidence', 'evaluation') and uplift.is_unchanged(plan) -%}
+    {%- elif name in ('scores', 'evidence', 'outcome_evidence', 'evaluation') and uplift.is_unchanged(plan) -%}
         {{ return('-- uplift: unchanged') }}
     {%- endif -%}
     {%- do uplift.tune_session(plan) if uplift.is_building() -%}

@@ -55,8 +55,13 @@
 {% endmacro %}
 
 
+{# `days` is a number, or SQL for one. #}
 {% macro plus_days(time, days) -%}
-    ({{ time }} + {{ uplift.seconds((days * 86400) | round | int) }})
+    {%- if days is string -%}
+        ({{ time }} + {{ uplift.seconds(1) }} * cast(round({{ days }} * 86400) as bigint))
+    {%- else -%}
+        ({{ time }} + {{ uplift.seconds((days * 86400) | round | int) }})
+    {%- endif -%}
 {%- endmacro %}
 
 

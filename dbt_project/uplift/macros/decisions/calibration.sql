@@ -1,20 +1,22 @@
 {# The effect to expect of the deciding score, from the evidence and what the evaluation found in it. #}
-{% macro score_pieces(plan, ranked) %}
-    {%- set model, arms = uplift.deciding_model(plan), uplift.step(plan, 'arms') %}
+{% macro score_pieces(plan, ranked=none) %}
+    {%- set model, arms = uplift.deciding_model(plan) if ranked else none, uplift.step(plan, 'arms') %}
     {%- do uplift.guard_arm_names(plan, uplift.treated_arms(plan) | map(attribute='arm') | list) %}
-    {%- set basis = uplift.measured_basis(plan, {}) %}
+    {%- set basis = uplift.measured_basis(plan, {'further': []}) %}
     {%- set measured %}
         select
-            experiment, arm, side, cluster, score, effect, weight, outcome, conversions,
+            experiment, arm, side, cluster, score, effect, weight, outcome, conversions, sampling_weight,
             case when is_eligible then value else 0 end as stake
         from ({{ uplift.candidates(plan, basis, uplift.measured_units(plan), arms) }}) as candidates
     {%- endset %}
+    {%- set has_line = plan.further_outcome and plan.trains %}
+    {%- set measured = uplift.keep(measured) if has_line else measured %}
     {%- set slopes %}
         select
             0 as experiment,
             arms.arm,
             {%- for name, column in {'slope': 'value', 'slope_se': 'se'}.items() %}
-            {{ 'metrics.' ~ column if model else uplift.literal(none, 'double') }} as {{ name }},
+            {{ 'metrics.' ~ column if model else 'lines.' ~ name if has_line else uplift.literal(none, 'double') }} as {{ name }},
             {%- endfor %}
             {{ plan.trains | lower }} as is_effect,
             {{ 'true' if plan.assignments.dose else 'false' }} as is_dose
@@ -23,6 +25,8 @@
         left join ({{ uplift.step(plan, 'metrics') }}) as metrics
             on metrics.model = {{ uplift.text(model) }} and metrics.metric = 'blp_slope' and metrics.rival is null
             {{- ' and metrics.arm = arms.arm' if not plan.assignments.dose }}
+        {%- elif has_line %}
+        left join ({{ uplift.score_slopes_query(measured) }}) as lines on lines.arm = arms.arm
         {%- endif %}
     {%- endset %}
     {%- set blocks %}

@@ -9,10 +9,11 @@
 {# Where scores come from SQL: the frozen policy's model, as it was stored in training. A rule has none. #}
 {% macro frozen_models(plan, name) %}
     {% set select %}
-        select frozen.model, frozen.model_version, scores_sql, true as is_frozen
+        select {{ 'stored.model' if plan.trains else 'frozen.model' }}, frozen.model_version, scores_sql, true as is_frozen
         from ({{ uplift.frozen_row(plan, name) }}) as frozen
         {%- if plan.trains %}
-        left join ({{ uplift.step(plan, 'model') }}) as stored on stored.model = frozen.model and stored.model_version = frozen.model_version
+        left join ({{ uplift.step(plan, 'model') }}) as stored
+            on (stored.model = frozen.model or stored.model like 'outcome:%') and stored.model_version = frozen.model_version
         {%- else %}
         cross join (select {{ uplift.literal(none, 'text') }} as scores_sql) as stored
         {%- endif %}
@@ -53,8 +54,13 @@
     {% set basis = {'economics': uplift.within_todays_limits(settings.economics, plan.economics), 'pieces': uplift.piece_rows(settings.pieces), 'score_column': settings.score_column} %}
     {% do basis.update(rule_sql=settings.rule.rule_sql, has_one_arm=settings.pieces | map(attribute='arm') | unique | list | length == 1) %}
     {% if settings.rule.model_version %}
-        {% do basis.update(scores=scores, scores_id_kind=uplift.decided_units(plan).id_kind) %}
+        {% do basis.update(scores='select * from (' ~ scores ~ ") as scores where coalesce(model, '') not like 'outcome:%'", scores_id_kind=uplift.decided_units(plan).id_kind) %}
     {% endif %}
+    {% do basis.update(further=[]) %}
+    {% for further in settings.further or [] %}
+        {% set own = 'select * from (' ~ scores ~ ') as scores where model = ' ~ uplift.text(further.model) if basis.scores else none %}
+        {% do basis.further.append(dict(further, pieces=uplift.piece_rows(further.pieces), scores=own)) %}
+    {% endfor %}
     {{ return((dict(settings.rule, version=name), basis)) }}
 {% endmacro %}
 
@@ -77,7 +83,7 @@
         {% do economics.update({limit: [frozen[limit], today[limit]] | reject('none') | min}) %}
     {% endfor %}
     {% if today.budget is not none %}
-        {% set costs, free = {}, {'each': 0, 'on_conversion': 0, 'revenue_share': 0} %}
+        {% set costs, free = {}, {'each': 0, 'on_conversion': 0, 'revenue_share': 0, 'on_delivery': 0} %}
         {% for arm in (frozen.cost | list + today.cost | list) | unique %}
             {% set then, now = uplift.cost_of(frozen.cost, arm) or free, uplift.cost_of(today.cost, arm) or free %}
             {% do costs.update({arm: {}}) %}

@@ -47,7 +47,7 @@
     {%- if plan.observational %}
     || case when evidence = 'confirmed' or reason in ('cannot_tell', 'nobody_eligible') then '' else ' That holds if the features explain who was treated.' end
     {%- endif %}
-    || {{ uplift.text(' A ' ~ ('lower' if plan.economics.lower_is_better else 'higher') ~ ' outcome counts as better.') }}
+    || {{ uplift.text(' A ' ~ ('lower' if plan.economics.lower_is_better else 'higher') ~ ' outcome counts as better.' ~ uplift.outcome_words(plan)) }}
 {%- endmacro %}
 
 

@@ -25,6 +25,10 @@
     {% set compared = uplift.step(plan, 'history') ~ " where comparator is not null and cohort in ('policy', 'comparator')" %}
     {% set as_assignments = {'model': plan.name ~ '_history', 'unit': 'unit_id', 'at': 'assigned_at', 'round': 'round'} %}
     {% do uplift.step_relation(plan, 'spec') %}
+    {#- dbt wants to know at parse time of each table that a frozen policy may name. #}
+    {% for outcome in uplift.measured_outcomes(plan) if outcome.at %}
+        {% do uplift.input_relation(outcome), outcome.id_map and uplift.input_relation(outcome.id_map) %}
+    {% endfor %}
     {% set select %}
         select
             row_number() over (order by policy_version, comparator) as comparison,
@@ -44,18 +48,26 @@
             outcomes.outcome,
             outcomes.conversions,
             history.outcome_value,
-            history.fixed_charge,
+            history.fixed_charge - outcomes.other_profit as fixed_charge,
             history.conversion_charge
         from ({{ compared }}) as history
         inner join ({{ comparisons }}) as comparisons
             on comparisons.policy_version = history.policy_version and comparisons.comparator = history.comparator
         inner join (
-            {%- for outcome, versions in uplift.frozen_outcomes(plan) %}
+            {%- for (outcome, others), versions in uplift.frozen_outcomes(plan) %}
             {%- set rounds = 'select unit_id, round, assigned_at from (' ~ compared ~ ' and policy_version in (' ~ (versions | join(', ') or 'null') ~ ')) as history' %}
+            {%- set measured, worth = [rounds], [uplift.as_double(0)] %}
+            {%- for each in [outcome] + others %}
+                {%- set name = 'outcome' if loop.first else 'uplift_outcome_' ~ loop.index %}
+                {%- do measured.append(uplift.with_outcome(dict(plan, assignments=as_assignments, outcome=dict(each, window_column=none, censored=false)), measured[-1], rounds, name)) %}
+                {%- do worth.append(uplift.literal(each.value, 'double') ~ ' * ' ~ name) if not loop.first %}
+            {%- endfor %}
             {{ 'union all' if not loop.first }}
-            select unit_id, round, outcome, {{ uplift.conversions_formula('outcome', (outcome.aggregate.function == 'count') | lower) }} as conversions
-            from ({{ uplift.with_outcome(dict(plan, assignments=as_assignments, outcome=outcome), rounds) }}) as measured
-            where outcome is not null
+            select
+                unit_id, round, outcome, {{ worth | join(' + ') }} as other_profit,
+                {{ uplift.conversions_formula('outcome', (outcome.aggregate.function == 'count') | lower) }} as conversions
+            from ({{ measured[-1] }}) as measured
+            where outcome + {{ worth | join(' + ') }} is not null
             {%- endfor %}
         ) as outcomes
             on outcomes.unit_id = history.unit_id and outcomes.round = history.round
@@ -86,14 +98,19 @@
 {% endmacro %}
 
 
-{# Each outcome that was frozen, with the names of its policies as SQL. Today's comes first, even if it has none. #}
+{# Each outcome that was frozen and the others that had a value, with the names of its policies as SQL. Today's comes first, even if it has none. #}
 {% macro frozen_outcomes(plan) %}
-    {% set select = 'select name, outcome from ' ~ uplift.policy_store() ~ ' where experiment = ' ~ uplift.text(plan.name) ~ ' order by name' %}
-    {% set outcomes, versions = [plan.outcome], [[]] %}
+    {% set select = 'select name, outcome, settings from ' ~ uplift.policy_store() ~ ' where experiment = ' ~ uplift.text(plan.name) ~ ' order by name' %}
+    {% set outcomes, versions = [(plan.outcome, [])], [[]] %}
     {% for row in (uplift.fetch(select) if uplift.is_building() else []) %}
-        {% set outcome = uplift.readable_outcome(plan, fromjson(row.outcome) if row.outcome else plan.outcome) %}
-        {% if not outcome %}
-            {% do log('[uplift] The outcome that "' ~ row.name ~ '" of ' ~ plan.name ~ ' was frozen with is in no table of events any more, so it has no confirmation.', info=true) %}
+        {% set others = [] %}
+        {% for further in fromjson(row.settings).further or [] if further.value %}
+            {% set today = plan.further | selectattr('name', 'eq', further.name) | map(attribute='source') | first %}
+            {% do others.append(uplift.readable_outcome(dict(plan, outcome=today or plan.outcome), further.source, may_be_renamed=today is defined)) %}
+        {% endfor %}
+        {% set outcome = (uplift.readable_outcome(plan, fromjson(row.outcome) if row.outcome else plan.outcome), others) %}
+        {% if not outcome[0] or none in others %}
+            {% do log('[uplift] An outcome that "' ~ row.name ~ '" of ' ~ plan.name ~ ' was frozen with is in no table of events any more, so it has no confirmation.', info=true) %}
         {% elif outcome in outcomes %}
             {% do versions[outcomes.index(outcome)].append(uplift.text(row.name)) %}
         {% else %}
@@ -106,7 +123,7 @@
 
 
 {# The frozen outcome on its own table or, if that was renamed since, on today's. #}
-{% macro readable_outcome(plan, frozen) %}
+{% macro readable_outcome(plan, frozen, may_be_renamed=true) %}
     {% set today, tables = plan.outcome, [] %}
     {% set reading = {'epoch': today.epoch, 'key': today.key, 'id_map': today.id_map} %}
     {% if (frozen.model, frozen.source) == (today.model, today.source) %}
@@ -117,7 +134,7 @@
             {% do tables.extend([dict(frozen, location=uplift.location_of(node), id_map=today.id_map)] if uplift.found_at(uplift.location_of(node)) else []) %}
         {% endfor %}
     {% endif %}
-    {% for outcome in tables + [dict(frozen, model=today.model, source=today.source, unit=today.unit, at=today.at, **reading)] if frozen.at %}
+    {% for outcome in tables + [dict(frozen, model=today.model, source=today.source, unit=today.unit, at=today.at, **reading)] * (may_be_renamed | int) if frozen.at %}
         {% if not uplift.unmet_needs(outcome, [(outcome.unit, 'an id'), (outcome.at, 'a time'), (outcome.aggregate.column, 'a number')]) %}
             {{ return(outcome) }}
         {% endif %}

@@ -1,10 +1,12 @@
 {# What could be done for each unit, priced. A `basis` is what that takes: the `economics`, the score's `pieces`,
    and either a select of a model's `scores`, or the `score_column` of a user-supplied one, or neither.
    It may have a `rule_sql` and a condition that takes a `sample` of the ids,
-   and says whether the experiment `has_one_arm`, which spares grouping by unit. #}
+   and says whether the experiment `has_one_arm`, which spares grouping by unit.
+   `further` has the `pieces` and `scores` of each further outcome that is learned. #}
 
 {% macro current_basis(plan) %}
     {% set basis = {'economics': uplift.economics(plan), 'pieces': uplift.step(plan, 'score_pieces'), 'has_one_arm': uplift.treated_arms(plan) | length == 1} %}
+    {% do basis.update(further=uplift.further_bases(plan)) %}
     {% if not plan.trains %}
         {{ return(dict(basis, model=plan.scores[0], score_column=plan.scores[0]) if plan.scores else basis) }}
     {% endif %}
@@ -60,7 +62,7 @@
 {% macro measured_scores(plan, cluster) %}
     {%- set arms = uplift.step(plan, 'arms') %}
     select
-        unit_id, round, arm, score as uplift, outcome_treated, side, weight, effect, outcome, is_out_of_sample,
+        unit_id, round, arm, score as uplift, sampling_weight, outcome_treated, side, weight, effect, outcome, is_out_of_sample,
         {{ uplift.literal(none, 'double') }} as uplift_low,
         {{ uplift.literal(none, 'double') }} as uplift_high,
         {{ cluster }} as cluster
@@ -132,7 +134,7 @@
 {% macro candidates(plan, basis, units, arms) %}
     {%- set economics, nothing = basis.economics, uplift.literal(none, 'double') %}
     {%- set scores = uplift.measured_scores(plan, basis.cluster) if basis.is_measured else basis.scores %}
-    {%- set is_count = plan.outcome.aggregate and plan.outcome.aggregate.function == 'count' %}
+    {%- set is_count = plan.outcome.is_censored or (plan.outcome.aggregate and plan.outcome.aggregate.function == 'count') %}
     {%- set is_alone = uplift.is_read_alone(basis, units) %}
     {%- set own = 'scores' if is_alone else 'units' %}
     {%- set rows %}
@@ -160,6 +162,8 @@
         {{ uplift.cost_by_arm(economics.cost, 'each') }} as fixed_cost,
         {{ uplift.cost_by_arm(economics.cost, 'on_conversion') }} as conversion_cost,
         {{ uplift.cost_by_arm(economics.cost, 'revenue_share') }} as revenue_share,
+        {{ uplift.further_amounts(basis) }},
+        {{ 'scores.sampling_weight' if basis.is_measured else uplift.as_double(1) }} as sampling_weight,
         {%- if basis.is_measured %}
         scores.side,
         scores.weight,
@@ -189,6 +193,10 @@
     {%- elif not scores %}
     cross join ({{ arms }}) as scores
     {%- endif %}
+    {%- for further in basis.further %}{% if further.value or further.kind == 'received' %}
+    left join ({{ uplift.further_options(plan, basis, units, further) }}) as further_{{ loop.index }}
+        on further_{{ loop.index }}.unit = {{ own }}.uplift_unit and further_{{ loop.index }}.arm = scores.arm
+    {%- endif %}{% endfor %}
 {% endmacro %}
 
 
@@ -214,9 +222,9 @@
 
 
 {% macro cost_by_arm(costs, part) -%}
-    {%- set by_default = uplift.amount(costs['*'][part] if '*' in costs else 0) -%}
+    {%- set by_default = uplift.amount((costs['*'][part] or 0) if '*' in costs else 0) -%}
     {%- for arm, cost in costs.items() if arm != '*' -%}
-        {{ 'case lower(scores.arm)' if loop.first }} when lower({{ uplift.text(arm) }}) then {{ uplift.amount(cost[part]) }}
+        {{ 'case lower(scores.arm)' if loop.first }} when lower({{ uplift.text(arm) }}) then {{ uplift.amount(cost[part] or 0) }}
         {{- ' else ' ~ by_default ~ ' end' if loop.last }}
     {%- else -%}
         {{ by_default }}

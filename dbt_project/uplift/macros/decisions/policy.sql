@@ -5,7 +5,7 @@
     {% set size = [uplift.count_units(plan), 1] | max %}
     {#- Many units are thinned by a quick hash, and few by one that is the same on every warehouse. #}
     {% set sample = uplift.one_in(size // 30000) if uplift.is_large(plan, size) else uplift.unit_draw('tree:', 'unit_id') ~ ' * ' ~ size ~ ' < 30000' %}
-    {% set basis = uplift.measured_basis(plan, {'pieces': uplift.step(plan, 'score_pieces'), 'sample': sample}) %}
+    {% set basis = uplift.measured_basis(plan, {'pieces': uplift.step(plan, 'score_pieces'), 'sample': sample, 'further': uplift.further_bases(plan)}) %}
     select
         {{ uplift.as_text('sampled.unit_id') }} as unit_id,
         sampled.round,
@@ -13,6 +13,7 @@
         measured.arm,
         measured.gain,
         measured.cost,
+        measured.sampling_weight,
         measured.is_eligible
     from ({{ uplift.priced_options(plan, basis, uplift.measured_units(plan)) }}) as measured
     inner join ({{ uplift.deciding_evidence(plan) }} and {{ sample }}) as sampled
@@ -22,7 +23,7 @@
 
 
 {% macro tree_sample_columns() %}
-    {{ return(uplift.typed(text='unit_id round arm', integer='fold', double='gain cost', boolean='is_eligible')) }}
+    {{ return(uplift.typed(text='unit_id round arm', integer='fold', double='gain cost sampling_weight', boolean='is_eligible')) }}
 {% endmacro %}
 
 
@@ -37,7 +38,10 @@
     {% set options = uplift.options_of(plan, basis, units, is_reused=not basis.has_one_arm) %}
     {% set measured = {'basis': basis, 'units': units, 'options': options, 'cells': uplift.cells(options, limits)} %}
 
+    {% set named = uplift.named_policies(plan, listed.basis) %}
+    {% do listed.update(named=named, picks=uplift.keep(uplift.cells_by_policy(plan, named, listed, limits))) %}
     {% do uplift.add_part('policy', uplift.valued_policies(plan, listed, measured, limits)) %}
+    {% do uplift.add_part('policy_outcomes', uplift.policy_outcomes(plan, listed, measured, limits)) if 'policy_outcomes' in plan.parts %}
     {% do uplift.add_part('spend_curve', uplift.spend_curve(plan, listed, measured, limits)) if 'spend_curve' in plan.parts %}
     {{ uplift.all_parts() }}
 {% endmacro %}
@@ -53,7 +57,8 @@
     {% set basis = population.basis %}
     {% if rule.rule_sql %}
         {% set ruled = dict(basis, rule_sql=(basis.is_measured and rule.held_out_sql) or rule.rule_sql, sample=uplift.one_in(rule.one_in or 1)) %}
-        {{ return(uplift.cells('select * from (' ~ uplift.priced_options(plan, ruled, population.units) ~ ') as options where is_named', limits)) }}
+        {% set named = 'select * from (' ~ uplift.priced_options(plan, ruled, population.units) ~ ') as options where is_named' %}
+        {{ return(uplift.cells(uplift.reported_options(plan, basis, population.units, named) if basis.reported else named, limits)) }}
     {% elif basis.is_measured and uplift.has_limits(basis.economics) %}
         {#- Under a limit, a unit may get any arm that gains. #}
         {{ return(population.cells ~ ' where gain > 0') }}
@@ -64,20 +69,34 @@
 {% endmacro %}
 
 
+{% macro cells_by_policy(plan, named, population, limits) %}
+    select *, 0 as source, 1 as stands_for from ({{ population.cells }}) as cells where false
+    {%- for rule in named %}
+    union all
+    select *, {{ rule.source }} as source, {{ rule.one_in or 1 }} as stands_for from ({{ uplift.picked_cells(plan, rule, population, limits) }}) as cells
+    {{ 'where is_out_of_sample' if rule.kind != 'rule' }}
+    {%- endfor %}
+{% endmacro %}
+
+
+{% macro policy_rows(named) %}
+    {{ return(uplift.literal_rows(named, uplift.typed(integer='experiment', bigint='source', text='policy kind rule_sql'))) }}
+{% endmacro %}
+
+
+{% macro policy_amounts(plan, listed, measured, limits) %}
+    {%- set is_reported, given = measured.basis.reported is defined, [] %}
+    {%- for cells in (listed.cells, listed.picks) %}
+        {%- set names = uplift.option_cells_columns() | list + ([] if loop.first else ['source', 'stands_for']) %}
+        {%- do given.append('select ' ~ names | join(', ') | replace(' uplift,', ' ' ~ uplift.as_double(0) ~ ' as uplift,') ~ ' from (' ~ cells ~ ') as cells' if is_reported else cells) %}
+    {%- endfor %}
+    {{ uplift.policy_values_query(given[0], given[1], measured.cells, uplift.cells_by_policy(plan, listed.named, measured, limits), listed.basis.pieces,
+        uplift.policy_rows(listed.named), limits, uplift.standards(plan, is_reported)) }}
+{% endmacro %}
+
+
 {% macro valued_policies(plan, listed, measured, limits) %}
-    {% set basis, picks, wanted = listed.basis, [], [] %}
-    {% set named = uplift.named_policies(plan, basis) %}
-    {% set policies = uplift.literal_rows(named, uplift.typed(integer='experiment', bigint='source', text='policy kind rule_sql')) %}
-    {% for population, selects in ((listed, picks), (measured, wanted)) %}
-        {% do selects.append('select *, 0 as source, 1 as stands_for from (' ~ population.cells ~ ') as cells where false') %}
-        {% for rule in named %}
-            {% do selects.append('select *, ' ~ rule.source ~ ' as source, ' ~ (rule.one_in or 1) ~ ' as stands_for from ('
-                ~ uplift.picked_cells(plan, rule, population, limits) ~ ') as cells' ~ (' where is_out_of_sample' if rule.kind != 'rule' else '')) %}
-        {% endfor %}
-    {% endfor %}
-    {% set valued = uplift.policy_values_query(
-        listed.cells, picks | join(' union all '), measured.cells, wanted | join(' union all '), basis.pieces, policies, limits, uplift.standards(plan)
-    ) %}
+    {%- set basis, policies, valued = listed.basis, uplift.policy_rows(listed.named), uplift.policy_amounts(plan, listed, measured, limits) %}
     select
         {%- for name in uplift.policy_values_columns() if name != 'robustness_value' %}
         valued.{{ name }},
@@ -136,11 +155,12 @@
 
 
 {# A score in pieces is cut where its own outcomes look best. Neighbouring cuts are much alike, so few count. #}
-{% macro standards(plan) %}
+{% macro standards(plan, is_measured=false) %}
     select
         0 as experiment,
         {{ (plan.economics.value is not none) | lower }} as has_value,
         {{ plan.policy.require_proof | lower }} as require_proof,
+        {{ is_measured | lower }} as is_measured,
         (select avg(instability) from ({{ uplift.step(plan, 'arms') }}) as arms) as instability,
         {{ uplift.as_double('least(max(case when keeps_score then 1 else piece + 1 end), 8)') }} as cuts
     from ({{ uplift.step(plan, 'score_pieces') }}) as pieces

@@ -16,6 +16,7 @@
 
 {% macro verdict(plan) %}
     {% do uplift.add_part('confirmation', uplift.confirmation(plan)) if 'confirmation' in plan.parts %}
+    {% do uplift.add_part('list_outcomes', uplift.list_outcomes(plan)) if 'list_outcomes' in plan.parts %}
     {% do uplift.add_part('verdict', uplift.list_verdict(plan)) %}
     {{ uplift.all_parts() }}
 {% endmacro %}

@@ -14,7 +14,7 @@
             0 as number,
             false as is_deciding,
             true as is_ranked,
-            cast(case when slopes.is_higher then 1 else 0 end as smallint) as side,
+            cast(case when slopes.is_higher then 1 else 0 end as {{ uplift.type('smallint') }}) as side,
             slopes.side_outcome as outcome,
             slopes.side_probability as probability,
             slopes.baseline as outcome_control,

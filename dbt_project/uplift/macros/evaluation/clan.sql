@@ -13,6 +13,7 @@
             {%- endfor %}
             ranked.ranking as uplift_ranking,
             ranked.cluster as uplift_cluster,
+            ranked.sampling_weight as uplift_sampling_weight,
             bands.side as uplift_side,
             bands.probability as uplift_probability
         from ({{ ranked.units }} and {{ ranked.sample }}) as ranked
@@ -61,7 +62,8 @@
             frame.uplift_probability as probability,
             {{ uplift.literal(none, 'double') }} as outcome_control,
             {{ uplift.literal(none, 'double') }} as outcome_treated,
-            frame.uplift_cluster as cluster
+            frame.uplift_cluster as cluster,
+            frame.uplift_sampling_weight as sampling_weight
         from ({{ members }}) as frame
         inner join ({{ rankings }}) as rankings on rankings.family = frame.uplift_ranking and rankings.feature = {{ uplift.text(feature.name) }}
         {%- if feature.levels %}

@@ -74,7 +74,8 @@
         {{ control }} as outcome_control,
         {#- On the treated, both arms are measured against what they would do untreated. #}
         {{ control if is_on_treated else 'evidence.outcome_treated' }} as outcome_treated,
-        evidence.cluster
+        evidence.cluster,
+        evidence.sampling_weight
     from ({{ evidence }}) as evidence
     {%- if segment %}
     inner join ({{ uplift.step(plan, 'frame') }}) as frame on {{ uplift.same_row(plan, 'frame', 'evidence') }}

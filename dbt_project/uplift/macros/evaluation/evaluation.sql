@@ -6,6 +6,7 @@
     {% do uplift.add_part('effects', uplift.effects(plan, binned)) %}
     {% set ranked = uplift.add_rankings(plan) if 'ranges' in plan.parts %}
     {% do uplift.add_part('clan', uplift.clan(plan, ranked)) if 'clan' in plan.parts %}
+    {% do uplift.add_further_outcomes(plan) if plan.further or plan.ratios %}
     {% do uplift.add_part('score_pieces', uplift.score_pieces(plan, ranked)) %}
     {% do uplift.add_part('tree_sample', uplift.tree_sample(plan)) if 'tree_sample' in plan.parts %}
     {% do uplift.add_part('dose_response', uplift.dose_response(plan)) if 'dose_response' in plan.parts %}
@@ -16,7 +17,7 @@
 {# For each treated arm, what turns a unit of the evidence into its doubly robust score. #}
 {% macro arms(plan) %}
     {% set caps = uplift.keep(uplift.outcome_cap_query(uplift.step(plan, 'frame'))) %}
-    select *, (select cap from ({{ caps }}) as caps) as cap, {{ uplift.literal(uplift.recorded_inputs(plan), 'text') }} as inputs_hash
+    select *, (select cap from ({{ caps }}) as caps) as cap, {{ uplift.literal(none if plan.further_outcome else uplift.recorded_inputs(plan), 'text') }} as inputs_hash
     from ({{ uplift.side_levels_query(uplift.capped_evidence(plan, caps)) }}) as sides
 {% endmacro %}
 

@@ -111,7 +111,7 @@
 {# Scores from Python come with each unit's arm, outcome and probability. Where no more is needed and the units are
    many, the evidence is a view of them. #}
 {% macro scores_hold_the_evidence(plan) %}
-    {% set needs_more = plan.observational or plan.covariate or plan.scores or uplift.is_clustered(plan) or uplift.has_arm_sets(plan) %}
+    {% set needs_more = plan.observational or plan.covariate or plan.scores or plan.further_outcome or uplift.is_clustered(plan) or uplift.has_arm_sets(plan) %}
     {{ return(plan.trains and plan.scoring == 'python' and not (needs_more or plan.assignments.dose or uplift.is_cross_fitted(plan))
         and uplift.is_building() and uplift.is_large(plan, uplift.count_rows(uplift.deciding_rows(plan, 'scores')))) }}
 {% endmacro %}
@@ -133,6 +133,7 @@
     select
         unit_id, round, {{ uplift.literal(none, 'integer') }} as fold, unit_id as cluster, scores.arm, arms.number,
         true as is_deciding, true as is_ranked, {{ uplift.side('arm_received', 'scores.arm', control) }} as side, outcome, probability, split,
+        {{ uplift.as_double(1) }} as sampling_weight,
         {%- for name in ('control', 'treated') %}
         coalesce(case when split = 'holdout' then outcome_{{ name }} end, {{ name }}_mean) as outcome_{{ name }},
         {%- endfor %}
@@ -146,11 +147,16 @@
 
 {# What every adapter takes from the numbered `frame`, user-supplied scores included. #}
 {% macro contrast_columns(plan) -%}
-    frame.unit_id, frame.round, frame.fold, frame.uplift_cluster as cluster
+    frame.unit_id, frame.round, frame.fold, frame.uplift_cluster as cluster, {{ uplift.weight_in_frame(plan) }} as sampling_weight
     {%- for name in plan.scores %},
     {{ uplift.finite(uplift.number({'sql': 'frame.' ~ uplift.quote(name)})) }}
         as given_{{ (uplift.learner_names(plan) | length + loop.index0) * plan.max_arms }}
     {%- endfor %}
+{%- endmacro %}
+
+
+{% macro weight_in_frame(plan) -%}
+    {{ 'frame.uplift_sampling_weight' if plan.assignments.weight else uplift.as_double(1) }}
 {%- endmacro %}
 
 

@@ -37,7 +37,7 @@
 
 
 {% macro compared_columns() %}
-    {{ return(['arm', 'side', 'score', 'outcome', 'probability', 'outcome_control', 'outcome_treated', 'cluster']) }}
+    {{ return(['arm', 'side', 'score', 'outcome', 'probability', 'outcome_control', 'outcome_treated', 'cluster', 'sampling_weight']) }}
 {% endmacro %}
 
 
@@ -46,7 +46,7 @@
     select
         arm, feature, bin, low as bin_low, high as bin_high,
         case bin when 0 then '(missing)' when 1 then '(other)' else level end as level,
-        avg(number) as mean_feature, avg(score) as mean_score
+        sum(sampling_weight * number) / sum(sampling_weight) as mean_feature, sum(sampling_weight * score) / sum(sampling_weight) as mean_score
     from ({{ binned }}) as binned
     group by arm, feature, bin, low, high, level
     {%- else %}
@@ -62,7 +62,7 @@
 
 {# The same rows as the units of the family `feature` in `effects`. #}
 {% macro compared_bins(binned, rankings) %}
-    select rankings.ranking, side, {{ uplift.as_double(0) }} as score, outcome, probability, outcome_control, outcome_treated, cluster
+    select rankings.ranking, side, {{ uplift.as_double(0) }} as score, outcome, probability, outcome_control, outcome_treated, cluster, sampling_weight
     from ({{ binned }}) as binned
     inner join ({{ rankings }}) as rankings on rankings.family = 'feature' and rankings.arm = binned.arm
         and rankings.segment = binned.feature and rankings.level = {{ uplift.as_text('binned.bin') }}

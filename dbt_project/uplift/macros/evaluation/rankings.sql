@@ -22,7 +22,7 @@
         {#- The view joins a later model's scores to the first's predictions, which is better done once. #}
         {% set columns = 'ranking, side, score, outcome, probability, outcome_control, outcome_treated, cluster' %}
         {% set kept = uplift.keep('select ' ~ columns ~ ' from (' ~ units ~ ') as units') %}
-        {% set units = 'select * from (select *, cluster as unit_id from (' ~ kept ~ ') as kept) as units where true' %}
+        {% set units = 'select * from (select *, cluster as unit_id, ' ~ uplift.as_double(1) ~ ' as sampling_weight from (' ~ kept ~ ') as kept) as units where true' %}
     {% endif %}
     {% set sample = uplift.sample_condition(plan, rankings) %}
     {% set found = uplift.measure_metrics(plan, uplift.measure_rankings(plan, units, rankings), units ~ ' and ' ~ sample if is_paired) %}

@@ -10,7 +10,8 @@
             frame.probability,
             scores.outcome_control,
             scores.outcome_treated,
-            frame.uplift_cluster as cluster
+            frame.uplift_cluster as cluster,
+            {{ uplift.weight_in_frame(plan) }} as sampling_weight
         from ({{ uplift.step(plan, 'halves') }}) as scores
         inner join ({{ uplift.numbered_frame(plan) }}) as frame on {{ uplift.same_row(plan, 'frame', 'scores') }}
         {{ uplift.join_treated_arms(plan) }} and arms.arm = scores.arm

@@ -41,7 +41,7 @@
 
 
 {% macro is_clustered(plan) %}
-    {{ return(true if plan.assignments.cluster or plan.assignments.round else false) }}
+    {{ return(true if plan.assignments.cluster or plan.assignments.round or plan.assignments.weight else false) }}
 {% endmacro %}
 
 

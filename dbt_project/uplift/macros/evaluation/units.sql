@@ -48,7 +48,7 @@
 
 
 {% macro side(arm, treated, against) -%}
-    cast(case {{ arm }} when {{ treated }} then 1 when {{ against }} then 0 else 2 end as smallint)
+    cast(case {{ arm }} when {{ treated }} then 1 when {{ against }} then 0 else 2 end as {{ uplift.type('smallint') }})
 {%- endmacro %}
 
 

@@ -16,13 +16,18 @@
 {% endmacro %}
 
 
+{% macro nuisance_of(plan) -%}
+    {{ uplift.step(plan, 'nuisance') }} where outcome_name {{ '= ' ~ uplift.text(plan.further_outcome.name) if plan.further_outcome else 'is null' }}
+{%- endmacro %}
+
+
 {% macro nuisance_rows(plan) %}
     select
         *,
         coalesce(cluster_id, {{ uplift.as_text('unit_id') }}) as draw,
         arm = {{ uplift.text(plan.assignments.control) }} as is_control,
         {{ 'true' if plan.effect_on == 'treated' else 'false' }} as is_on_treated
-    from ({{ uplift.step(plan, 'nuisance') }}) as nuisance
+    from ({{ uplift.nuisance_of(plan) }}) as nuisance
 {% endmacro %}
 
 
@@ -42,7 +47,7 @@
 {# Joins each unit's cross-fitted outcomes, as `control.prediction` and, for the given arm, `treated.prediction`. #}
 {% macro join_predictions(plan, units, arm) %}
     {%- for name, side in {'control': uplift.text(plan.assignments.control), 'treated': arm}.items() %}
-    inner join ({{ uplift.step(plan, 'nuisance') }}) as {{ name }}
+    inner join ({{ uplift.nuisance_of(plan) }}) as {{ name }}
         on {{ uplift.same_row(plan, name, units) }} and {{ name }}.arm = {{ side }}
     {%- endfor %}
 {% endmacro %}

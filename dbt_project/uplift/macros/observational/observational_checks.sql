@@ -4,7 +4,8 @@
         {{ return([overlap]) }}
     {% endif %}
     {% set arms = uplift.fetch(uplift.step(plan, 'diagnostics') ~ ' order by arm') %}
-    {{ return([overlap, uplift.weighted_balance_check(plan), uplift.residual_check(arms)] + ([uplift.placebo_check(plan, arms)] if plan.placebo else [])) }}
+    {{ return([overlap, uplift.weighted_balance_check(plan)] + ([] if plan.assignments.weight else [uplift.residual_check(arms)])
+        + ([uplift.placebo_check(plan, arms)] if plan.placebo else [])) }}
 {% endmacro %}
 
 

@@ -1,5 +1,6 @@
 {# The select `logged`, with each unit's design probability, arm set, split and fold. #}
 {% macro with_design(plan, logged) %}
+    {%- set weight = plan.assignments.weight and uplift.carried_number(plan, plan.assignments.weight) %}
     {%- set counted, from_round = logged ~ ' where exclusion is null', plan.split.holdout_from_round %}
     select
         units.*,
@@ -14,7 +15,7 @@
     from ({{ logged }}) as units
     {%- if not plan.assignments.probability %}
     {%- set columns = {'round': 'text', 'stratum': 'text', 'arm': 'text', 'probability': 'double'} %}
-    left join ({{ uplift.constant(uplift.design_probabilities_query(uplift.design_cells(plan, counted)), columns) }}) as design
+    left join ({{ uplift.constant(uplift.design_probabilities_query(uplift.design_cells(plan, counted, weight)), columns) }}) as design
         on design.arm = units.arm and {{ uplift.same_cell(plan, 'design', 'units') }}
     {%- endif %}
     {%- if uplift.has_arm_sets(plan) %}
@@ -87,16 +88,27 @@
 {% endmacro %}
 
 
+{# An aggregate that counts units. Under sampling weights it is scaled to vary as a plain count would. #}
+{% macro effective_units(plan, weight, units) %}
+    {% if not plan.assignments.weight %}
+        {{ return('count(*)') }}
+    {% endif %}
+    {% set found = uplift.fetch_once('select sum(' ~ weight ~ ') / sum(power(' ~ weight ~ ', 2)) as scale from (' ~ units ~ ') as units') %}
+    {{ return('sum(' ~ weight ~ ') * ' ~ uplift.literal(found[0].scale if found else 1, 'double')) }}
+{% endmacro %}
+
+
 {# Units by round, stratum and arm, beside the planned share. A planned arm that nobody got has a row too. #}
-{% macro design_cells(plan, assignments) %}
+{% macro design_cells(plan, assignments, weight='sampling_weight') %}
     {%- set planned = uplift.literal_rows(plan.assignments.planned_shares, {'stratum': 'text', 'arm': 'text', 'share': 'double'}) %}
+    {%- set units = uplift.effective_units(plan, weight, assignments) %}
     with counted as (
         select
             round,
             stratum,
             arm,
-            count(*) as units,
-            {{ 'count(distinct cluster_id)' if plan.assignments.cluster else 'count(*)' }} as clusters
+            {{ units }} as units,
+            {{ 'count(distinct cluster_id)' if plan.assignments.cluster else units }} as clusters
         from ({{ assignments }}) as units
         group by round, stratum, arm
     ),

@@ -50,6 +50,9 @@
             when identical_rows < log_rows then 'rows_disagree'
             {%- endif %}
             when {{ required | join(' is null or ') }} is null then 'incomplete'
+            {%- if declared.weight %}
+            when not coalesce({{ uplift.carried_number(plan, declared.weight) }} > 0, false) then 'bad_weight'
+            {%- endif %}
             {%- if declared.probability %}
             when logged_probability is null or not logged_probability between 0 and 1 then 'bad_probability'
             when logged_probability in (0, 1) then 'not_randomised'
@@ -78,7 +81,7 @@
         uplift_arm as arm,
         {{- ' ' ~ dose ~ ' as dose,' if dose }}
         {{ stratum | join(" || ', ' || ") or "''" }} as stratum,
-        {{ labels.cluster or (uplift.label(unit) if declared.round else uplift.literal(none, 'text')) }} as cluster_id,
+        {{ labels.cluster or (uplift.label(unit) if declared.round or declared.weight else uplift.literal(none, 'text')) }} as cluster_id,
         {{ uplift.as_double(uplift.column(columns, declared.probability).sql if declared.probability else 'null') }} as logged_probability,
         {{ labels.cluster or labels.by or uplift.unit_id(unit) }} as split_key
         {%- for name, carried in uplift.carried_columns(plan).items() %},

@@ -24,17 +24,19 @@
 
 
 {% macro column_problems(plan) %}
-    {% set assignments, outcome = plan.assignments, plan.outcome %}
+    {% set assignments = plan.assignments %}
     {% set uses = [
         (assignments, 'assignments', [(assignments.unit, 'an id'), (assignments.arm, 'a number' if assignments.dose else 'a plain value'), (assignments.at, 'a time'),
-            (assignments.strata, 'a name'), (assignments.cluster, 'a name'), (assignments.round, 'a name'),
-            (assignments.probability, 'a number'), (plan.split.by, 'an id')]),
-        (outcome if uplift.is_table(outcome) else assignments, 'outcome', [(outcome.unit, 'an id'), (outcome.at, 'a time'),
-            (outcome.column or outcome.aggregate.column, 'a number')]),
+            (assignments.strata, 'a name'), (assignments.cluster, 'a name'), (assignments.round, 'a name'), (assignments.weight, 'a number'),
+            (assignments.received, 'a number'), (assignments.probability, 'a number'), (plan.split.by, 'an id')]),
     ] %}
-    {% if outcome.id_map %}
-        {% do uses.append((outcome.id_map, 'outcome.id_map', [(outcome.id_map.unit, 'an id'), (outcome.id_map.alias, 'an id')])) %}
-    {% endif %}
+    {% for outcome in uplift.measured_outcomes(plan) %}
+        {% set section = 'outcome' if loop.first else 'other_outcomes' %}
+        {% do uses.append((outcome if uplift.is_table(outcome) else assignments, section, [(outcome.unit, 'an id'), (outcome.at, 'a time'),
+            (outcome.column or outcome.aggregate.column, 'a number'), (outcome.duration, 'a number')])) %}
+        {% do uses.append((assignments, section, [(outcome.window_column, 'a number')])) %}
+        {% do uses.append((outcome.id_map, section ~ '.id_map', [(outcome.id_map.unit, 'an id'), (outcome.id_map.alias, 'an id')])) if outcome.id_map %}
+    {% endfor %}
     {% if plan.observed_until is mapping %}
         {% do uses.append((plan.observed_until, 'observed_until', [(plan.observed_until.column, 'a time')])) %}
     {% endif %}

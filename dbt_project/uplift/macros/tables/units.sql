@@ -5,7 +5,7 @@
     {% set may_be_distinct = uplift.is_building() and id.kind in ('integer', 'text') and not plan.assignments.round %}
     {% set distinct_rows = uplift.count_if_distinct(id, uplift.input_rows(plan.assignments)) if may_be_distinct else none %}
     {% set logged = 'select * from (' ~ uplift.first_assignments(plan, distinct_rows) ~ ') as log' %}
-    {% set is_joined = plan.outcome.unit or plan.inputs | selectattr('unit') | list %}
+    {% set is_joined = plan.outcome.unit or plan.outcome.cap or plan.further | selectattr('kind', 'eq', 'other') | list or plan.inputs | selectattr('unit') | list %}
     {% if distinct_rows and distinct_rows > plan.max_copied_units and not is_joined %}
         {% do uplift.as_view() %}
     {% elif is_joined or not distinct_rows %}
@@ -21,11 +21,26 @@
         end
     {% endset %}
     {% set columns, derived = [], {'exclusion': exclusion, 'outcome': 'case when ' ~ exclusion ~ ' is null then units.outcome end'} %}
+    {% do derived.update(sampling_weight=uplift.sampling_weight(plan, logged)) %}
     {% for name, stored in uplift.unit_columns(plan).items() %}
         {% do columns.append(derived.get(name, 'units.' ~ name) ~ ' as ' ~ stored) %}
     {% endfor %}
-    {% set units = uplift.with_outcome(plan, uplift.with_design(plan, logged), logged) %}
-    {{ uplift.features_of(plan, plan.assignments, units, columns, with_coverage=true, keys=logged) }}
+    {% set units = [uplift.with_outcome(plan, uplift.with_design(plan, logged), logged)] %}
+    {% for further in plan.further if further.source %}
+        {% do units.append(uplift.with_outcome(dict(plan, outcome=further.source), units[-1], logged, further.column)) %}
+    {% endfor %}
+    {{ uplift.features_of(plan, plan.assignments, units[-1], columns, with_coverage=true, keys=logged) }}
+{% endmacro %}
+
+
+{# Scaled up where one is below 1, so that no row stands for less than itself. #}
+{% macro sampling_weight(plan, logged) %}
+    {% if not plan.assignments.weight %}
+        {{ return(uplift.as_double(1)) }}
+    {% endif %}
+    {% set weight = uplift.carried_number(plan, plan.assignments.weight) %}
+    {% set least = uplift.fetch_once('select min(' ~ weight ~ ') as weight from (' ~ logged ~ ') as units where exclusion is null') %}
+    {{ return(weight ~ ' / ' ~ uplift.literal([least[0].weight or 1, 1] | min if least else 1, 'double')) }}
 {% endmacro %}
 
 
@@ -41,9 +56,17 @@
     {% for name in ['unit_id', 'round', 'arm', 'assigned_at', 'split', 'fold', 'probability', 'cluster_id', 'outcome'] + (['dose'] if plan.assignments.dose else []) %}
         {% do columns.update({name: name}) %}
     {% endfor %}
-    {% for name in ('stratum', 'arm_set', 'split_hash', 'log_rows', 'exclusion') %}
+    {% for name in ('stratum', 'arm_set', 'split_hash', 'log_rows', 'exclusion') + (('sampling_weight',) if plan.assignments.weight else ()) %}
         {% do columns.update({name: 'uplift_' ~ name}) %}
     {% endfor %}
+    {% for name in plan.further | rejectattr('kind', 'eq', 'censored') | map(attribute='column') | list + (['uplift_event', 'uplift_duration'] if plan.outcome.is_censored else []) %}
+        {% do columns.update({name: name}) %}
+    {% endfor %}
+    {% for outcome in uplift.measured_outcomes(plan) if outcome.window_column %}
+        {% set carried = uplift.carried_columns(plan)[outcome.window_column | lower] %}
+        {% do columns.update({carried: carried}) %}
+    {% endfor %}
+    {% do columns.update(outcome=plan.further_outcome.column) if plan.further_outcome %}
     {{ return(columns) }}
 {% endmacro %}
 
@@ -51,6 +74,7 @@
 {# All units without their features, those left out included. #}
 {% macro logged(plan) %}
     select {% for name, stored in uplift.unit_columns(plan).items() %}{{ stored }} as {{ name }}{{ ', ' if not loop.last }}{% endfor %}
+        {{- '' if plan.assignments.weight else ', ' ~ uplift.as_double(1) ~ ' as sampling_weight' }}
     from {{ uplift.step_relation(plan, 'units') }}
 {% endmacro %}
 

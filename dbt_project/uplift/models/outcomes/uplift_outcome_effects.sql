@@ -1,0 +1,1 @@
+{{ uplift.outcomes_view('select * from ' ~ ref('uplift_average_effects'), ['arm'], 'bucket is null') }}
