@@ -87,7 +87,8 @@ def simulate(design: Design, experiments: int, rng: np.random.Generator) -> pd.D
     columns = draw(design, design.units * experiments, rng)
     data = pa.table(columns | {"experiment": np.repeat(np.arange(experiments, dtype="int32"), design.units)})
     units = [
-        f"""select experiment * 3 + {number} as ranking, side, {name} as score, outcome, cluster, 1e0 as sampling_weight,
+        f"""select experiment * 3 + {number} as ranking, side, {name} as score, outcome, cluster,
+            1e0 as sampling_weight,
             null::double as probability, null::double as outcome_control, null::double as outcome_treated from data"""
         for number, name in enumerate(SCORES)
     ]

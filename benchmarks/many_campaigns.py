@@ -154,6 +154,7 @@ class Campaigns:
             measured="from measured_cells",
             wanted="select *, -1 as source, 1 as stands_for from wanted_cells where is_out_of_sample",
             arms="from pieces",
+            rooms="select 0 as experiment, 0 as source, 1e0 as most where false",
             policies="select experiment, -1 as source, 'targeted' as policy, 'targeted' as kind from terms",
         )
 

@@ -16,7 +16,8 @@ MIN_SMALLER_RESPONSES = 20  # among fewer, one often stands out
 LEAST_AT_HORIZON = 30  # in each arm
 MOST_CENSORED_FOR_EACH = 20
 
-POLICY_FORMAT = 2  # in format 1, a frozen policy's calibration has no line, which leaves the scores as they are
+# In format 1 a frozen policy's calibration has no line. Before 3 it has no doses, further outcomes or further limits.
+POLICY_FORMAT = 3
 
 
 def most_copied_rows(columns: int) -> int:

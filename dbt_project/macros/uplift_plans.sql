@@ -28,11 +28,13 @@
   "groups": {"uplift": none, "baseline": none},
   "clan": ["plan", "country", "signed_up_on_age_days", "orders_30d", "spend_30d", "orders_180d", "spend_180d"],
   "repeated_splits": 0,
-  "economics": {"value": 40.0, "revenue": none, "lower_is_better": false, "cost": {"reminder": {"each": 0.05, "on_conversion": 0.0, "on_delivery": 0.0, "revenue_share": 0.0}}, "budget": none, "max_share": none, "max_count": none, "min_return": none, "eligible": none, "significant_only": false},
+  "economics": {"value": 40.0, "revenue": none, "lower_is_better": false, "cost": {"reminder": {"each": 0.05, "on_conversion": 0.0, "on_delivery": 0.0, "revenue_share": 0.0}}, "budget": none, "max_share": none, "max_count": none, "min_return": none, "limits": [], "eligible": none, "significant_only": false},
   "policy": {"rules": {}, "tree_depth": 2, "follow": "recommended", "require_proof": false, "frozen": none, "holdout": 0.0, "exploration": 0.05},
   "enabled": true,
   "name": "cart_reminder",
   "warehouse": "duckdb",
+  "contact_cap": none,
+  "rivals": [],
   "declaration_hash": "bdcfee7fe8baeef4082d129861ece7ac",
   "model_hash": "25c595ec29f789d4a33ee54d37972a33",
   "misused_features": [],
@@ -46,9 +48,10 @@
   "further": [],
   "ratios": {},
   "folds": 5,
+  "salt": 4101,
   "least_at_horizon": 30,
   "most_censored_for_each": 20,
-  "policy_format": 2,
+  "policy_format": 3,
   "max_small_units": 400000,
   "max_copied_units": 400000,
   "max_arms": 100,
@@ -63,4 +66,4 @@
 })) }}
 {% endmacro %}
 
-{# Written by uplift, checksum 2a976243db38. #}
+{# Written by uplift, checksum 7c7d5fc27055. #}

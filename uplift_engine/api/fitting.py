@@ -98,7 +98,7 @@ def fit(
         probability: The column of each unit's design probability of the arm it received; by default, arms' shares.
         fold: A column of fold numbers from 0 to 4; by default they are drawn from the seed.
         cluster: A column that is equal for units that are not independent. They share a fold.
-        weight: A column of positive sampling weights, or of the counts of like units in a table that has each kind once.
+        weight: A column of positive sampling weights, or of counts in a table that has each kind of unit once.
         duration: How long each unit was watched. `outcome` then says whether that ended with the event.
         horizon: With `duration`, the time within which the event counts.
         transformed_outcome: The column of that learner's target, where the warehouse has computed it.

@@ -8,21 +8,24 @@ from typing import Any
 
 import pyarrow as pa
 
-from uplift_engine.campaigns.freezing import FrozenPolicy, read_frozen, require_current
+from uplift_engine.campaigns.freezing import FrozenPolicy, grid_doses, read_frozen, require_current
 from uplift_engine.campaigns.publishing import publish_round
+from uplift_engine.campaigns.windows import ENROLLED, open_windows
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.engines.base import Warehouse
 from uplift_engine.engines.engine import engines
 from uplift_engine.engines.rows import Rows
+from uplift_engine.engines.translation import translate_text
 from uplift_engine.errors import UpliftError
 from uplift_engine.files.exporting import withdraw_exported_list
-from uplift_engine.project.connection import POLICY_STORE, open_warehouse
+from uplift_engine.project.connection import open_warehouse
 from uplift_engine.project.dbt import Project
-from uplift_engine.sql import text
+from uplift_engine.steps.prices import prices_of
 from uplift_engine.steps.scoring import frozen_models, scored
 
 FORMAT_VERSION = 1
-_ENROLLED = "cohort in ('policy', 'comparator', 'exploration')"
+_PRICES = "uplift_round_prices"
+_LONGEST_RUN = timedelta(hours=12)  # by which a scheduler's time may lie before the run that it started
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,10 @@ class DrawnRound:
 
 
 def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
-    if plan.assignments.dose:
-        raise UpliftError(f"{plan.name} has a dose, and only arms can be assigned. Export uplift_decisions instead.")
     with open_warehouse(project) as warehouse:
         assigned_at = _checked_time(warehouse, plan, wanted)
         frozen = read_frozen(warehouse, plan.name, wanted.policy) if wanted.policy else None
+        shares = _arm_shares(warehouse, plan, frozen)
     comparator = _comparator(frozen, wanted.against) if frozen and wanted.against else None
     position = frozen.settings["policies"].index(comparator) if frozen and comparator else None
     call = f"{{{{ uplift.round_tables({plan.name!r}, {frozen and frozen.name!r}, {position}) }}}}"
@@ -61,22 +63,27 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
         "round": wanted.name,
         "assigned_at": assigned_at,
         "format_version": FORMAT_VERSION,
-        "control": plan.assignments.control,
+        "control": next(iter(shares)),
         "exploration": float(plan.policy.exploration if frozen else 1),
         "only_picked": wanted.only_picked,
         "compares": comparator is not None,
         "compares_with_none": comparator is not None and comparator["kind"] == "none",
     }
     with open_warehouse(project) as warehouse:
-        _supply_inputs(warehouse, plan, frozen)
+        waiting = open_windows(warehouse, plan, assigned_at, wanted.policy)
+        warehouse.hold("uplift_round_waiting", translate_text(waiting, warehouse.dialect))
+        warehouse.register("uplift_round_arms", pa.table({"arm": list(shares), "share": list(shares.values())}))
+        _supply_scores(warehouse, plan, frozen)
         enrolled = _draw(warehouse, tables, design | {"enrolment": 1.0})
         if not enrolled:
-            raise UpliftError("Nobody in the audience can be enrolled. Check the audience and `economics.eligible`.")
+            _require_closed_windows(warehouse, waiting, "cohort = 'window_open'")
+            raise UpliftError(
+                "Nobody in the audience can be enrolled. Check the audience, `economics.eligible` and `contact_cap`."
+            )
         needed = _needed(warehouse, frozen, comparator, wanted.power) if frozen and comparator else None
         if wanted.size and wanted.size < enrolled:
             enrolled = _draw(warehouse, tables, design | {"enrolment": wanted.size / enrolled})
-        _require_separate_windows(warehouse, plan, assigned_at, wanted.policy)
-        _require_within_limits(warehouse, enrolled, plan.assignments.control)
+        _require_within_limits(warehouse, enrolled)
         counts = "select cohort, action, count(*) as units, sum(expected_cost) as expected_cost from uplift_round"
         drawn = DrawnRound(
             warehouse.query(f"{counts} group by cohort, action order by cohort, action").to_pylist(),
@@ -87,7 +94,7 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
         )
         if wanted.is_dry_run:
             return drawn
-        _append(project, warehouse, plan, wanted, assigned_at)
+        _append(project, warehouse, plan, wanted, waiting)
     try:
         publish_round(project, plan.name, wanted.name)
     except UpliftError as error:
@@ -113,38 +120,21 @@ def _checked_time(warehouse: Warehouse, plan: Plan, wanted: Round) -> datetime:
     now = datetime.now(UTC).replace(tzinfo=None)
     if as_of is None:
         raise UpliftError(f"The audience of {name} is empty. Fill it, then run `uplift build`.")
-    if not as_of <= (wanted.at or now) <= now:
-        raise UpliftError(f"--at must lie between the time of the audience's features, {as_of} UTC, and now.")
+    earliest = as_of if plan.audience.as_of else as_of - _LONGEST_RUN
+    if not earliest <= (wanted.at or now) <= now:
+        raise UpliftError(f"--at must lie between {earliest} UTC and now: the audience's features are of {as_of} UTC.")
     return wanted.at or now
 
 
-def _require_separate_windows(warehouse: Warehouse, plan: Plan, assigned_at: datetime, policy: str | None) -> None:
-    """One outcome cannot count for two rounds, and no round can be taken back."""
-    name = plan.name
-    stored = warehouse.query(f"select name, outcome from {warehouse.relation(POLICY_STORE)} where experiment = ?", name)
-    frozen = {row["name"]: json.loads(row["outcome"])["window_days"] for row in stored.to_pylist() if row["outcome"]}
-
-    def window(version: str | None) -> timedelta:
-        return timedelta(max(frozen.get(version) or 0, plan.outcome.window_days or 0))
-
-    if not (longest := max(map(window, [None, *frozen]))):
-        return
-    overlapping = warehouse.query(f"""
-        select policy_version, max(assigned_at) as last_at, count(distinct unit_id) as units
-        from (
-            select unit_id, assigned_at, policy_version from {warehouse.relation(f"{name}_history")} where {_ENROLLED}
-            union all
-            select cast(unit_id as text), assigned_at, null from {warehouse.relation(f"{name}_units")}
-            where uplift_exclusion is null
-        ) as earlier
-        where assigned_at > ? and assigned_at < ? and unit_id in (select unit_id from uplift_round where {_ENROLLED})
-        group by policy_version""", assigned_at - longest, assigned_at + window(policy))  # fmt: skip
-    ends = [(row["last_at"] + window(row["policy_version"]), row["units"]) for row in overlapping.to_pylist()]
-    until, units = max(ends, default=(assigned_at, 0))
-    if until > assigned_at:
+def _require_closed_windows(warehouse: Warehouse, waiting: str, among: str) -> None:
+    drawn = f"unit_id in (select unit_id from uplift_round where {among})"
+    [found] = warehouse.query(
+        f"select count(*) as units, max(until) as until from ({waiting}) as waiting where {drawn}"
+    ).to_pylist()
+    if found["units"]:
         raise UpliftError(
-            f"Nothing was assigned: for {units:,} of these units, an earlier outcome window is open until {until} UTC, "
-            "and one outcome cannot count twice. Assign from then on, or leave those units out of the audience."
+            f"Nothing was assigned: for {found['units']:,} of these units, an earlier outcome window is open until "
+            f"{found['until']} UTC, and one outcome cannot count twice. Assign from then on."
         )
 
 
@@ -171,24 +161,32 @@ def _comparator(frozen: FrozenPolicy, against: str) -> dict[str, Any]:
     return blankets[name]
 
 
-def _supply_inputs(warehouse: Warehouse, plan: Plan, frozen: FrozenPolicy | None) -> None:
-    control, register = plan.assignments.control, warehouse.register
-    if frozen:
-        shares = dict.fromkeys([control, *(piece["arm"] for piece in frozen.settings["pieces"])], 1.0)
-        if engines()[warehouse.dialect].runs_python:  # the others score in SQL
-            reader = replace(warehouse, connection=warehouse.connection.cursor())  # one connection cannot do both
-            audience = Rows(reader, f"select * from {warehouse.relation(plan.name + '_audience')}")
-            register("uplift_streamed_scores", scored(audience, frozen_models(frozen.stored_model)))
-            warehouse.hold("uplift_round_scores", "select * from uplift_streamed_scores")
-    else:
-        shares = _pilot_shares(warehouse, plan)
-    register("uplift_round_arms", pa.table({"arm": list(shares), "share": list(shares.values())}))
+def _supply_scores(warehouse: Warehouse, plan: Plan, frozen: FrozenPolicy | None) -> None:
+    """Unless they come from SQL."""
+    audience = f"select * from {warehouse.relation(plan.name + '_audience')}"
+    if frozen and engines()[warehouse.dialect].runs_python:
+        reader = replace(warehouse, connection=warehouse.connection.cursor())  # one connection cannot do both
+        warehouse.register("uplift_streamed_scores", scored(Rows(reader, audience), frozen_models(frozen.stored_model)))
+        warehouse.hold("uplift_round_scores", "select * from uplift_streamed_scores")
+    elif frozen and plan.assignments.dose:
+        scores = scored(Rows(warehouse, audience), frozen_models(frozen.stored_model))
+        warehouse.register("uplift_round_scores", scores if isinstance(scores, pa.Table) else scores.read_all())
 
 
-def _pilot_shares(warehouse: Warehouse, plan: Plan) -> dict[str, float]:
+def _arm_shares(warehouse: Warehouse, plan: Plan, frozen: FrozenPolicy | None) -> dict[str, float]:
+    """What exploration draws from. The control comes first."""
     assignments = plan.assignments
+    if assignments.dose:
+        if not (doses := frozen.settings["doses"] if frozen else grid_doses(warehouse, plan)):
+            raise UpliftError(
+                f"{plan.name} has no doses to draw from until it has learned from some. "
+                "Declare them as arms for a first pilot."
+            )
+        return dict.fromkeys((dose["arm"] for dose in doses), 1.0)
+    if frozen:
+        return dict.fromkeys([assignments.control, *(piece["arm"] for piece in frozen.settings["pieces"])], 1.0)
     if assignments.shares:
-        return assignments.shares
+        return {assignments.control: 0.0} | assignments.shares
     units = warehouse.relation(f"{plan.name}_units")
     logged = warehouse.query(f"select distinct arm from {units} where uplift_exclusion is null")["arm"]
     named = [assignments.control, *assignments.arms, *logged.to_pylist(), *plan.economics.cost]
@@ -197,15 +195,17 @@ def _pilot_shares(warehouse: Warehouse, plan: Plan) -> dict[str, float]:
         raise UpliftError(
             "A pilot needs the arms' names. Declare `assignments.shares`, or each arm's `economics.cost`."
         )
-    return dict.fromkeys(arms.values(), 1.0)
+    return dict.fromkeys([assignments.control, *arms.values()], 1.0)
 
 
 def _draw(warehouse: Warehouse, tables: dict[str, str], design: dict[str, Any]) -> int:
     """Fills the temporary table `uplift_round`, and counts its enrolled units."""
     warehouse.register("uplift_round_design", pa.Table.from_pylist([design]))
     for name, select in tables.items():
-        warehouse.hold(name, select)
-    return _one(warehouse, f"select count(*) from uplift_round where {_ENROLLED}")
+        warehouse.hold("uplift_round_bids" if name == _PRICES else name, select)
+        if name == _PRICES:
+            warehouse.register(name, prices_of({"": Rows(warehouse, "select * from uplift_round_bids")}))
+    return _one(warehouse, f"select count(*) from uplift_round where {ENROLLED}")
 
 
 def _needed(warehouse: Warehouse, frozen: FrozenPolicy, comparator: dict[str, Any], power: float) -> int | None:
@@ -214,7 +214,7 @@ def _needed(warehouse: Warehouse, frozen: FrozenPolicy, comparator: dict[str, An
     is_compared = "cohort in ('policy', 'comparator') and policy_action <> comparator_action"
     [counts] = warehouse.query(f"""
         select avg((policy_action <> comparator_action)::int) filter (where cohort <> 'holdout') as differing_share,
-            count(*) filter (where {_ENROLLED}) as enrolled, count(*) filter (where {is_compared}) as compared
+            count(*) filter (where {ENROLLED}) as enrolled, count(*) filter (where {is_compared}) as compared
         from uplift_round""").to_pylist()
     if not counts["compared"]:
         raise UpliftError(
@@ -233,31 +233,33 @@ def _needed(warehouse: Warehouse, frozen: FrozenPolicy, comparator: dict[str, An
     return round(size * counts["differing_share"] * counts["enrolled"] / counts["compared"])
 
 
-def _require_within_limits(warehouse: Warehouse, enrolled: int, control: str) -> None:
-    uses = {
-        "be expected to cost": ("sum(expected_cost)", "uplift_budget", "the budget"),
-        "treat": (
-            f"count(*) filter (where action <> {text(control)})",
-            "uplift_max_count",
-            "the limit",
-        ),
-    }
-    for verb, (total, limit_column, noun) in uses.items():
-        used, limit = (_one(warehouse, f"select {each} from uplift_round") for each in (total, f"max({limit_column})"))
-        if limit is not None and used > limit * (1 + 1e-9):
-            raise UpliftError(
-                f"Nothing was assigned: the round would {verb} {used:,.6g}, and {noun} is {limit:,.6g}. "
-                f"Enrol fewer units, as with --size {int(0.9 * enrolled * limit / used)}."
-            )
+def _require_within_limits(warehouse: Warehouse, enrolled: int) -> None:
+    passed = (
+        "select * from uplift_round_usage where used > bound + abs(bound) * 1e-9 order by bound / used, name, level"
+    )
+    for row in warehouse.query(passed).to_pylist():
+        verb = (
+            "be expected to cost"
+            if row["name"].startswith("budget")
+            else "treat"
+            if row["name"].startswith("max_count")
+            else "risk"
+        )
+        noun = {"budget": "the budget", "max_count": "the limit"}.get(
+            row["name"], f"the {row['name']} {row['level']}".strip()
+        )
+        raise UpliftError(
+            f"Nothing was assigned: the round would {verb} {row['used']:,.6g}, and {noun} is {row['bound']:,.6g}. "
+            f"Enrol fewer units, as with --size {max(int(0.9 * enrolled * row['bound'] / row['used']), 1)}."
+        )
 
 
-def _append(project: Project, warehouse: Warehouse, plan: Plan, wanted: Round, assigned_at: datetime) -> None:
+def _append(project: Project, warehouse: Warehouse, plan: Plan, wanted: Round, waiting: str) -> None:
     history = warehouse.relation(f"{plan.name}_history")
-    drawn = warehouse.query("select * from uplift_round limit 0").column_names
-    columns = [name for name in drawn if name not in ("uplift_budget", "uplift_max_count")]
+    columns = warehouse.query("select * from uplift_round limit 0").column_names
     with warehouse.transaction(history):  # another round may have been recorded while this one was drawn
         _require_new(warehouse, plan, wanted)
-        _require_separate_windows(warehouse, plan, assigned_at, wanted.policy)
+        _require_closed_windows(warehouse, waiting, ENROLLED)
         withdraw_exported_list(project)
         warehouse.extend(history, "uplift_round", columns)
         warehouse.truncate(warehouse.relation(f"{plan.name}_decisions"))  # until it is rebuilt from this round

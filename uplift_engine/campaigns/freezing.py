@@ -46,8 +46,6 @@ def read_frozen(warehouse: Warehouse, experiment: str, name: str) -> FrozenPolic
 
 def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | None = None) -> FrozenPolicy:
     """Freezes one row of `uplift_policy`; by default the one that the declaration follows."""
-    if plan.assignments.dose:
-        raise UpliftError(f"{plan.name} has a dose, and only arms can be frozen. Export uplift_decisions instead.")
     try:
         policy_name(name)
     except ValueError as error:
@@ -69,13 +67,17 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
         )
     further = [each for each in plan.for_macros()["further"] if each["is_learned"]]
     for each in further:
-        each["pieces"] = _part(warehouse, step("evaluation"), "outcome_pieces", f"outcome_name = {text(each['name'])}")
+        own = f"outcome_name = {text(each['name'])}"
+        each["pieces"] = _part(warehouse, step("evaluation"), "outcome_pieces", own)
+        if each["kind"] == "other" and plan.other_outcomes[each["name"]].is_guardrail:
+            each["misses"] = _part(warehouse, step("evaluation"), "guardrail_misses", own, "outcome_name")
     settings = {
         "rule": rule,
         "policies": policies,
         "economics": plan.economics.model_dump(mode="json"),
         "pieces": _part(warehouse, step("evaluation"), "score_pieces"),
         "further": further,
+        "doses": grid_doses(warehouse, plan) if plan.assignments.dose else None,
         "score_column": None if plan.trains else rule["model"],
         "profit_variance": warehouse.query(f"select var_pop({worth} * outcome) from {step('frame')}")[0][0].as_py(),
     }
@@ -101,6 +103,13 @@ def freeze_policy(warehouse: Warehouse, plan: Plan, name: str, policy: str | Non
     }
     warehouse.write(table, pa.Table.from_pylist([row], warehouse.query(f"select * from {table} limit 0").schema))
     return FrozenPolicy.from_row(row)
+
+
+def grid_doses(warehouse: Warehouse, plan: Plan) -> list[dict[str, Any]]:
+    """From the lowest, which is the control."""
+    return warehouse.query(
+        f"select distinct arm, dose from {warehouse.relation(plan.name + '_dose_grid')} order by dose"
+    ).to_pylist()
 
 
 def _part(

@@ -4,6 +4,7 @@ from uplift_engine.declaration.plan import digest
 from uplift_engine.files.exporting import declared_export, export_after_dbt, export_relations
 from uplift_engine.project.connection import open_warehouse
 from uplift_engine.project.dbt import Project
+from uplift_engine.project.withdrawal import withdraw_lists
 
 _LIVE = ("view", "uplift_view", "ephemeral")
 _SHOWING_A_ROUND = ("uplift_decisions", "uplift_history")
@@ -27,6 +28,14 @@ def publish_round(project: Project, experiment: str, round_name: str) -> None:
     # dbt would render the name itself as Jinja.
     project.run("--select", own, *copies, uplift_drawn_round_hash=digest(round_name))
     export_after_dbt(project)
+
+
+def publish_void(project: Project, experiment: str) -> None:
+    withdraw_lists(project, [experiment])
+    if copies := _copies(project, *_SHOWING_A_ROUND):
+        project.run("--select", *copies)
+    if settings := declared_export(project):
+        export_relations(project, settings)
 
 
 def _copies(project: Project, *names: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Sync, dbt and the closing summary in one go, with progress."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import duckdb
@@ -31,15 +31,15 @@ _ANNOUNCED = {
 }
 
 
-def build_project(project: Project, retrain: bool = False) -> None:
+def build_project(project: Project, retrain: bool = False, select: Sequence[str] = ("+tag:uplift",)) -> None:
     declarations = _prepare(project)
     project.variables |= {"uplift_retrain": True} if retrain else {}
     try:
         with _progress(project):
             if engine_of(project).runs_python:
-                project.run("--select", "+tag:uplift")
+                project.run("--select", *select)
             else:
-                build_in_stages(project, declarations.steps)
+                build_in_stages(project, declarations.steps, select)
     except UpliftError:
         with suppress(UpliftError, duckdb.Error):  # the first failure is the one to tell
             _publish_the_rest(project, declarations)

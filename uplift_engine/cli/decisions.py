@@ -1,4 +1,4 @@
-"""`uplift freeze`, `assign` and `carry`. Each imports what it needs, so that `--help` is instant."""
+"""`uplift freeze`, `assign`, `void` and `carry`. Each imports what it needs, so that `--help` is instant."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from uplift_engine.cli.options import ProjectFolder, Target
+from uplift_engine.cli.options import ExperimentName, ProjectFolder, Target, Variables, named_plan, opened
 from uplift_engine.errors import UpliftError
 
 if TYPE_CHECKING:
     from uplift_engine.campaigns.assigning import DrawnRound
     from uplift_engine.declaration.plan import Plan
     from uplift_engine.project.dbt import Project
-
-ExperimentName = Annotated[str | None, typer.Option(help="Needed where the project has several.")]
 
 
 def freeze(
@@ -23,15 +21,15 @@ def freeze(
     experiment: ExperimentName = None,
     policy: Annotated[str | None, typer.Option(help="A policy of uplift_policy. By default, the followed one.")] = None,
     target: Target = None,
+    variables: Variables = None,
 ) -> None:
     """Store today's model, rule and economics as a version that never changes."""
     from uplift_engine.campaigns.freezing import freeze_policy
     from uplift_engine.campaigns.publishing import publish_policy
     from uplift_engine.project.connection import open_warehouse
-    from uplift_engine.project.dbt import Project
     from uplift_engine.report.words import estimate, span
 
-    project = Project(folder, target)
+    project = opened(folder, target, variables)
     plan = _plan(project, experiment)
     with open_warehouse(project) as warehouse:
         rule = freeze_policy(warehouse, plan, name, policy).settings["rule"]
@@ -56,18 +54,21 @@ def assign(
         bool, typer.Option("--only-picked", help="Enrol only units that the policy treats.")
     ] = False,
     size: Annotated[int | None, typer.Option(min=1, help="Enrol about this many units, and leave the rest.")] = None,
-    power: Annotated[float, typer.Option(min=0.5, max=0.999, help="The power to give the sample size for.")] = 0.8,
+    power: Annotated[
+        float | None, typer.Option(min=0.5, max=0.999, help="The power to size a test for; by default 0.8.")
+    ] = None,
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="When the round began, in UTC. By default, now.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the round, and record nothing.")] = False,
     target: Target = None,
+    variables: Variables = None,
 ) -> None:
     """Draw a pilot, a confirmation experiment or a round of a frozen policy, and record it in the history."""
     from uplift_engine.campaigns.assigning import Round, assign_round
-    from uplift_engine.project.dbt import Project
+    from uplift_engine.campaigns.planning import designs, read_past
 
-    project = Project(folder, target)
+    project = opened(folder, target, variables)
     plan = _plan(project, experiment)
     if not round_name.strip():
         raise UpliftError("The round has no name. Give one with --round.")
@@ -81,12 +82,42 @@ def assign(
     if only_picked and not (confirm or against):
         raise UpliftError("--only-picked belongs to a confirmation experiment. Add --confirm.")
     against = against or (("none" if only_picked else "best") if confirm else None)
-    drawn = assign_round(project, plan, Round(round_name, policy, against, only_picked, size, power, _utc(at), dry_run))
-    typer.echo(_describe(drawn, power))
+    if power and not (pilot or against):
+        raise UpliftError("--power belongs to a test. Add --pilot or --confirm.")
+    past = read_past(project, plan) if pilot and power else None
+    drawn = assign_round(
+        project, plan, Round(round_name, policy, against, only_picked, size, power or 0.8, _utc(at), dry_run)
+    )
+    typer.echo(_describe(drawn, power or 0.8))
+    if past and power:
+        controls = sum(
+            row["units"]
+            for row in drawn.counts
+            if (row["cohort"], row["action"]) == ("exploration", plan.assignments.control)
+        )
+        [sized] = designs(plan, past, [drawn.enrolled], [controls / drawn.enrolled], power)
+        typer.echo(f"With {power:.0%} power, it shows a change of {sized['effect_adjusted']:.3g} from {past.mean:.3g}.")
     typer.echo(
         "Nothing was recorded."
         if dry_run
         else f"The list in uplift_decisions is now round {round_name!r} of {plan.name}_history."
+    )
+
+
+def void(
+    round_name: Annotated[str, typer.Option("--round", help="The round that was never sent.")],
+    folder: ProjectFolder = Path(),
+    experiment: ExperimentName = None,
+    target: Target = None,
+    variables: Variables = None,
+) -> None:
+    """Withdraw a round that was never sent. It stays in the history, and teaches nothing."""
+    from uplift_engine.campaigns.voiding import void_round
+
+    project = opened(folder, target, variables)
+    void_round(project, plan := _plan(project, experiment), round_name)
+    typer.echo(
+        f"The round {round_name!r} is void, and its units are free. {plan.name} has no list until `uplift build`."
     )
 
 
@@ -95,32 +126,26 @@ def carry(
     experiment: ExperimentName = None,
     former: Annotated[str | None, typer.Option("--from", help="The experiment's former name, if renamed.")] = None,
     target: Target = None,
+    variables: Variables = None,
 ) -> None:
     """Copy an experiment's history, models and frozen policies to its new name or schema."""
-    from uplift_engine.project.dbt import Project
     from uplift_engine.project.install import require_package
     from uplift_engine.project.sync import valid_declarations, write_stubs
 
-    project = Project(folder, target)
+    project = opened(folder, target, variables)
     declarations = valid_declarations(project)
-    name = _named(declarations.plans, experiment).name
+    name = named_plan(declarations.plans, experiment).name
     require_package(project)
     write_stubs(project, declarations)
     project.call("uplift.carry", experiment=name, former=former)
     typer.echo(f"{name} has all that was stored, and the former tables are kept. Run `uplift build`.")
 
 
-def _named(plans: dict[str, Plan], experiment: str | None) -> Plan:
-    if experiment not in plans and (experiment or len(plans) != 1):
-        raise UpliftError(f"Name the experiment with --experiment. The project has: {', '.join(plans) or 'none'}.")
-    return plans[experiment or next(iter(plans))]
-
-
 def _plan(project: Project, experiment: str | None) -> Plan:
     from uplift_engine.project.sync import pending_changes, valid_declarations
 
     declarations = valid_declarations(project)
-    plan = _named(declarations.plans, experiment)
+    plan = named_plan(declarations.plans, experiment)
     if pending_changes(project, declarations):
         raise UpliftError("The declaration has changed since the project was built. Run `uplift build` first.")
     return plan

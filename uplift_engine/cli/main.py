@@ -11,7 +11,7 @@ from typing import Any
 import typer
 
 from uplift_engine import __version__
-from uplift_engine.cli import analysis, decisions, projects, publishing
+from uplift_engine.cli import analysis, decisions, planning, projects, publishing
 from uplift_engine.errors import UpliftError
 
 app = typer.Typer(
@@ -23,7 +23,8 @@ app = typer.Typer(
 )
 _COMMANDS: list[Callable[..., None]] = [
     *(projects.demo, analysis.analyze, projects.init, projects.sync, projects.build),
-    *(publishing.report, publishing.status, publishing.export, decisions.freeze, decisions.assign, decisions.carry),
+    *(publishing.report, publishing.status, publishing.export),
+    *(planning.plan, decisions.freeze, decisions.assign, decisions.void, decisions.carry),
 ]
 for command in _COMMANDS:
     app.command()(command)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from uplift_engine.cli.options import OutputFolder, ProjectFolder, Target
+from uplift_engine.cli.options import OutputFolder, ProjectFolder, Target, Variables, opened
 from uplift_engine.errors import UpliftError
 
 
@@ -39,13 +39,13 @@ def sync(
     folder: ProjectFolder = Path(),
     check: Annotated[bool, typer.Option("--check", help="Write nothing, and fail if anything is out of date.")] = False,
     target: Target = None,
+    variables: Variables = None,
 ) -> None:
     """Validate the declarations and write each experiment's model stubs."""
-    from uplift_engine.project.dbt import Project
     from uplift_engine.project.install import require_package
     from uplift_engine.project.sync import pending_changes, valid_declarations, write_stubs
 
-    project = Project(folder, target)
+    project = opened(folder, target, variables)
     declarations = valid_declarations(project)
     require_package(project)
     if check and (stale := pending_changes(project, declarations)):
@@ -59,10 +59,13 @@ def sync(
 def build(
     folder: ProjectFolder = Path(),
     target: Target = None,
+    variables: Variables = None,
     retrain: Annotated[bool, typer.Option("--retrain", help="Train anew even if nothing has changed.")] = False,
+    select: Annotated[
+        list[str] | None, typer.Option("--select", "-s", help="Passed on to dbt. By default, +tag:uplift.")
+    ] = None,
 ) -> None:
     """Sync, run dbt on the experiments and all that they read, and report."""
     from uplift_engine.cli.building import build_project
-    from uplift_engine.project.dbt import Project
 
-    build_project(Project(folder, target), retrain=retrain)
+    build_project(opened(folder, target, variables), retrain, select or ["+tag:uplift"])

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 import sqlglot
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from uplift_engine.declaration.base import Label, Section
+from uplift_engine.declaration.base import Column, Label, Section
 from uplift_engine.declaration.features import frame_name
 from uplift_engine.declaration.tables import TableSettings
 
@@ -52,6 +52,26 @@ class Cost(Section):
         return bool(self.on_conversion or self.revenue_share)
 
 
+Money = Annotated[float, Field(ge=0)]
+Count = Annotated[int, Field(ge=0)]
+
+
+class Limit(Section):
+    by: Column | None = Field(None, description="A feature or attribute, each of whose values has a limit of its own.")
+    arm: Label | None = Field(None, description="The only arm that the limit counts.")
+    budget: Money | dict[Label, Money] | None = Field(None, description="One for each value, or by value.")
+    max_count: Count | dict[Label, Count] | None = Field(None, description="One for each value, or by value.")
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if not (self.by or self.arm) or (self.budget, self.max_count) == (None, None):
+            raise ValueError("a limit has `by`, `arm` or both, and a `budget`, a `max_count` or both")
+        if not self.by and dict in (type(self.budget), type(self.max_count)):
+            raise ValueError("amounts by value need the feature or attribute in `by`")
+        self.by = self.by and frame_name(self.by)
+        return self
+
+
 class Economics(Section):
     value: Amount | None = Field(None, description="What one unit of the outcome is worth: an amount, or a column.")
     revenue: Amount | None = Field(None, description="The revenue in one unit of the outcome, for `revenue_share`.")
@@ -61,6 +81,7 @@ class Economics(Section):
     max_share: float | None = Field(None, ge=0, le=1, description="The largest share of units to treat.")
     max_count: int | None = Field(None, ge=0, description="The most units to treat in one round.")
     min_return: float | None = Field(None, gt=0, description="The least value added for each unit of money spent.")
+    limits: list[Limit] = Field([], max_length=20, description="Budgets and counts by group and by arm.")
     eligible: str | None = Field(None, description="A SQL condition on features and attributes: who may be treated.")
     significant_only: bool = Field(False, description="Treat only units whose effect is significant.")
 
@@ -74,9 +95,12 @@ class Economics(Section):
     def _comparable(self) -> Self:
         if self.value == 0:
             raise ValueError("a `value` of 0 makes every outcome worthless; leave it out to maximise the outcome")
-        if not self.cost and (self.budget is not None or self.min_return):
+        has_budget = any(each.budget is not None for each in (self, *self.limits))
+        if len({(each.by, each.arm) for each in self.limits}) < len(self.limits):
+            raise ValueError("limits: two have the same `by` and `arm`; merge them")
+        if not self.cost and (has_budget or self.min_return):
             raise ValueError("a `budget` or `min_return` needs a `cost`; to limit the number treated, use `max_count`")
-        if self.cost and self.value is None and (self.budget is None or self.min_return):
+        if self.cost and self.value is None and (not has_budget or self.min_return):
             raise ValueError("to weigh the `cost`, give the `value` of one unit of the outcome (1 if it is money)")
         if self.lower_is_better and any(cost.follows_outcome for cost in self.cost.values()):
             raise ValueError("nobody converts on an outcome where lower is better; measure its opposite, as retention")
@@ -123,6 +147,7 @@ class DecisionSettings(TableSettings):
         uses = {"economics": [amount for amount in amounts if isinstance(amount, str)]}
         conditions = {f"policy.rules.{name}": rule for name, rule in self.policy.rules.items()}
         conditions |= {"economics.eligible": economics.eligible} if economics.eligible else {}
+        uses["economics.limits"] = [limit.by for limit in economics.limits if limit.by]
         uses |= {key: _columns_in(key, sql) for key, sql in conditions.items()}
         for key, columns in uses.items():
             if unknown := [name for name in columns if name.lower() not in map(str.lower, [*known, "unit_id"])]:
@@ -131,6 +156,17 @@ class DecisionSettings(TableSettings):
                     f"or choose from {known}"
                 )
         return self
+
+    @property
+    def has_further_limits(self) -> bool:
+        return bool(self.economics.limits) or any(other.is_guardrail for other in self.other_outcomes.values())
+
+    @property
+    def needs_prices(self) -> bool:
+        """Whether its limits pull different ways, so that no one order of the options meets them best."""
+        economics = self.economics
+        by_count = (economics.max_count, economics.max_share) != (None, None)
+        return self.has_further_limits or (by_count and (economics.budget, economics.min_return) != (None, None))
 
     def _revenue(self) -> float | str:
         measure = self.outcome.aggregate

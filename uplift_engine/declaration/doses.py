@@ -49,7 +49,6 @@ class DoseSettings(DecisionSettings, EvaluationSettings, LearningSettings, Obser
             "reasons": self.reasons,
             "repeated_splits": self.repeated_splits,
             "economics.significant_only": self.economics.significant_only,
-            "policy.frozen": self.policy.frozen,
             "policy.follow: tree": self.policy.follow == "tree",
         }
         if keys := [key for key, value in used.items() if value]:

@@ -51,7 +51,7 @@ def validate(declared: Any, loads_learners: bool = True) -> tuple[Experiment | N
 
 
 def _path(error: Mapping[str, Any]) -> list[Any]:
-    return [step for step in error["loc"] if step not in ("<value>", "<mapping>", "[key]")]
+    return [step for step in error["loc"] if step not in ("<value>", "<mapping>", "<jinja>", "[key]")]
 
 
 def describe(error: Mapping[str, Any]) -> str:

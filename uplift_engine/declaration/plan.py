@@ -34,6 +34,8 @@ class Plan(Experiment):
     name: str
     declared: Any  # as it stands in dbt_project.yml
     warehouse: str = "duckdb"
+    contact_cap: int | None = None
+    rivals: tuple[str, ...] = ()  # the experiments that it shares the cap with
 
     @classmethod
     def of(cls, name: str, declared: Any, experiment: Experiment) -> Plan:
@@ -46,14 +48,8 @@ class Plan(Experiment):
         if stored["engine_version"] != __version__:
             return None
         experiment, _ = validate(declared := yaml.safe_load(stored["declared"]), loads_learners=False)
-        return (
-            cls.of(stored["name"], declared, experiment).on(stored["warehouse"], stored["scoring"])
-            if experiment
-            else None
-        )
-
-    def on(self, warehouse: str, scoring: str) -> Plan:
-        return self.model_copy(update={"warehouse": warehouse, "scoring": scoring})
+        settled = {key: stored[key] for key in ("warehouse", "scoring", "contact_cap")}
+        return cls.of(stored["name"], declared, experiment).model_copy(update=settled) if experiment else None
 
     @property
     def declaration_hash(self) -> str:
@@ -95,6 +91,7 @@ class Plan(Experiment):
                 name: other.model_dump(mode="json") for name, other in self.other_outcomes.items() if other.ratio
             },
             "folds": FOLDS,
+            "salt": 1_009 + int(digest(self.name)[:3], 16),
             "least_at_horizon": LEAST_AT_HORIZON,
             "most_censored_for_each": MOST_CENSORED_FOR_EACH,
             "policy_format": POLICY_FORMAT,
@@ -113,7 +110,7 @@ class Plan(Experiment):
         }
         if isinstance(self.observed_until, datetime):
             plan["observed_until"] = str(self.in_utc(self.observed_until))
-        if self.audience and self.audience.as_of:
+        if self.audience and isinstance(self.audience.as_of, datetime):
             plan["audience"]["as_of"] = str(self.in_utc(self.audience.as_of))
         return plan
 

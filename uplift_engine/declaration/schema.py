@@ -23,6 +23,7 @@ def project_schema() -> dict[str, Any]:
     block = {
         "properties": {
             "experiments": {"additionalProperties": {"anyOf": [experiment, retired]}},
+            "contact_cap": {"type": "integer", "minimum": 1},
             "export": Export.model_json_schema(),
         },
         "additionalProperties": False,

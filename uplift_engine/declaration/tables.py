@@ -29,11 +29,17 @@ StatisticalCheck = Literal[
     "audience_coverage",
 ]
 _by_form = Discriminator(lambda value: "<mapping>" if isinstance(value, dict | Section) else "<value>")
+_by_time = Discriminator(
+    lambda value: "<mapping>" if isinstance(value, dict | Section) else "<jinja>" if "{{" in str(value) else "<value>"
+)
+Time = Annotated[datetime, Tag("<value>")] | Annotated[str, Tag("<jinja>")]  # Jinja is rendered by each run
 
 
 class Audience(Table):
     unit: Column = Field(description="The column with the unit's id.")
-    as_of: datetime | None = Field(None, description="The time of the audience's features. By default, now.")
+    as_of: Annotated[Time, _by_time] | None = Field(
+        None, description="The time of the audience's features. By default, now."
+    )
 
 
 class TableSettings(Section):
@@ -42,9 +48,9 @@ class TableSettings(Section):
     other_outcomes: dict[Column, OtherOutcome] = Field(
         {}, max_length=MAX_OTHER_OUTCOMES, description="Further outcomes, by name."
     )
-    observed_until: (
-        Annotated[Annotated[datetime, Tag("<value>")] | Annotated[Watermark, Tag("<mapping>")], _by_form] | None
-    ) = Field(None, description="Outcome events are complete before this time.")
+    observed_until: Annotated[Time | Annotated[Watermark, Tag("<mapping>")], _by_time] | None = Field(
+        None, description="Outcome events are complete before this time."
+    )
     time_zone: ZoneInfo = Field(ZoneInfo("UTC"), description="The zone of dates, and of times that have none.")
     features: list[Features] = Field([], description="What models learn from.")
     attributes: list[Features] = Field([], description="Guarded like features, for segments, costs and rules only.")
@@ -80,7 +86,8 @@ class TableSettings(Section):
             raise ValueError("`split.holdout_from_round` needs `assignments.round`")
         if self.split.by and self.assignments.cluster:
             raise ValueError("a clustered experiment is split by its clusters: drop `split.by`")
-        if self.audience and self.audience.as_of and self.in_utc(self.audience.as_of) > self.in_utc(datetime.now(UTC)):
+        as_of = self.audience and self.audience.as_of
+        if isinstance(as_of, datetime) and self.in_utc(as_of) > self.in_utc(datetime.now(UTC)):
             raise ValueError("`audience.as_of` is in the future, where no events are known; leave it out for now")
         return self
 

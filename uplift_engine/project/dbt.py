@@ -14,6 +14,7 @@ import yaml
 
 from uplift_engine.errors import UpliftError
 
+_READ_SETTINGS = ("name", "profile", "model-paths", "macro-paths", "target-path", "packages-install-path")
 _NO_MEMORY = "DuckDB ran out of memory. Raise `memory_limit` in the profile, or pass `uplift analyze --memory 8GB`."
 
 
@@ -37,7 +38,21 @@ class Project:
             raise UpliftError(f"{self.folder} has no dbt_project.yml. Name a dbt project, or run `uplift init` there.")
         settings = read_yaml(path)
         _require_single_keys(yaml.compose(path.read_bytes(), yaml.CSafeLoader), path, within=("vars", "uplift"))
-        return settings
+        return settings | {key: self.rendered(settings[key]) for key in _READ_SETTINGS if key in settings}
+
+    def rendered(self, value: Any) -> Any:
+        """A value of dbt_project.yml or of the profile, with its Jinja as dbt renders it."""
+        if not is_template(value):
+            return value
+        from dbt.config.renderer import ProfileRenderer
+        from dbt_common.context import set_invocation_context
+        from dbt_common.exceptions import DbtBaseException
+
+        set_invocation_context(os.environ)
+        try:
+            return ProfileRenderer(self.variables).render_data({"value": value})["value"]
+        except DbtBaseException as error:
+            raise UpliftError(f"{value!r}, in the dbt project or its profile, cannot be read: {error}") from None
 
     @property
     def declared(self) -> Any:
@@ -107,6 +122,10 @@ class Project:
             raise UpliftError(event.data.exc)  # dbt keeps the cause of a failed operation only in this event
 
 
+def is_template(value: Any) -> bool:
+    return "{{" in str(value) or "{%" in str(value)
+
+
 def dbt_setting(name: str) -> str | None:
     return os.environ.get(f"DBT_ENGINE_{name}") or os.environ.get(f"DBT_{name}")
 
@@ -141,8 +160,8 @@ def _require_single_keys(node: yaml.Node | None, path: Path, within: tuple[str, 
 
 def explain(message: str) -> str:
     """Rewords one of dbt's or DuckDB's messages for the user. Nothing but the wording depends on it."""
-    if "Could not set lock" in message:
-        holder = re.search(r"Conflicting lock is held in (.*?\(PID \d+\))", message)
+    if re.search("Could not set lock|being used by another process", message):  # the second is Windows's
+        holder = re.search(r"(?:Conflicting lock is held in|File is already open in)\s+(.*?\(PID \d+\))", message)
         by = holder[1] if holder else "another process"
         return f"The warehouse file is held open by {by}. Close it or let it finish, then run this again."
     if re.search("No space left on device|Disk quota exceeded|not enough space on the disk", message):

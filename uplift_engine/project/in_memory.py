@@ -84,7 +84,10 @@ class InMemory(Mapping[str, str]):
             session.execute(f"create view {relation} as {macros.render(_VIEWS[relation.identifier])}")
         elif step.function:
             reader = self.warehouse()
-            inputs = {name: Rows(reader, f"select * from {self[f'{self.plan.name}_{name}']}") for name in step.reads}
+            inputs = {
+                name: Rows(reader, f"select * from {self[model]}")
+                for name, model in step.inputs(self.plan.name).items()
+            }
             DuckDB(session).write(str(relation), resolve_name(step.function).result(inputs, None), replace=True)
         else:
             [plan] = macros.plans()

@@ -8,7 +8,7 @@ from typing import Any
 from uplift_engine.engines.duckdb.connection import PlainFile
 from uplift_engine.engines.engine import Engine, engines
 from uplift_engine.errors import UpliftError
-from uplift_engine.project.dbt import Project, dbt_setting, read_yaml
+from uplift_engine.project.dbt import Project, dbt_setting, is_template, read_yaml
 
 _PLAIN_KEYS = {"type", "path", "schema", "threads", "settings"}
 
@@ -16,7 +16,7 @@ _PLAIN_KEYS = {"type", "path", "schema", "threads", "settings"}
 def warehouse_of(project: Project) -> str:
     """The type of the target's adapter. It reads the profile without dbt, which is slow to load; with none, DuckDB."""
     target, output = target_of(project), _output(project)
-    kind = _rendered(output.get("type", "duckdb"))
+    kind = project.rendered(output.get("type", "duckdb"))
     if not (engine := engines().get(kind)):
         titles = ", ".join(each.title for each in engines().values())
         raise UpliftError(
@@ -25,7 +25,7 @@ def warehouse_of(project: Project) -> str:
         )
     if not engine.runs_python and not find_spec(f"dbt.adapters.{kind}"):
         raise UpliftError(f"The target {target!r} is on {engine.title}. Install 'uplift-engine[{kind}]'.")
-    if output and (problem := engine.target_problem(output | {"method": _rendered(output.get("method"))})):
+    if output and (problem := engine.target_problem(output | {"method": project.rendered(output.get("method"))})):
         raise UpliftError(f"The target {target!r} on {engine.title} {problem}.")
     return kind
 
@@ -37,13 +37,13 @@ def engine_of(project: Project) -> Engine:
 def target_of(project: Project) -> str:
     profiles, name = _profiles(project)
     by_default = (profiles.get(name) or {}).get("target", "default")
-    return project.target or dbt_setting("TARGET") or _rendered(by_default)
+    return project.target or dbt_setting("TARGET") or project.rendered(by_default)
 
 
 def credentials_of(project: Project) -> Any:
     output = _output(project)
     file = project.folder / str(output.get("path"))
-    if set(output) <= _PLAIN_KEYS and not _is_template(output) and file.is_file():
+    if set(output) <= _PLAIN_KEYS and not is_template(output) and file.is_file():
         return PlainFile(str(file), file.stem, output.get("schema", "main"), output.get("settings") or {})
 
     from dbt.config.profile import Profile
@@ -55,34 +55,16 @@ def credentials_of(project: Project) -> Any:
     if not hasattr(get_flags(), "LOG_CACHE_EVENTS"):  # no dbt command has run in this process
         set_from_args(Namespace(), {})
     profiles, name = _profiles(project)
-    return Profile.from_raw_profiles(profiles, name, ProfileRenderer({}), target_of(project)).credentials
+    return Profile.from_raw_profiles(profiles, name, ProfileRenderer(project.variables), target_of(project)).credentials
 
 
 def _profiles(project: Project) -> tuple[dict[str, Any], str]:
     """All profiles, and the name of the project's."""
     path = project.profiles_folder / "profiles.yml"
     profiles = read_yaml(path) if path.exists() else {}
-    return profiles, dbt_setting("PROFILE") or _rendered(project.settings.get("profile"))
+    return profiles, dbt_setting("PROFILE") or project.rendered(project.settings.get("profile"))
 
 
 def _output(project: Project) -> dict[str, Any]:
     profiles, name = _profiles(project)
     return ((profiles.get(name) or {}).get("outputs") or {}).get(target_of(project)) or {}
-
-
-def _is_template(value: Any) -> bool:
-    return "{{" in str(value) or "{%" in str(value)
-
-
-def _rendered(value: Any) -> Any:
-    if not _is_template(value):
-        return value
-    from dbt.config.renderer import ProfileRenderer
-    from dbt_common.context import set_invocation_context
-    from dbt_common.exceptions import DbtBaseException
-
-    set_invocation_context(os.environ)
-    try:
-        return ProfileRenderer({}).render_value(value)
-    except DbtBaseException as error:
-        raise UpliftError(f"The dbt profile cannot be read: {error}") from None

@@ -1,10 +1,9 @@
 """Builds on a warehouse where dbt runs no Python: dbt goes as far as it can, then Python does, and so on in turn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from graphlib import TopologicalSorter
 from pkgutil import resolve_name
-from typing import Any
 
 from uplift_engine.engines.base import Warehouse
 from uplift_engine.errors import UpliftError
@@ -14,11 +13,13 @@ from uplift_engine.project.withdrawal import withdraw_lists
 from uplift_engine.steps.step import Step
 
 
-def build_in_stages(project: Project, steps: dict[str, list[Step]]) -> None:
+def build_in_stages(project: Project, steps: dict[str, list[Step]], select: Sequence[str]) -> None:
     """As in one dbt run, a failure holds back only what depends on it."""
     nodes = project.parse().nodes
     dbt = replace(project, built=set())
-    parents = _parents(nodes)
+    listed = set(project.invoke("ls", "--resource-type", "model", "--output", "name", "--select", *select))
+    chosen = {key for key, node in nodes.items() if node.resource_type == "model" and node.name in listed}
+    parents = {key: chosen.intersection(nodes[key].depends_on.nodes) for key in chosen}
     by_name = {
         f"{name}_{step.name}": (name, step)
         for name in steps
@@ -67,16 +68,4 @@ def build_in_stages(project: Project, steps: dict[str, list[Step]]) -> None:
 
 def run_outside(warehouse: Warehouse, experiment: str, step: Step) -> None:
     assert step.function
-    reads = {name: f"{experiment}_{name}" for name in step.reads}
-    resolve_name(step.function).build(warehouse, f"{experiment}_{step.name}", reads)
-
-
-def _parents(nodes: dict[str, Any]) -> dict[str, set[str]]:
-    """The models of `+tag:uplift`, each with those that it reads."""
-    models = {key for key, node in nodes.items() if node.resource_type == "model"}
-    parents, unseen = {}, {key for key in models if "uplift" in nodes[key].tags}
-    while unseen:
-        key = unseen.pop()
-        parents[key] = models.intersection(nodes[key].depends_on.nodes)
-        unseen |= parents[key] - set(parents)
-    return parents
+    resolve_name(step.function).build(warehouse, f"{experiment}_{step.name}", step.inputs(experiment))

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from uplift_engine.declaration.experiment import Experiment, validate
+from uplift_engine.declaration.experiment import validate
 from uplift_engine.declaration.export import export_problems
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.errors import UpliftError
@@ -40,7 +40,7 @@ class Declarations:
         return UpliftError(f"Mend the declaration under `vars: uplift:` in dbt_project.yml:{listed}")
 
 
-def steps_of(experiment: Experiment) -> list[Step]:
+def steps_of(experiment: Plan) -> list[Step]:
     topics = (doses,) if experiment.assignments.dose else (adjustment, learning, evaluation, decisions)
     return [step for topic in (tables, *topics) for step in topic.steps(experiment)]
 
@@ -48,10 +48,14 @@ def steps_of(experiment: Experiment) -> list[Step]:
 def read_declarations(block: Any, loads_learners: bool = True) -> Declarations:
     """Validates the block `vars: uplift:`."""
     experiments = (block.get("experiments") or {}) if isinstance(block, dict) else None
-    if not isinstance(experiments, dict) or set(block) - {"experiments", "export"}:
-        problem = "it takes `experiments`, which maps each experiment's name to its declaration, and `export`"
+    if not isinstance(experiments, dict) or set(block) - {"experiments", "export", "contact_cap"}:
+        problem = (
+            "it takes `experiments`, which maps each experiment's name to its declaration, `export` and `contact_cap`"
+        )
         return Declarations(problems=[problem], is_buildable=False)
     found = Declarations(problems=export_problems(block.get("export")))
+    if (cap := block.get("contact_cap")) is not None and (type(cap) is not int or cap < 1):
+        found.problems.append(f"contact_cap: give a whole number of experiments from 1 up, not {cap!r}")
     found.is_buildable = not found.problems
     for name, declared in experiments.items():
         if isinstance(declared, dict) and declared.get("enabled") is False:
@@ -64,8 +68,11 @@ def read_declarations(block: Any, loads_learners: bool = True) -> Declarations:
         if experiment is None:
             found.is_buildable = False
             continue
-        found.steps[name] = steps_of(experiment)
         found.plans[name] = Plan.of(name, declared, experiment)
+    for name, plan in found.plans.items():
+        plan.contact_cap = cap
+        plan.rivals = tuple(sorted(set(found.plans) - {name})) if type(cap) is int and cap < len(found.plans) else ()
+        found.steps[name] = steps_of(plan)
     return found
 
 

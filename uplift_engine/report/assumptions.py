@@ -36,7 +36,16 @@ def limits(findings: Findings, outcome: Outcome) -> str:
         (economics.max_count, lambda most: f"the limit of {most:,} units"),
         (economics.min_return, lambda least: f"the least return of {number(least)} times the cost"),
     ]
-    return " together with ".join(words(limit) for limit, words in phrases if limit is not None)
+    told = [words(limit) for limit, words in phrases if limit is not None]
+    for limit in economics.limits:
+        scope = [f"on {named(limit.arm)}"] if limit.arm else []
+        told.append(" ".join(["the limit", *scope, *([f"by {named(limit.by)}"] if limit.by else [])]))
+    told += [
+        f"the guardrail on {named(each.label or name)}"
+        for name, each in findings.plan.other_outcomes.items()
+        if each.is_guardrail
+    ]
+    return " together with ".join(told)
 
 
 def _charges(cost: Cost, outcome: Outcome) -> Iterator[str]:

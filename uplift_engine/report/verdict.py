@@ -1,5 +1,6 @@
 """The report's first screen, and what the commands print: `uplift_verdict`, with the answers behind it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -34,6 +35,8 @@ _NEXT = "What next?"
 _LARGE_LOSS = 0.1  # of the logged units
 _WITHHELD = {
     "over_limit": "do not fit the limits",
+    "contact_cap": "go to another experiment",
+    "window_open": "are still in an earlier round",
     "ineligible": "are not eligible",
     "holdout": "are in the permanent holdout",
     "no_score": "have no score",
@@ -135,8 +138,10 @@ def _whom(findings: Findings, outcome: Outcome) -> Answer:
     if traits := _traits(findings, outcome, main):
         source = f" from {arm_words(main, findings)}" if len(findings.arms) > 1 else ""
         sentences.append(f"Those who gain most{source} have {listed(traits)}.")
-    rows = (row for row in findings.decisions if row["detail"] in _WITHHELD)
-    if withheld := [f"{row['units']:,} {_WITHHELD[row['detail']]}" for row in rows]:
+    kept_out: Counter[str] = Counter()
+    for row in findings.decisions:
+        kept_out[row["detail"].partition(":")[0]] += row["units"]
+    if withheld := [f"{units:,} {_WITHHELD[reason]}" for reason, units in kept_out.items() if reason in _WITHHELD]:
         sentences.append(f"{listed(withheld)}.")
     group = "in the audience" if findings.plan.audience else "in this test"
     short = f"{picked:,} of the {total:,} units {group}." if picked < total else f"All {total:,} units {group}."

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from uplift_engine.declaration.experiment import Experiment
+from uplift_engine.declaration.plan import Plan
 from uplift_engine.steps import decisions, evaluation
 from uplift_engine.steps.step import Step, named
 
 
-def steps(experiment: Experiment) -> Iterator[Step]:
+def steps(experiment: Plan) -> Iterator[Step]:
     if experiment.observational:
         yield Step(
             "dose_residuals",
@@ -29,6 +29,13 @@ def steps(experiment: Experiment) -> Iterator[Step]:
         function="uplift_engine.steps.dose_scoring:score_grid",
         reads=("spec", "frame", "model", *named(audience=experiment.audience)),
     )
+    if experiment.policy.frozen:
+        yield Step(
+            "audience_scores",
+            "One row per dose and unit to decide for, from the frozen policy's model.",
+            function="uplift_engine.steps.scoring:score_audience",
+            reads=("spec", "frame", *named(audience=experiment.audience)),
+        )
     yield Step("dose_slopes", "One row per model, unit and round: the slope of its response, and its residual.")
     yield from evaluation.steps(experiment)
     yield from decisions.steps(experiment)

@@ -26,6 +26,7 @@ def steps(experiment: Experiment) -> Iterator[Step]:
             received=experiment.assignments.received,
             outcome_arms=experiment.further,
             outcome_pieces=is_learned,
+            guardrail_misses=any(other.is_guardrail for other in experiment.other_outcomes.values()),
             score_pieces=True,
             tree_sample=experiment.trains and experiment.policy.tree_depth and not is_dose,
             dose_response=is_dose,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -69,7 +70,10 @@ def frozen_models(stored_model: bytes | None) -> list[tuple[dict[str, Any], Upli
     if not stored_model:
         return []
     model = storage.restore(stored_model)
-    return [({"split": "frozen", "model": name}, each) for name, each in {None: model, **model.further}.items()]
+    return [
+        ({"split": "frozen", "model": name}, each)
+        for name, each in {None: model, **getattr(model, "further", {})}.items()
+    ]
 
 
 def scored(units: Rows, models: Sequence[tuple[dict[str, Any], UpliftModel]]) -> pa.Table | Batches:
@@ -96,7 +100,26 @@ def named_scorers(run: Spec, model: Rows, frame: Rows) -> Named:
 
 def predictions(model: UpliftModel, rows: pa.Table) -> Iterator[dict[str, Any]]:
     """Each treated arm's rows. They share one pass, since they share most of their work."""
+    if not hasattr(model, "arms"):
+        yield from _dose_predictions(model, rows)
+        return
     scores = model.score(rows)
     for index, arm in enumerate(model.arms):  # `from_pandas` makes NaN a NULL
         numbers = {name: pa.array(values[:, index], from_pandas=True) for name, values in scores.items()}
         yield {name: rows[name] for name in KEYS} | {"arm": arm} | numbers
+
+
+def _dose_predictions(model: Any, rows: pa.Table) -> Iterator[dict[str, Any]]:
+    """Each dose above the lowest is an arm. One that such units never got has no score."""
+    from uplift_engine.learners.doses.scoring import NO_FOLD, grid_rows
+
+    unknown = np.full(len(rows), np.nan)
+    grid = grid_rows(model, model.encode(rows), unknown, unknown, np.full(len(rows), NO_FOLD), None)
+    for level, arm in enumerate(model.labels[1:], 1):
+        own = grid["level"] == level
+        effect = pa.array(grid["effect"][own], mask=~grid["is_supported"][own])
+        yield {name: rows[name] for name in KEYS} | {
+            "arm": arm,
+            "uplift": effect,
+            "outcome_treated": grid["expected_outcome"][own],
+        }

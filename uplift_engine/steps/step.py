@@ -17,6 +17,7 @@ class Step:
     config: Mapping[str, Any] = field(default_factory=dict)
     function: str | None = None
     reads: tuple[str, ...] = ()
+    reads_models: tuple[str, ...] = ()  # by their whole names, as those of other experiments
     columns: Mapping[str, str] = field(default_factory=dict)
     grain: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()  # the small tables that share its relation
@@ -27,6 +28,10 @@ class Step:
     @property
     def is_view(self) -> bool:
         return self.config == VIEW
+
+    def inputs(self, experiment: str) -> dict[str, str]:
+        """The model behind each of the function's arguments."""
+        return {step: f"{experiment}_{step}" for step in self.reads} | {name: name for name in self.reads_models}
 
     def file_name(self, experiment: str) -> str:
         return f"{experiment}_{self.name}.{'py' if self.function else 'sql'}"
@@ -42,7 +47,7 @@ class Step:
                 f"{{{{ uplift.{self.name}(plan) }}}}{{% endcall %}}\n"
             )
         module, function = self.function.split(":")
-        inputs = "".join(f", {step}=dbt.ref('{experiment}_{step}')" for step in self.reads)
+        inputs = "".join(f", {name}=dbt.ref('{model}')" for name, model in self.inputs(experiment).items())
         return (
             f"def model(dbt, session):\n    dbt.config({config})\n"
             f"    from {module} import {function}\n    return {function}(session, dbt{inputs})\n"

@@ -26,7 +26,6 @@ SORTED_WHOLE = 20_000  # units; also the smallest sample
 BRACKET_SIGMAS = 5.0
 NO_PRICE = 1e200  # so high that nobody is treated
 ROUNDING = 1 + 1e-11  # 20,000 times 0.05 fits a budget of 1,000, in whichever order it is summed
-BLENDS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 1.0)
 
 
 @query(options=OPTIONS)
@@ -50,42 +49,11 @@ def allocate(options: ir.Table, limits: ir.Table) -> ir.Table:
     unsettled = ends.filter(ends.holds, ends.is_low, ~ends.is_high).select("experiment", "unit")
     everyone = options.semi_join(verdict.filter(~verdict.holds), "experiment").select(*OPTIONS)
     open_options = ibis.union(contenders.semi_join(unsettled, ["experiment", "unit"]).select(*OPTIONS), everyone)
-    steps = _steps(_weighed(open_options, limits), ["experiment"])
+    steps = _steps(_weighed(open_options, limits))
     left = verdict.select("experiment", "budget", "max_count", "min_gain_per_cost", "spent", "treated", "gained")
     steps = steps.join(left, "experiment")
-    taken = _taken(steps, ["experiment"], steps.spent, steps.treated, steps.gained)
+    taken = _taken(steps, steps.spent, steps.treated, steps.gained)
     return ibis.union(settled, _best_of_unit(taken.select(*CHOICE, merit="position")))
-
-
-@query(options=OPTIONS, limits=LIMITS)
-def blended_limits(options: ir.Table, limits: ir.Table) -> ir.Table:
-    """For a limit on the count beside one on money: the weights of the two that gain most on a sample."""
-    sample = _sample(options, limits)
-    blends = sample.group_by("experiment").aggregate(mean_cost=sample.cost.mean())
-    blends = blends.select("experiment", "mean_cost", blend=ibis.literal(list(BLENDS)).unnest().cast("float64"))
-    tried = limits.join(blends, "experiment")
-    tried = tried.select(
-        "experiment",
-        "blend",
-        "min_gain_per_cost",
-        budget=tried.budget * _sampled_share(tried),
-        max_count=tried.max_count * _sampled_share(tried),
-        cost_weight=((1 - tried.blend) / tried.mean_cost.nullif(0)).fill_null(0.0),
-        count_weight=tried.blend,
-    )
-    keys = ["experiment", "blend"]
-    steps = _steps(_weighed(sample, tried, "blend"), keys).join(tried, keys)
-    taken = _taken(steps, keys, 0.0, 0.0, 0.0)
-    gains = taken.group_by(*keys, "cost_weight", "count_weight").aggregate(gain=taken.more_gain.sum())
-    merit = gains.gain * (1 - gains.blend * 1e-9)
-    best = gains.group_by("experiment").aggregate(
-        best_cost=gains.cost_weight.argmax(merit), best_count=gains.count_weight.argmax(merit)
-    )
-    both = limits.left_join(best, "experiment")
-    return both.mutate(
-        cost_weight=both.best_cost.fill_null(both.cost_weight),
-        count_weight=both.best_count.fill_null(both.count_weight),
-    ).select(*LIMITS)
 
 
 def _best_of_unit(rows: ir.Table) -> ir.Table:
@@ -102,18 +70,18 @@ def _sample(options: ir.Table, limits: ir.Table) -> ir.Table:
     return rows.filter(rows.draw < rows.share).select(*CHOICE, draw=rows.draw / rows.share)
 
 
-def _weighed(options: ir.Table, limits: ir.Table, *keys: str) -> ir.Table:
-    rows = options.join(limits.select("experiment", *keys, "cost_weight", "count_weight"), "experiment")
-    return rows.filter(rows.gain > 0).select(*CHOICE, *keys, merit=untied_gain(rows, rows.draw), weight=weight(rows))
+def _weighed(options: ir.Table, limits: ir.Table) -> ir.Table:
+    rows = options.join(limits.select("experiment", "cost_weight", "count_weight"), "experiment")
+    return rows.filter(rows.gain > 0).select(*CHOICE, merit=untied_gain(rows, rows.draw), weight=weight(rows))
 
 
-def _steps(weighed: ir.Table, keys: list[str]) -> ir.Table:
-    corners = hull(weighed, keys)
-    return upgrades(corners.filter(corners.priority > 0), keys, ["gain", "cost"])
+def _steps(weighed: ir.Table) -> ir.Table:
+    corners = hull(weighed, ["experiment"])
+    return upgrades(corners.filter(corners.priority > 0), ["experiment"], ["gain", "cost"])
 
 
-def _so_far(keys: list[str]) -> ibis.expr.builders.WindowBuilder:
-    return ibis.window(group_by=keys, order_by=[ibis.desc("priority"), "unit", "weight"], rows=(None, 0))
+def _so_far() -> ibis.expr.builders.WindowBuilder:
+    return ibis.window(group_by="experiment", order_by=[ibis.desc("priority"), "unit", "weight"], rows=(None, 0))
 
 
 def _fits(limits: ir.Table, cost: ir.Value, count: ir.Value, gain: ir.Value) -> ir.Value:
@@ -124,9 +92,9 @@ def _fits(limits: ir.Table, cost: ir.Value, count: ir.Value, gain: ir.Value) -> 
     )
 
 
-def _taken(steps: ir.Table, keys: list[str], cost: ir.Value, count: ir.Value, gain: ir.Value) -> ir.Table:
+def _taken(steps: ir.Table, cost: ir.Value, count: ir.Value, gain: ir.Value) -> ir.Table:
     """The longest run of steps that fits, on top of the given totals."""
-    so_far = _so_far(keys)
+    so_far = _so_far()
     steps = steps.mutate(
         position=steps.priority.count().over(so_far),
         total_cost=steps.more_cost.sum().over(so_far) + cost,
@@ -134,15 +102,15 @@ def _taken(steps: ir.Table, keys: list[str], cost: ir.Value, count: ir.Value, ga
         total_gain=steps.more_gain.sum().over(so_far) + gain,
     )
     fitting = ibis.ifelse(_fits(steps, steps.total_cost, steps.total_count, steps.total_gain), steps.position, 0)
-    steps = steps.mutate(last=fitting.max().over(group_by=keys))
+    steps = steps.mutate(last=fitting.max().over(group_by="experiment"))
     return steps.filter(steps.position <= steps["last"])
 
 
 def _bracket(options: ir.Table, limits: ir.Table) -> ir.Table:
     """The limits, with a `high` price at which they very probably hold and a `low` one at which they do not."""
     large = limits.filter(limits.units > SORTED_WHOLE)
-    steps = _steps(_weighed(_sample(options, large), large), ["experiment"]).join(large, "experiment")
-    so_far, share = _so_far(["experiment"]), _sampled_share(steps)
+    steps = _steps(_weighed(_sample(options, large), large)).join(large, "experiment")
+    so_far, share = _so_far(), _sampled_share(steps)
     totals = {}
     for name in ("cost", "units", "gain"):
         more = steps[f"more_{name}"]

@@ -34,16 +34,26 @@ def limits_after_exploration(options: ir.Table, limits: ir.Table, arms: ir.Table
     t = options.filter(options.is_eligible).join(arms.mutate(share=arms.share / arms.share.sum().over()), "arm")
     explored = t.aggregate(cost=(t.cost * t.share).sum(), treated=t.share.sum(), dearest=t.cost.max())
     t = limits.cross_join(explored).cross_join(design)
+    return t.mutate(
+        budget=_left(t, t.budget, t.cost, t.dearest), max_count=_left(t, t.max_count, t.treated, 1.0)
+    ).select(*LIMITS)
 
-    def left(limit: ir.Value, explored: ir.Value, largest: ir.Value | float) -> ir.Value:
-        variance = largest * (t.exploration * explored + (t.exploration + ibis.ifelse(t.compares, 0.5, 0.0)) * limit)
-        rest = limit - t.exploration * explored - DRAW_SIGMAS * variance.sqrt()
-        allowed = rest / ((1 - t.exploration) * ibis.ifelse(t.compares_with_none, 0.5, 1.0)).nullif(0)
-        return ibis.cases((allowed < 0, 0.0), (allowed < limit, allowed), else_=limit)
 
-    return t.mutate(budget=left(t.budget, t.cost, t.dearest), max_count=left(t.max_count, t.treated, 1.0)).select(
-        *LIMITS
-    )
+@query(uses={"arm": "string", "level": "string", "amount": "float64", "bound": "float64"}, arms=ARMS, design=DESIGN)
+def bounds_after_exploration(uses: ir.Table, arms: ir.Table, design: ir.Table) -> ir.Table:
+    """The same for each level of a further limit."""
+    t = uses.join(arms.mutate(share=arms.share / arms.share.sum().over()), "arm")
+    t = t.group_by("level").aggregate(bound=t.bound.max(), explored=(t.amount * t.share).sum(), largest=t.amount.max())
+    t = t.cross_join(design)
+    return t.select("level", bound=_left(t, t.bound, t.explored, t.largest))
+
+
+def _left(design: ir.Table, limit: ir.Value, explored: ir.Value, largest: ir.Value | float) -> ir.Value:
+    share = design.exploration
+    variance = largest * (share * explored + (share + ibis.ifelse(design.compares, 0.5, 0.0)) * limit)
+    rest = limit - share * explored - DRAW_SIGMAS * variance.abs().sqrt()
+    allowed = rest / ((1 - share) * ibis.ifelse(design.compares_with_none, 0.5, 1.0)).nullif(0)
+    return ibis.cases((allowed < 0, 0.0), (allowed < limit, allowed), else_=limit)
 
 
 @query(units=UNITS, arms=ARMS, design=DESIGN)

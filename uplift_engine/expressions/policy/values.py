@@ -25,6 +25,7 @@ from uplift_engine.expressions.query import query
 POLICIES = {"experiment": "int64", "source": "int64", "policy": "string", "kind": "string"}
 PICKS = {**CELLS, "source": "int64", "stands_for": "float64"}  # more than one unit, in a sample
 ARMS = {"experiment": "int64", "option": "int64", "arm": "string"}
+ROOMS = {"experiment": "int64", "source": "int64", "most": "float64"}  # the share that further limits leave a blanket
 # One row an experiment.
 STANDARDS = {
     "experiment": "int64",
@@ -52,6 +53,7 @@ _BIN = [*OPTION, "bin", "is_out_of_sample"]
     policies=POLICIES,
     limits=LIMITS,
     standards=STANDARDS,
+    rooms=ROOMS,
 )
 def policy_values(
     options: ir.Table,
@@ -62,6 +64,7 @@ def policy_values(
     policies: ir.Table,
     limits: ir.Table,
     standards: ir.Table,
+    rooms: ir.Table,
 ) -> ir.Table:
     """One row a policy. Amounts are per unit of the audience, against treating nobody.
 
@@ -77,7 +80,7 @@ def policy_values(
     seen = joined(seen, weights, on=_BIN)
     clusters = seen.group_by(*SOURCE, "cluster").aggregate(**weighted_sums(seen, seen.units))
     sums = cluster_variances(clusters, SOURCE, MISSES, ["weights", "weight_squares", "stakes", "stake_squares"])
-    t = _within_limits(_listed(arms, policies), bins, limits)
+    t = _within_limits(_listed(arms, policies), bins, limits, rooms)
     t = joined(t, sums, on=SOURCE, how="left")
     t = _expected(joined(joined(t, population(measured), on=["experiment"]), standards, on=["experiment"]))
     best = _best_blanket(t)
@@ -128,14 +131,18 @@ def _listed(arms: ir.Table, policies: ir.Table) -> ir.Table:
     )
 
 
-def _within_limits(listed: ir.Table, bins: ir.Table, limits: ir.Table) -> ir.Table:
+def _within_limits(listed: ir.Table, bins: ir.Table, limits: ir.Table, rooms: ir.Table) -> ir.Table:
     """A fixed rule that passes the budget or the count keeps a random share of its picks; `all` stays whole."""
     amounts = ("uplift", "gain", "cost")
     totals = bins.group_by(SOURCE).aggregate(
         treated=bins.units.sum(), doubtful=bins.doubtful.sum(), **{name: bins[name].sum() for name in amounts}
     )
-    t = joined(joined(listed, totals, on=SOURCE, how="left"), limits, on=["experiment"])
-    room = ibis.least(ratio(t.budget, t.cost).fill_null(1.0), ratio(t.max_count, t.treated).fill_null(1.0), 1.0)
+    t = joined(
+        joined(joined(listed, totals, on=SOURCE, how="left"), rooms, on=SOURCE, how="left"), limits, on=["experiment"]
+    )
+    room = ibis.least(
+        ratio(t.budget, t.cost).fill_null(1.0), ratio(t.max_count, t.treated).fill_null(1.0), t.most.fill_null(1.0), 1.0
+    )
     t = t.mutate(room=ibis.ifelse(room * ROUNDING**2 >= 1, 1.0, room))
     is_allowed = (t.doubtful == 0).fill_null(True) & (t.gain >= t.cost * t.min_gain_per_cost).fill_null(True)
     return t.filter((t.kind != "random") | (t.room < 1)).select(

@@ -29,11 +29,28 @@ _PROFITS = [f"profit{end}" for end in BOUNDS]
 
 def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:
     curve = findings.rows("uplift_spend_curve", "point")
+    is_limited = findings.plan.has_further_limits or findings.declared.rivals  # the curve knows of the budget alone
     # Otherwise they would repeat the average effects.
     policies = _policies(findings) if findings.model or outcome.is_priced or findings.plan.policy.rules else []
-    charts = [_spend_curve(findings, outcome, curve)] if len(curve) > 1 else []
+    charts = [_spend_curve(findings, outcome, curve)] if len(curve) > 1 and not is_limited else []
     charts += [_policy_chart(findings, policies, outcome)] if policies else []
-    yield Section("What pays?", charts, [_policy_table(findings, policies, outcome), _confirmations(findings, outcome)])
+    tables = [_policy_table(findings, policies, outcome), _limits(findings, outcome), _confirmations(findings, outcome)]
+    yield Section("What pays?", charts, tables)
+
+
+def _limits(findings: Findings, outcome: Outcome) -> Table:
+    cells = [
+        [
+            row["name"],
+            row["level"] or "",
+            number(row["bound"]),
+            number(row["used"]),
+            "" if row["shadow_price"] is None else number(row["shadow_price"]),
+        ]
+        for row in findings.rows("uplift_limits", "name", "level")
+    ]
+    header = ["Limit", "Group", "Bound", "The list uses", f"One more would earn ({outcome.gain_name})"]
+    return Table("The limits", "uplift_limits", header, cells)
 
 
 def _spend_curve(findings: Findings, outcome: Outcome, curve: list[Row]) -> Chart:

@@ -27,8 +27,11 @@ def _effects(findings: Findings) -> Table:
 def _policies(findings: Findings) -> Table:
     rows = [row for row in findings.rows("uplift_policy_outcomes", "outcome", "policy") if row["treated_units"]]
     cells = [
-        [row["label"], "The list" if row["policy"] == "list" else capital(policy_words(row["policy"], findings))]
-        + [with_range(row, "effect")]
+        [
+            row["label"],
+            "The list" if row["policy"] == "list" else capital(policy_words(row["policy"], findings)),
+            with_range(row, "effect"),
+        ]
         for row in rows
     ]
     header = ["Outcome", "Policy", "Change in one round"]
@@ -37,8 +40,12 @@ def _policies(findings: Findings) -> Table:
 
 def _received(findings: Findings, outcome: Outcome) -> Table:
     cells = [
-        [row["arm"], percent(row["share_reached"], 2), with_range(row, "effect", outcome.scale)]
-        + ["too few are reached to bound it" * (row["effect_low"] is None)]
+        [
+            row["arm"],
+            percent(row["share_reached"], 2),
+            with_range(row, "effect", outcome.scale),
+            "too few are reached to bound it" * (row["effect_low"] is None),
+        ]
         for row in findings.rows("uplift_received_effects", "arm", bucket=None)
     ]
     header = ["Arm", "Reached", f"Effect ({outcome.effect_unit})", "Note"]

@@ -140,3 +140,9 @@
 
 {% macro after_shared_model() %}
 {% endmacro %}
+
+
+{# The location of each table of this name that the target can see. #}
+{% macro tables_named(name) %}
+    {{ return(uplift.tables_in_information_schema(name)) }}
+{% endmacro %}

@@ -118,3 +118,8 @@
 {% macro tune_session(plan) %}
     {% do run_query('set jit = off; set enable_nestloop = off') %}
 {% endmacro %}
+
+
+{% macro tables_named(name) %}
+    {{ return(uplift.tables_in_information_schema(name)) }}
+{% endmacro %}

@@ -115,3 +115,12 @@
 
 {% macro after_shared_model() %}
 {% endmacro %}
+
+
+{% macro tables_named(name) %}
+    {% set locations = [] %}
+    {% for schema in run_query('show schemas').columns[0] if run_query('show tables in ' ~ uplift.quote(schema) ~ ' like ' ~ uplift.text(name)) | length %}
+        {% do locations.append({'database': none, 'schema': schema, 'identifier': name}) %}
+    {% endfor %}
+    {{ return(locations) }}
+{% endmacro %}

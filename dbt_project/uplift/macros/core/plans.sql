@@ -11,7 +11,7 @@
         {{ uplift.stop('The uplift dbt package is version ' ~ uplift.version() ~ ' but the engine that wrote the stubs is '
             ~ plan.engine_version ~ '. Run `uplift init`.') }}
     {% endif %}
-    {% if execute and local_md5(uplift.declarations().get(plan.name) | string) != plan.declaration_hash %}
+    {% if execute and (local_md5(uplift.declarations().get(plan.name) | string) != plan.declaration_hash or var('uplift').get('contact_cap') != plan.contact_cap) %}
         {{ uplift.stop('The declaration of ' ~ plan.name ~ ' has changed since its stubs were written. Run `uplift sync`.') }}
     {% endif %}
     {% if execute and target.type in plan.refusals %}

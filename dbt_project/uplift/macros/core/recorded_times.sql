@@ -25,7 +25,7 @@
     {% for id in ancestors %}
         {% set ancestor = graph.nodes.get(id) %}
         {% if ancestor and ancestor.name.endswith('_history') and ancestor.name[:-8] in ancestor.tags %}
-            {% do histories.append(uplift.found_at(uplift.location_of(ancestor))) %}
+            {% do histories.append(uplift.found_at(uplift.location_of(ancestor)) or uplift.found_at(uplift.deferred_location(ancestor.name))) %}
         {% elif ancestor %}
             {% do ancestors.extend(ancestor.depends_on.get('nodes', []) | reject('in', ancestors) | list) %}
         {% endif %}

@@ -94,7 +94,7 @@
 {% macro fetch_once(select) %}
     {% set fetched = model.get('uplift_step', {}).get('fetched', {}) %}
     {% if select not in fetched %}
-        {% do fetched.update({select: uplift.fetch(select) if uplift.is_building() else []}) %}
+        {% do fetched.update({select: uplift.fetch(select) if uplift.can_fetch() else []}) %}
     {% endif %}
     {{ return(fetched[select]) }}
 {% endmacro %}
@@ -102,6 +102,12 @@
 
 {% macro is_running() %}
     {{ return(execute and flags.WHICH in ('run', 'build', 'retry')) }}
+{% endmacro %}
+
+
+{# In a run, or in the compilation by which a command draws a round. #}
+{% macro can_fetch() %}
+    {{ return(uplift.is_building() or (execute and model.resource_type == 'sql_operation')) }}
 {% endmacro %}
 
 

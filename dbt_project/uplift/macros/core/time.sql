@@ -70,11 +70,29 @@
 {%- endmacro %}
 
 
+{# A declared time in UTC. One that is Jinja, such as a call of `var`, is rendered now. #}
+{% macro declared_time(plan, time, key) %}
+    {% if not (execute and time and '{' in time) %}
+        {{ return(uplift.literal(time, 'timestamp')) }}
+    {% endif %}
+    {% set given = render(time) | string | trim %}
+    {% if not modules.re.fullmatch('\\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\\d|3[01])([T ]\\d\\d:\\d\\d(:\\d\\d(\\.\\d+)?)?(Z|[+-]\\d\\d:?\\d\\d)?)?', given) %}
+        {{ uplift.stop('`' ~ key ~ '` of ' ~ plan.name ~ ' gives "' ~ given ~ '", which is no date. Write it as 2026-03-01 or 2026-03-01T09:00.') }}
+    {% endif %}
+    {% set parsed = modules.datetime.datetime.fromisoformat(given) %}
+    {% set instant = (parsed if parsed.tzinfo else modules.pytz.timezone(plan.time_zone).localize(parsed)).astimezone(modules.pytz.utc) %}
+    {% if key == 'audience.as_of' and instant > modules.datetime.datetime.now(modules.pytz.utc) %}
+        {{ uplift.stop('`audience.as_of` of ' ~ plan.name ~ ' gives ' ~ given ~ ', in the future, where no events are known. Give an earlier time.') }}
+    {% endif %}
+    {{ return(uplift.literal(instant.strftime('%Y-%m-%d %H:%M:%S.%f'), 'timestamp')) }}
+{% endmacro %}
+
+
 {# The time up to which outcome events are complete, as a column. #}
 {% macro observed_until(plan) %}
     {% set until = plan.observed_until %}
     {% if until is not mapping %}
-        {{ return({'sql': uplift.literal(until, 'timestamp'), 'kind': 'utc time'}) }}
+        {{ return({'sql': uplift.declared_time(plan, until, 'observed_until'), 'kind': 'utc time'}) }}
     {% endif %}
     {% set column = uplift.column(uplift.input_columns(until), until.column) %}
     {% set latest = uplift.in_utc(dict(column, sql='max(' ~ column.sql ~ ')'), plan.time_zone) %}

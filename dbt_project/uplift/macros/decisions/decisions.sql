@@ -11,20 +11,34 @@
 {% macro decisions(plan, follow=none) %}
     {% do uplift.wait_for_steps_before(plan, 'decisions') %}
     {% do uplift.require_passed_checks(plan) %}
-    {% set rule, basis = uplift.declared_frozen(plan) if plan.policy.frozen else uplift.followed(plan, follow) %}
-    {% set basis, units = uplift.bound_to_eligible(plan, dict(basis, rule_sql=rule.rule_sql)) %}
-    {% set round = uplift.round_under_way(plan) %}
-    {{ uplift.recorded_decisions(plan, basis, units, round) if round else uplift.policy_decisions(plan, rule, basis, units) }}
+    {% set rule, basis, units = uplift.list_basis(plan, 'list_prices' if 'list_prices' in plan.steps and not follow else 'prices', follow) %}
+    {% set round, contested = (none, none) if follow else (uplift.round_under_way(plan), plan.rivals and uplift.contested_units(plan)) %}
+    {{ uplift.recorded_decisions(plan, basis, units, round) if round else uplift.policy_decisions(plan, rule, basis, units, contested and uplift.keep(contested)) }}
 {% endmacro %}
 
 
-{# Each unit's action under the followed policy, within the limits. #}
-{% macro policy_decisions(plan, rule, basis, units) %}
+{# The rule that the list follows, its basis and its units. `prices` names the step that has them. #}
+{% macro list_basis(plan, prices=none, follow=none) %}
+    {% set rule, basis = uplift.declared_frozen(plan) if plan.policy.frozen and not follow else uplift.followed(plan, follow) %}
+    {% set basis, units = uplift.bound_to_eligible(plan, dict(basis, rule_sql=rule.rule_sql, is_drawn=plan.rivals | length > 0)) %}
+    {{ return((rule, uplift.with_limits(plan, basis, units, prices), units)) }}
+{% endmacro %}
+
+
+{# Each unit's action under the followed policy, within the limits. `contested` units belong to other experiments. #}
+{% macro policy_decisions(plan, rule, basis, units, contested) %}
     {% set must_choose = uplift.must_choose(rule, basis) %}
     {% set options = uplift.options_of(plan, basis, units, is_reused=must_choose) %}
+    {% set is_free = 'contested.unit_id is null' if contested else 'true' %}
+    {% set contest = 'left join (' ~ contested ~ ') as contested on contested.unit_id = ' ~ uplift.as_text('options.unit') if contested else '' %}
+    {% set free = 'select options.* from (' ~ options ~ ') as options ' ~ contest ~ ' where ' ~ is_free if contested else options %}
+    {% set picks = uplift.picked_options(rule, basis, free, uplift.weighed_limits(plan, basis)) if must_choose %}
+    {% set has_names = must_choose and basis.further_limits %}
+    {% set picks = uplift.keep('select unit, option from (' ~ picks ~ ') as picks') if has_names else picks %}
     with reasoned as (
         select
             options.*,
+            {{ 'barring.detail' if has_names else uplift.literal(none, 'text') }} as barring_limit,
             case
                 when options.is_held_out then 1
                 when not options.is_priced then 2
@@ -32,13 +46,17 @@
                 when not options.is_scored and {{ (rule.kind == 'targeted') | lower }} then 4
                 when not {{ uplift.is_wanted(rule) }} then 5
                 when not options.is_significant then 6
-                when {{ 'picks.unit is null' if must_choose else 'false' }} then 7
-                else 8
+                when not {{ is_free }} then 7
+                when {{ 'picks.unit is null' if must_choose else 'false' }} then 8
+                else 9
             end as reason_code
         from ({{ options }}) as options
+        {{ contest }}
         {%- if must_choose %}
-        left join ({{ uplift.picked_options(rule, basis, options, uplift.weighed_limits(plan, basis.economics, options)) }}) as picks
-            on picks.unit = options.unit and picks.option = options.option
+        left join ({{ picks }}) as picks on picks.unit = options.unit and picks.option = options.option
+        {%- endif %}
+        {%- if has_names %}
+        left join ({{ uplift.barring_limits(rule, basis, free, picks) }}) as barring on barring.unit = options.unit and barring.option = options.option
         {%- endif %}
     ),
 
@@ -49,8 +67,9 @@
             unit as unit_id,
             {{ of_unit }}(as_of) as as_of,
             {{ of_unit }}(reason_code) as reason_code,
+            {{ of_unit }}(barring_limit) as barring_limit,
             {%- for name in ('arm', 'uplift', 'cost', 'gain') %}
-            {{ of_unit }}(case when reason_code = 8 then {{ name }} end) as {{ name }}{{ ',' if not loop.last }}
+            {{ of_unit }}(case when reason_code = 9 then {{ name }} end) as {{ name }}{{ ',' if not loop.last }}
             {%- endfor %}
         from reasoned
         {{ 'group by unit' if of_unit }}
@@ -60,20 +79,22 @@
         select
             *,
             case reason_code
-                {%- for reason in ('holdout', 'missing_cost_or_value', 'ineligible', 'no_score', 'not_picked', 'not_significant', 'over_limit', 'picked') %}
+                {%- for reason in ('holdout', 'missing_cost_or_value', 'ineligible', 'no_score', 'not_picked', 'not_significant', 'contact_cap', 'over_limit', 'picked') %}
                 when {{ loop.index }} then '{{ reason }}'
                 {%- endfor %}
-            end as detail
+            end as reason
         from chosen_units
     )
 
     select
         unit_id,
         coalesce(arm, {{ uplift.text(uplift.control_arm(plan)) }}) as action,
-        {{ 'detail' if plan.audience else "'retrospective'" }} as reason,
-        detail,
-        {%- if must_choose and rule.kind != 'targeted' %}
-        case when reason_code < 7 then 1 else shares.share end as probability,
+        {{ 'reason' if plan.audience else "'retrospective'" }} as reason,
+        coalesce(case when reason = 'over_limit' then barring_limit end, reason) as detail,
+        {%- if has_names and rule.kind != 'targeted' %}
+        case when reason_code < 8 then {{ uplift.as_double(1) }} end as probability,
+        {%- elif must_choose and rule.kind != 'targeted' %}
+        case when reason_code < 8 then 1 else shares.share end as probability,
         {%- else %}
         {{ uplift.as_double(1) }} as probability,
         {%- endif %}
@@ -89,7 +110,7 @@
     from explained
     {%- if must_choose and rule.kind != 'targeted' %}
     left join (
-        select reason_code as share_reason, {{ uplift.as_double('count(*)') }} / sum(count(*)) over () as share from chosen_units where reason_code >= 7 group by reason_code
+        select reason_code as share_reason, {{ uplift.as_double('count(*)') }} / sum(count(*)) over () as share from chosen_units where reason_code >= 8 group by reason_code
     ) as shares on share_reason = reason_code
     {%- endif %}
 {% endmacro %}

@@ -10,10 +10,13 @@
 {% endmacro %}
 
 
-{# Only creates the table. It reads no other model, so the experiment itself can take it as its assignments. #}
+{# Creates the table, and under `--defer` copies production's rounds. It reads no other model, so the experiment itself can take it as its assignments. #}
 {% macro history(plan) %}
+    {%- set own, production = execute and load_relation(this), uplift.is_building() and uplift.found_at(uplift.deferred_location(model.name)) %}
+    {%- if production %}
+    {{ uplift.rows_missing_from('select * from ' ~ production, 'select * from ' ~ this, ['round']) if own else 'select * from ' ~ production }}
+    {%- elif own %}
     {#- An append may want a value for every column of the table, which gains one for each feature. #}
-    {%- if execute and load_relation(this) %}
     select * from {{ this }} where false
     {%- else %}
     {{ uplift.literal_rows([], uplift.history_columns()) }}
@@ -21,8 +24,28 @@
 {% endmacro %}
 
 
+{# Without the rounds that `uplift void` has withdrawn. The select ends in a condition. #}
+{% macro standing_history(plan) -%}
+    {%- set history = uplift.step(plan, 'history') -%}
+    {{ history }} where round not in (select round from ({{ history }}) as history where cohort = 'void')
+{%- endmacro %}
+
+
+{# A condition on the assignments' rows, where they come from a history, that leaves its withdrawn rounds out. #}
+{% macro is_not_void(declared, round, time) %}
+    {% set node = uplift.model_node(declared.model) or uplift.model_node(declared.model, 'uplift') if uplift.is_building() and declared.model %}
+    {% set conditions = ['true'] %}
+    {% for history in (uplift.histories_behind({'depends_on': {'nodes': [node.unique_id]}}) if node else []) %}
+        {% for void in uplift.fetch_once('select round, ' ~ uplift.as_text('assigned_at') ~ ' as assigned_at from ' ~ history ~ " where cohort = 'void' order by round") %}
+            {% do conditions.append(round ~ ' is distinct from ' ~ uplift.text(void.round) if round else time ~ ' is distinct from ' ~ uplift.literal(void.assigned_at, 'timestamp')) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(conditions | join(' and ')) }}
+{% endmacro %}
+
+
 {% macro confirmation(plan) %}
-    {% set compared = uplift.step(plan, 'history') ~ " where comparator is not null and cohort in ('policy', 'comparator')" %}
+    {% set compared = uplift.standing_history(plan) ~ " and comparator is not null and cohort in ('policy', 'comparator')" %}
     {% set as_assignments = {'model': plan.name ~ '_history', 'unit': 'unit_id', 'at': 'assigned_at', 'round': 'round'} %}
     {% do uplift.step_relation(plan, 'spec') %}
     {#- dbt wants to know at parse time of each table that a frozen policy may name. #}

@@ -28,7 +28,8 @@
 
 
 {% macro economics(plan) %}
-    {{ return(dict(plan.economics, cost=uplift.dose_costs(plan)) if plan.assignments.dose else plan.economics) }}
+    {{ return(dict(plan.economics, guardrails=uplift.guardrails(plan),
+        cost=uplift.dose_costs(plan.economics.cost, uplift.grid_doses(plan)) if plan.assignments.dose else plan.economics.cost)) }}
 {% endmacro %}
 
 
@@ -148,7 +149,7 @@
         0 as experiment,
         {{ own }}.uplift_unit as unit,
         scores.arm,
-        {{ uplift.unit_draw('order:', own ~ '.uplift_unit') if uplift.has_limits(economics) and not basis.is_measured else uplift.as_double(0) }} as draw,
+        {{ uplift.unit_draw('order:', own ~ '.uplift_unit') if (uplift.has_limits(economics) or basis.is_drawn) and not basis.is_measured else uplift.as_double(0) }} as draw,
         {{ own }}.uplift_is_eligible as is_eligible,
         {{ own }}.uplift_is_held_out as is_held_out,
         {{ uplift.names_arm(own ~ '.uplift_rule_value', 'scores.arm') }} as is_named,

@@ -1,7 +1,13 @@
 {# Which option each unit gets under a policy. `options` and `limits` are selects. #}
 
 {% macro has_limits(economics) %}
-    {{ return([economics.budget, economics.max_count, economics.max_share, economics.min_return] | reject('none') | list | length > 0) }}
+    {{ return([economics.budget, economics.max_count, economics.max_share, economics.min_return] | reject('none') | list | length > 0
+        or economics.get('limits', []) | length > 0 or economics.get('guardrails', []) | length > 0) }}
+{% endmacro %}
+
+
+{% macro has_count_and_money(economics) %}
+    {{ return((economics.max_count, economics.max_share) != (none, none) and (economics.budget, economics.min_return) != (none, none)) }}
 {% endmacro %}
 
 
@@ -13,12 +19,24 @@
 {% endmacro %}
 
 
-{# Where a limit on the count stands beside one on money, the allocator's weights have to be searched for. #}
-{% macro weighed_limits(plan, economics, options) %}
-    {% set limits = uplift.round_limits_query(uplift.terms(economics, uplift.unit_count(uplift.decided_units(plan)))) %}
-    {% set by_count = economics.max_count is not none or economics.max_share is not none %}
-    {% set by_money = economics.budget is not none or economics.min_return is not none %}
-    {{ return(uplift.keep(uplift.blended_limits_query(uplift.open_options_query(options), limits) if by_count and by_money else limits)) }}
+{# The overall limits, as the allocator takes them. Where they have prices, an option weighs what it pays for them. #}
+{% macro weighed_limits(plan, basis) %}
+    {% set limits = uplift.round_limits_query(uplift.terms(basis.economics, uplift.unit_count(uplift.decided_units(plan)))) %}
+    {% set select %}
+        select
+            experiment, units, budget, max_count,
+            min_gain_per_cost,
+            case when by_cost + by_count > 0 then by_cost else cost_weight end as cost_weight,
+            case when by_cost + by_count > 0 then by_count else count_weight end as count_weight
+        from ({{ limits }}) as limits
+        cross join (
+            select
+                coalesce(max(case when name = 'budget' then price end), 0) as by_cost,
+                coalesce(max(case when name = 'max_count' then price end), 0) as by_count
+            from ({{ basis.prices }}) as prices
+        ) as prices
+    {% endset %}
+    {{ return(uplift.keep(select if basis.prices else limits)) }}
 {% endmacro %}
 
 
@@ -46,6 +64,12 @@
 {%- endmacro %}
 
 
+{% macro wanted_options(rule, options) %}
+    {% set wanted = 'select * from (' ~ options ~ ') as options where ' ~ uplift.is_wanted(rule) %}
+    {{ return(uplift.open_options_query(wanted) if rule.kind == 'targeted' else uplift.allowed_options_query(wanted)) }}
+{% endmacro %}
+
+
 {# Whether the wanted options compete, for a limit or for one unit. #}
 {% macro must_choose(rule, basis) %}
     {{ return(rule.kind != 'none' and (uplift.has_limits(basis.economics) or (rule.kind == 'targeted' and not basis.has_one_arm))) }}
@@ -54,16 +78,18 @@
 
 {# The options that a rule takes within the limits. A fixed rule keeps a random share of what it wants. #}
 {% macro picked_options(rule, basis, options, limits) %}
-    {%- set wanted = 'select * from (' ~ options ~ ') as options where ' ~ uplift.is_wanted(rule) %}
-    {%- set open = uplift.open_options_query(wanted) if rule.kind == 'targeted' else uplift.allowed_options_query(wanted) %}
+    {%- set open = uplift.wanted_options(rule, options) %}
     {%- if not uplift.must_choose(rule, basis) %}
     {{ open }}
     {%- else %}
+    {%- set is_priced = basis.further_limits or basis.prices %}
     select options.*
     from ({{ options }}) as options
     inner join (
         {%- if rule.kind != 'targeted' %}
-        {{ uplift.allocate_query(uplift.keep(uplift.random_order_query(open)), uplift.limits_in_random_order_query(limits)) }}
+        {{ uplift.allocate_query(uplift.keep(uplift.random_order_query(uplift.trimmed_at_random(basis, open))), uplift.limits_in_random_order_query(limits)) }}
+        {%- elif is_priced and uplift.has_limits(basis.economics) %}
+        {{ uplift.priced_picks(basis, open, limits) }}
         {%- elif uplift.has_limits(basis.economics) %}
         {{ uplift.allocate_query(uplift.keep('select experiment, unit, option, gain, cost, draw from (' ~ open ~ ') as options'), limits) }}
         {%- else %}

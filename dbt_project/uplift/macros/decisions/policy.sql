@@ -29,17 +29,20 @@
 
 {% macro policy(plan) %}
     {% set basis, units = uplift.bound_to_eligible(plan, uplift.current_basis(plan)) %}
+    {% do uplift.guard_limits(plan, uplift.treated_arms(plan) | map(attribute='arm') | list) %}
+    {% set basis = uplift.with_limits(plan, basis, units, 'prices') %}
     {% set options = uplift.options_of(plan, basis, units, is_reused=uplift.has_limits(basis.economics) or not basis.has_one_arm) %}
-    {% set limits = uplift.weighed_limits(plan, basis.economics, options) %}
+    {% set limits = uplift.weighed_limits(plan, basis) %}
     {% set listed = {'basis': basis, 'units': units, 'options': options, 'cells': uplift.cells(options, limits)} %}
 
     {% set basis, units = uplift.measured_basis(plan, basis), uplift.measured_units(plan) %}
     {% do basis.update({} if basis.has_one_arm else {'cluster': uplift.paired_cluster(plan)}) %}
+    {% set basis = uplift.with_limits(plan, basis, units, 'prices') %}
     {% set options = uplift.options_of(plan, basis, units, is_reused=not basis.has_one_arm) %}
     {% set measured = {'basis': basis, 'units': units, 'options': options, 'cells': uplift.cells(options, limits)} %}
 
     {% set named = uplift.named_policies(plan, listed.basis) %}
-    {% do listed.update(named=named, picks=uplift.keep(uplift.cells_by_policy(plan, named, listed, limits))) %}
+    {% do listed.update(named=named, rooms=uplift.blanket_rooms(listed.basis, listed.options), picks=uplift.keep(uplift.cells_by_policy(plan, named, listed, limits))) %}
     {% do uplift.add_part('policy', uplift.valued_policies(plan, listed, measured, limits)) %}
     {% do uplift.add_part('policy_outcomes', uplift.policy_outcomes(plan, listed, measured, limits)) if 'policy_outcomes' in plan.parts %}
     {% do uplift.add_part('spend_curve', uplift.spend_curve(plan, listed, measured, limits)) if 'spend_curve' in plan.parts %}
@@ -58,7 +61,12 @@
     {% if rule.rule_sql %}
         {% set ruled = dict(basis, rule_sql=(basis.is_measured and rule.held_out_sql) or rule.rule_sql, sample=uplift.one_in(rule.one_in or 1)) %}
         {% set named = 'select * from (' ~ uplift.priced_options(plan, ruled, population.units) ~ ') as options where is_named' %}
-        {{ return(uplift.cells(uplift.reported_options(plan, basis, population.units, named) if basis.reported else named, limits)) }}
+        {{ return(uplift.cells(uplift.reported_options(plan, basis, population.units, named) if basis.reported
+            else named if basis.is_measured or not basis.further_limits else uplift.trimmed_at_random(basis, uplift.keep(named ~ ' and is_eligible')), limits)) }}
+    {% elif basis.is_measured and basis.further_limits %}
+        {% set tolled = uplift.tolled(basis, uplift.uses(basis, population.options, basis.further_limits), basis.further_limits) %}
+        {{ return(uplift.cells('select options.* from (' ~ population.options ~ ') as options inner join (' ~ tolled
+            ~ ') as tolled on tolled.unit = options.unit and tolled.option = options.option where options.gain > 0 and tolled.net > 0', limits)) }}
     {% elif basis.is_measured and uplift.has_limits(basis.economics) %}
         {#- Under a limit, a unit may get any arm that gains. #}
         {{ return(population.cells ~ ' where gain > 0') }}
@@ -91,7 +99,7 @@
         {%- do given.append('select ' ~ names | join(', ') | replace(' uplift,', ' ' ~ uplift.as_double(0) ~ ' as uplift,') ~ ' from (' ~ cells ~ ') as cells' if is_reported else cells) %}
     {%- endfor %}
     {{ uplift.policy_values_query(given[0], given[1], measured.cells, uplift.cells_by_policy(plan, listed.named, measured, limits), listed.basis.pieces,
-        uplift.policy_rows(listed.named), limits, uplift.standards(plan, is_reported)) }}
+        uplift.policy_rows(listed.named), limits, uplift.standards(plan, is_reported), listed.rooms) }}
 {% endmacro %}
 
 
@@ -173,7 +181,7 @@
     {% set tree = uplift.step(plan, 'tree') if 'tree' in plan.steps %}
     {#- A tree that is only shown is valued on about a million units, which spares a join of all. #}
     {% set sizes = [uplift.count_units(plan)] + ([uplift.count_rows(uplift.step(plan, 'audience'))] if plan.audience and uplift.is_building() else []) %}
-    {% set one_in = 1 if plan.policy.follow == 'tree' else [(sizes | min) // 1000000, 1] | max %}
+    {% set one_in = 1 if plan.policy.follow == 'tree' or basis.further_limits else [(sizes | min) // 1000000, 1] | max %}
     {#- Where dbt runs no Python, the stored tree may have been grown for other economics. #}
     {% for row in (uplift.fetch(tree) if tree and uplift.is_building() else []) if row.declaration_hash == plan.declaration_hash %}
         {% do policies.append({'policy': 'tree', 'kind': 'tree', 'rule_sql': row.rule_sql, 'held_out_sql': row.held_out_sql, 'one_in': one_in}) %}

@@ -17,6 +17,7 @@
 {% macro verdict(plan) %}
     {% do uplift.add_part('confirmation', uplift.confirmation(plan)) if 'confirmation' in plan.parts %}
     {% do uplift.add_part('list_outcomes', uplift.list_outcomes(plan)) if 'list_outcomes' in plan.parts %}
+    {% do uplift.add_part('limits', uplift.limits(plan)) if 'limits' in plan.parts %}
     {% do uplift.add_part('verdict', uplift.list_verdict(plan)) %}
     {{ uplift.all_parts() }}
 {% endmacro %}
@@ -31,6 +32,7 @@
             count(*) as decided_units,
             count(case when detail = 'picked' then 1 end) as treated_units,
             count(case when detail not in ('holdout', 'ineligible', 'missing_cost_or_value') then 1 end) as open_units,
+            count(case when detail = 'contact_cap' then 1 end) as yielded_units,
             coalesce(sum(cost), 0) as cost,
             {#- A pilot can be drawn before anything is expected of it. #}
             {%- for name, column in {'effect': 'expected_uplift', 'profit': 'expected_profit'}.items() %}
@@ -87,6 +89,7 @@
             case
                 when treated_units > 0 then null
                 when open_units = 0 then 'nobody_eligible'
+                when yielded_units > 0 then 'limits'
                 when {{ 'false' if rule.get('is_recommended') and not frozen else 'true' }} then 'as_declared'
                 when most_hoped < 0 then 'loses'
                 when most_barred > 0 then 'limits'

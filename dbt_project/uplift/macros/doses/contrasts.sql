@@ -58,9 +58,9 @@
 
 
 {# Each dose is an arm, priced by how far it lies above the lowest. #}
-{% macro dose_costs(plan) %}
-    {% set doses, costs = uplift.grid_doses(plan), {} %}
-    {% for cost in plan.economics.cost.values() %}
+{% macro dose_costs(declared, doses) %}
+    {% set costs = {} %}
+    {% for cost in declared.values() %}
         {% for each in doses[1:] %}
             {% set more = each.dose | float - doses[0].dose | float %}
             {% do costs.update({each.arm: dict(cost, each=cost.each * more, revenue_share=cost.revenue_share * more)}) %}

@@ -8,6 +8,7 @@
     {% do uplift.add_part('clan', uplift.clan(plan, ranked)) if 'clan' in plan.parts %}
     {% do uplift.add_further_outcomes(plan) if plan.further or plan.ratios %}
     {% do uplift.add_part('score_pieces', uplift.score_pieces(plan, ranked)) %}
+    {% do uplift.add_part('guardrail_misses', uplift.guardrail_misses(plan)) if 'guardrail_misses' in plan.parts %}
     {% do uplift.add_part('tree_sample', uplift.tree_sample(plan)) if 'tree_sample' in plan.parts %}
     {% do uplift.add_part('dose_response', uplift.dose_response(plan)) if 'dose_response' in plan.parts %}
     {{ uplift.all_parts() }}

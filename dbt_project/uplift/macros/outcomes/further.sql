@@ -1,7 +1,7 @@
 {# A further outcome goes through the outcome's own macros, with a plan in which it takes the outcome's place. #}
 
 {% macro of_outcome(plan, further) %}
-    {% set economics = dict(plan.economics, value=1, revenue=none, cost={}, lower_is_better=false, significant_only=false, limits=[],
+    {% set economics = dict(plan.economics, value=1, revenue=none, cost={}, lower_is_better=false, significant_only=false, limits=[], guardrails=[],
         budget=none, max_count=none, max_share=none, min_return=none) %}
     {{ return(dict(
         plan, further_outcome=further, outcome=further.source or plan.outcome, trains=plan.trains and further.is_learned, learners=[further.model],

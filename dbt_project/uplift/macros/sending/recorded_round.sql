@@ -2,8 +2,8 @@
 
 {# The latest round, if its outcome window is open or `uplift assign` has just drawn it. #}
 {% macro round_under_way(plan) %}
-    {% set history = uplift.step(plan, 'history') if plan.audience and not plan.assignments.dose %}
-    {% if not (history and uplift.is_building()) %}
+    {% set history = uplift.standing_history(plan) if plan.audience %}
+    {% if not (history and uplift.can_fetch()) %}
         {{ return(none) }}
     {% endif %}
     {% set select %}
@@ -14,7 +14,7 @@
         left join {{ uplift.policy_store() }} as frozen on frozen.experiment = {{ uplift.text(plan.name) }} and frozen.name = rounds.policy_version
         order by rounds.assigned_at desc, rounds.round desc
     {% endset %}
-    {% set rounds = uplift.fetch(select) %}
+    {% set rounds = uplift.fetch_once(select) %}
     {% for round in rounds if local_md5(round.round) == var('uplift_drawn_round_hash', none) %}
         {{ return(round) }}
     {% endfor %}
@@ -27,7 +27,7 @@
 
 {# The round's actions, for today's audience. Whoever has opted out since is left alone, whatever was drawn. #}
 {% macro recorded_decisions(plan, basis, units, round) %}
-    {%- set control = uplift.text(plan.assignments.control) %}
+    {%- set control = uplift.text(uplift.control_arm(plan)) %}
     with options as ({{ uplift.priced_options(plan, basis, units) }}),
 
     explained as (
@@ -40,6 +40,7 @@
             case
                 when units.uplift_is_held_out or drawn.cohort = 'holdout' then 'holdout'
                 when not units.uplift_is_eligible or drawn.cohort = 'ineligible' then 'ineligible'
+                when drawn.cohort in ('window_open', 'contact_cap') then drawn.cohort
                 when coalesce(drawn.cohort, 'not_enrolled') = 'not_enrolled' then 'not_enrolled'
                 when drawn.action = {{ control }} then 'not_picked'
                 else 'picked'

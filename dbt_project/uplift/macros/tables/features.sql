@@ -26,7 +26,7 @@
 
 
 {% macro audience_time(plan) -%}
-    {{ uplift.literal(plan.audience.as_of, 'timestamp') if plan.audience.as_of else uplift.built_at() }}
+    {{ uplift.declared_time(plan, plan.audience.as_of, 'audience.as_of') if plan.audience.as_of else uplift.built_at() }}
 {%- endmacro %}
 
 

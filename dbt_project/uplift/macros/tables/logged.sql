@@ -90,6 +90,7 @@
     from {{ uplift.input_rows(declared) }}
     left join ({{ uplift.dose_halves(declared, dose) if dose else uplift.arm_names(declared, arm) }}) as arm_names
         on uplift_logged_arm = {{ dose or arm.sql }}
+    where {{ uplift.is_not_void(declared, labels.round, time) }}
 {% endmacro %}
 
 

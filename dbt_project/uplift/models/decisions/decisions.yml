@@ -161,3 +161,14 @@ models:
       - {name: profit_high, description: The upper end.}
       - {name: p_value, description: "Two-sided, for the difference in profit."}
       - {name: built_at, description: "When the run began, in UTC."}
+
+  - name: uplift_limits
+    description: "One row per experiment, limit and level: how much of it the list uses, and what more of it would earn."
+    columns:
+      - {name: experiment, description: The experiment's name.}
+      - {name: name, description: "The limit, such as `budget`, `budget by country`, `max_count of coupon` or `max_increase of unsubscribes`."}
+      - {name: level, description: "For a limit by group, the group."}
+      - {name: bound, description: The declared amount.}
+      - {name: used, description: What the list is expected to use of it.}
+      - {name: shadow_price, description: "What one more unit of the limit would earn. NULL where the list is a round, or follows a fixed rule."}
+      - {name: built_at, description: "When the run began, in UTC."}

@@ -1,0 +1,1 @@
+{{ uplift.union_step('limits') }}
