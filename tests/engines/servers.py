@@ -1,9 +1,11 @@
-"""A PostgreSQL server and a Spark cluster on loopback, each given as the output of a dbt profile."""
+"""A PostgreSQL server, a Spark cluster and a Trino server on loopback, each given as the output of a dbt profile."""
 
 import os
 import shutil
 import socket
 import subprocess
+import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,13 +32,17 @@ def require(is_present, what):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 @contextmanager
 def postgres_server():
     initdb = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=shutil.which("initdb"))
     require(initdb, "PostgreSQL")
     user = "nobody" if os.getuid() == 0 else None  # the server refuses to run as root
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     with TemporaryDirectory() as folder:
 
         def call(program, *arguments):
@@ -87,5 +93,59 @@ def spark_cluster(folder, tuning):
                 session.stop()
 
 
+@contextmanager
+def trino_server(folder):
+    """From conda-forge's trino-server, which `.ci/run` installs, with an Iceberg catalog on local files."""
+    home = Path(os.environ.get("TRINO_HOME", Path(sys.prefix) / "trino" / "opt" / "trino-server"))
+    require(home.exists() and shutil.which("java"), "Trino")
+    port, folder = free_port(), folder / "trino"
+    for name in ("etc/catalog", "plugin", "lake"):
+        (folder / name).mkdir(parents=True)
+    (folder / "plugin" / "iceberg").symlink_to(home / "plugin" / "iceberg")
+    files = {
+        "etc/config.properties": {
+            "node.environment": "test",
+            "node.internal-address": "127.0.0.1",
+            "node.bind-ip": "127.0.0.1",
+            "http-server.http.port": port,
+            "http-server.log.enabled": "false",
+            "discovery.uri": f"http://127.0.0.1:{port}",
+            "web-ui.enabled": "false",
+            "task.concurrency": 1,
+            "query.min-expire-age": "5s",
+            "query.max-history": 5,
+        },
+        "etc/catalog/lake.properties": {
+            "connector.name": "iceberg",
+            "iceberg.catalog.type": "TESTING_FILE_METASTORE",
+            "iceberg.extended-statistics.collect-on-write": "false",
+            "hive.metastore.catalog.dir": (folder / "lake").as_uri(),
+        },
+    }
+    for name, settings in files.items():
+        (folder / name).write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+    options = [
+        *_JAVA_OPTIONS.split()[:2],
+        "-XX:+UseG1GC",
+        "-Xmx3g",
+        "-Djdk.attach.allowAttachSelf=true",
+        "-Dconfig=etc/config.properties",
+    ]
+    with (folder / "log").open("w") as log:
+        command = ["java", *options, "-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"]
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+    try:
+        while "SERVER STARTED" not in (said := (folder / "log").read_text()):
+            assert process.poll() is None, said[-3_000:]
+            time.sleep(0.5)
+        login = {"host": "127.0.0.1", "port": port, "user": "uplift", "method": "none", "timezone": SESSION_ZONE}
+        yield {"type": "trino", **login, "database": "lake", "schema": "shop", "threads": 2}
+    finally:
+        process.kill()
+        process.wait()
+
+
 def server(kind, folder, tuning=FOR_FEW_ROWS | IN_ONE_PROCESS):
+    if kind == "trino":
+        return trino_server(folder)
     return postgres_server() if kind == "postgres" else spark_cluster(folder, tuning)

@@ -14,6 +14,7 @@ from pyspark.errors import AnalysisException, PySparkException, PythonException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
+from pyspark.sql.utils import is_remote
 
 from uplift_engine.engines.base import Batches, Compute, NotBuilt, Parameters, Warehouse, changed_type
 from uplift_engine.engines.translation import translate_text
@@ -45,7 +46,8 @@ class Spark(Warehouse):
 
     def map(self, sql: str, compute: Compute, schema: pa.Schema) -> Batches:
         """On the executors. Left alone, they would start whichever `python3` is on the path."""
-        self.connection.sparkContext.pythonExec = os.environ.get("PYSPARK_PYTHON", sys.executable)
+        if not is_remote():  # a Connect server has its own
+            self.connection.sparkContext.pythonExec = os.environ.get("PYSPARK_PYTHON", sys.executable)
         rows = self.connection.sql(translate_text(sql, self.dialect))
         frame = rows.mapInArrow(
             lambda batches: (new for old in batches for new in compute(pa.table(old))), _typed(schema)

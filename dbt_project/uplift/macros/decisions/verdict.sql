@@ -15,6 +15,7 @@
 
 
 {% macro verdict(plan) %}
+    {% do uplift.wait_for_steps_before(plan, 'verdict') %}
     {% do uplift.add_part('confirmation', uplift.confirmation(plan)) if 'confirmation' in plan.parts %}
     {% do uplift.add_part('list_outcomes', uplift.list_outcomes(plan)) if 'list_outcomes' in plan.parts %}
     {% do uplift.add_part('limits', uplift.limits(plan)) if 'limits' in plan.parts %}

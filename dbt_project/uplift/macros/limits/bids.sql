@@ -7,6 +7,7 @@
 
 
 {% macro bids(plan) %}
+    {% do uplift.wait_for_steps_before(plan, 'bids') %}
     {% set rule, basis, units = uplift.list_basis(plan) %}
     {{ uplift.bids_of(plan, rule, basis, units) }}
 {% endmacro %}
@@ -45,7 +46,7 @@
 {% macro contested_units(plan, round=none) %}
     {%- set claims = [] %}
     {%- for rival in uplift.plans() if rival.name in plan.rivals %}
-        {%- set under_way, own = uplift.round_under_way(rival), [] %}
+        {%- set under_way, control, own = uplift.round_under_way(rival), uplift.control_arm(rival), [] %}
         {%- set list = uplift.step_relation(rival, 'decisions') if rival.name < plan.name
             else execute and uplift.found_at(uplift.location_of(uplift.model_node(rival.name ~ '_decisions'))) %}
         {%- set is_listed = list and uplift.fetch_once('select 1 as found from ' ~ list ~ ' limit 1') %}
@@ -53,7 +54,7 @@
         {%- set rounds = [round, under_way and uplift.text(under_way.round)] | select | list %}
         {%- if rounds and rival.audience %}
             {%- do own.append('select unit_id from (' ~ uplift.standing_history(rival) ~ ') as history where round in (' ~ rounds | join(', ') ~ ') and action <> '
-                ~ uplift.text(uplift.control_arm(rival))) %}
+                ~ uplift.text(control)) %}
         {%- endif %}
         {%- set outbid %}
             select theirs.unit_id
