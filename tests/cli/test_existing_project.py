@@ -11,6 +11,7 @@ import pytest
 from tests.support.projects import uplift
 from uplift_engine import UpliftError, __version__
 from uplift_engine.paths import PACKAGE
+from uplift_engine.project.connection import connect
 
 pytestmark = pytest.mark.slow
 
@@ -145,3 +146,20 @@ def test_a_project_that_lists_the_package_by_git_commits_no_copy(project, tmp_pa
     shutil.copy(project / "acme.duckdb", tmp_path / "clone")
     run(tmp_path / "clone", "dbt", "deps")
     run(tmp_path / "clone", "dbt", "build", "--select", "+winback_frame")
+
+
+def test_the_profiles_plugins_are_loaded_outside_dbt(tmp_path):
+    (tmp_path / "plugins").mkdir()
+    (tmp_path / "plugins" / "answering.py").write_text(
+        "from dbt.adapters.duckdb.plugins import BasePlugin\n"
+        "class Plugin(BasePlugin):\n"
+        "    def configure_connection(self, conn):\n"
+        "        conn.create_function('answer', lambda: 42, [], 'integer')\n"
+    )
+    uplift("init", tmp_path)
+    output = {"type": "duckdb", "path": "w.duckdb", "module_paths": ["plugins"], "plugins": [{"module": "answering"}]}
+    (tmp_path / "profiles.yml").write_text(
+        yaml.safe_dump({"uplift_project": {"target": "dev", "outputs": {"dev": output}}})
+    )
+    with connect(Project(tmp_path)) as warehouse:
+        assert warehouse.query("select answer() as answer").to_pylist() == [{"answer": 42}]

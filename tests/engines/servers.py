@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pytest
 
@@ -18,12 +19,12 @@ SESSION_ZONE = "America/Los_Angeles"
 _JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 FOR_FEW_ROWS = {
     "spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} -Xms2g",
-    "spark.executor.extraJavaOptions": _JAVA_OPTIONS,
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.constraintPropagation.enabled": "false",
 }
-# Each further Java process loads and compiles Spark anew, so only the demo runs on executors of its own.
+_LOOPBACK = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost"}
+_SPARK = {"type": "spark", "method": "session", "host": "localhost", "schema": "shop"}
 IN_ONE_PROCESS = {"spark.master": "local[2]", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
 
 
@@ -61,14 +62,11 @@ def postgres_server():
             call("pg_ctl", "stop", "-m", "immediate")
 
 
-@contextmanager
-def spark_cluster(folder, tuning):
-    """Two executor processes, unless `tuning` says otherwise. The engine starts the session, from the profile."""
+def _spark_settings(folder):
     require(shutil.which("java"), "Java")
-    from pyspark.sql import SparkSession
-
-    settings = {
-        "spark.master": "local-cluster[2,1,1024]",
+    return {
+        **FOR_FEW_ROWS,
+        **IN_ONE_PROCESS,
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "2g",
@@ -82,15 +80,64 @@ def spark_cluster(folder, tuning):
         "spark.sql.session.timeZone": SESSION_ZONE,
         "spark.sql.warehouse.dir": str(folder / "tables"),
     }
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.setenv("SPARK_LOCAL_HOSTNAME", "localhost")
+
+
+@contextmanager
+def spark_session(folder, **settings):
+    """The engine starts it, from the profile."""
+    from pyspark.sql import SparkSession
+
+    with patch.dict(os.environ, _LOOPBACK):
         try:
-            profile = {"type": "spark", "method": "session", "host": "localhost", "schema": "shop"}
-            yield profile | {"server_side_parameters": settings | tuning}
+            yield _SPARK | {"server_side_parameters": _spark_settings(folder) | settings}
         finally:
             if session := SparkSession._instantiatedSession:
                 session.stop()
+
+
+@contextmanager
+def spark_connect_server(folder):
+    from pyspark.sql.connect.session import SparkSession
+
+    port = free_port()
+    settings = _spark_settings(folder) | {
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": port,
+    }
+    settings |= {"spark.sql.catalogImplementation": "hive", "spark.log.level": "WARN"}
+    command = [
+        Path(sys.executable).with_name("spark-submit"),
+        *(f"--conf={key}={value}" for key, value in settings.items()),
+    ]
+    command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
+    with (
+        patch.dict(os.environ, _LOOPBACK | {"PYSPARK_PYTHON": sys.executable}),
+        _serving(command, folder, lambda _: _is_open(port)),
+    ):
+        try:
+            yield _SPARK | {"server_side_parameters": {"spark.remote": f"sc://127.0.0.1:{port}"}}
+        finally:
+            if session := SparkSession.getActiveSession():
+                session.stop()
+
+
+def _is_open(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def _serving(command, folder, is_ready):
+    with (folder / "server.log").open("w") as log:
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+    try:
+        while not is_ready(said := (folder / "server.log").read_text()):
+            assert process.poll() is None, said[-3_000:]
+            time.sleep(0.5)
+        yield
+    finally:
+        process.kill()
+        process.wait()
 
 
 @contextmanager
@@ -131,21 +178,12 @@ def trino_server(folder):
         "-Djdk.attach.allowAttachSelf=true",
         "-Dconfig=etc/config.properties",
     ]
-    with (folder / "log").open("w") as log:
-        command = ["java", *options, "-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"]
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-    try:
-        while "SERVER STARTED" not in (said := (folder / "log").read_text()):
-            assert process.poll() is None, said[-3_000:]
-            time.sleep(0.5)
+    command = ["java", *options, "-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"]
+    with _serving(command, folder, lambda said: "SERVER STARTED" in said):
         login = {"host": "127.0.0.1", "port": port, "user": "uplift", "method": "none", "timezone": SESSION_ZONE}
         yield {"type": "trino", **login, "database": "lake", "schema": "shop", "threads": 2}
-    finally:
-        process.kill()
-        process.wait()
 
 
-def server(kind, folder, tuning=FOR_FEW_ROWS | IN_ONE_PROCESS):
-    if kind == "trino":
-        return trino_server(folder)
-    return postgres_server() if kind == "postgres" else spark_cluster(folder, tuning)
+def server(kind, folder):
+    started = {"spark": spark_session, "connect": spark_connect_server, "trino": trino_server}
+    return postgres_server() if kind == "postgres" else started[kind](folder)

@@ -27,7 +27,7 @@ select
     case when user_id % 50 > 0 then loyalty end as loyalty,
     loyalty > 0.7 as is_member,
     'region ' || {{ uplift.as_text('user_id % 3') }} as region,
-    date '2025-01-01' + cast(user_id % 300 as integer) as joined_on,
+    cast(date '2025-01-01' + cast(user_id % 300 as integer) * interval '1' day as date) as joined_on,
     case when user_id % 97 > 0 then chance < 0.1 + 0.2 * loyalty + 0.15 * dose * (1 - loyalty) end as bought
 from (
     select

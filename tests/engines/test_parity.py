@@ -1,13 +1,15 @@
-"""One project gives the same results on PostgreSQL and on Spark as on DuckDB."""
+"""One project gives the same results on PostgreSQL, Spark Connect and Trino as on DuckDB."""
 
 import json
 import re
 import shutil
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from tests.engines.servers import FOR_FEW_ROWS, server
+from tests.engines.servers import server
 from tests.engines.shops import ARM, DUCKDB, PLAN, Shop, assert_same, demo_experiment
 from tests.engines.windows import models_that_sort_all_units, recorded_statements
 from tests.support.projects import uplift
@@ -34,6 +36,7 @@ KEYS = {
     "uplift_policy": ["policy"],
     "uplift_spend_curve": ["point"],
     "uplift_decisions": ["unit_id"],
+    "uplift_limits": ["name"],
     "uplift_verdict": ["experiment"],
     "uplift_drift": ["kind", "name", "arm"],
 }
@@ -55,12 +58,12 @@ def reference(tmp_path_factory):
     return shop
 
 
-@pytest.fixture(scope="module", params=["postgres", "spark"])
+@pytest.fixture(scope="module", params=["postgres", "connect", "trino"])
 def shop(request, tmp_path_factory, reference):
     """It trains nothing: DuckDB's stored models are copied in, with their SQL in this warehouse's spelling."""
     folder, models = tmp_path_factory.mktemp(request.param), stored_models(reference)
-    selects = [translate_text(sql, request.param) for sql in models["scores_sql"].to_pylist()]
-    with server(request.param, folder, FOR_FEW_ROWS) as output:
+    with server(request.param, folder) as output:
+        selects = [translate_text(sql, output["type"]) for sql in models["scores_sql"].to_pylist()]
         shop = declared(folder, output)
         uplift("sync", folder)
         shop.project.run("--empty", "--select", "+cart_reminder_model")
@@ -142,6 +145,16 @@ def test_a_frozen_policy_assigns_the_same_round(shop, reference, tmp_path):
     assert_same(*(each.rows("cart_reminder_history") for each in (shop, twin)), ["unit_id"])
     with pytest.raises(UpliftError, match="is already in"):
         uplift("assign", shop.folder, "--round", "r'1\\", "--policy", "v1")
+
+
+def test_rows_pass_through_python(shop):
+    def counted(rows):
+        yield {"units": np.array([len(rows)])}
+
+    with open_warehouse(shop.project) as warehouse:
+        audience = Rows(warehouse, f"select unit_id from {warehouse.relation('cart_reminder_audience')}")
+        sizes = audience.map(counted, pa.schema({"units": pa.int64()})).read_all()["units"]
+    assert sum(sizes.to_pylist()) == len(shop.rows("cart_reminder_audience"))
 
 
 def test_export_writes_the_relations(shop, tmp_path):

@@ -21,11 +21,21 @@ def demo(folder: OutputFolder = Path("uplift_demo")) -> None:
     build_project(project)
 
 
-def init(folder: ProjectFolder = Path()) -> None:
+def init(
+    folder: ProjectFolder = Path(),
+    side: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="For a warehouse that the engine cannot serve: a project there, on unloaded files."
+        ),
+    ] = None,
+) -> None:
     """Add the uplift package to a dbt project, or create a project on DuckDB."""
     from uplift_engine.project.dbt import Project
     from uplift_engine.project.install import create_project, install_package, takes_package_from_git
 
+    if side:
+        return _init_side(folder, side)
     if not (folder / "dbt_project.yml").exists():
         create_project(folder, {}, mend="")
     project = Project(folder)
@@ -33,6 +43,20 @@ def init(folder: ProjectFolder = Path()) -> None:
     sync(folder)
     where = "comes from git" if takes_package_from_git(project) else "is in uplift/; commit it"
     typer.echo(f"The package {where}. Declare experiments in dbt_project.yml, then run `uplift build`.")
+    return None
+
+
+def _init_side(folder: Path, side: Path) -> None:
+    from uplift_engine.project.dbt import Project
+    from uplift_engine.project.side import UNLOADED, create_side_project
+
+    for table, need in create_side_project(Project(folder), side).items():
+        since = f"whose {next(iter(need.times), '')} is from {need.days} days before the first assignment on"
+        typer.echo(f"{side / UNLOADED / table}\n  columns: {', '.join(need.columns)}")
+        typer.echo(f"  rows: {'all' if need.days is None else f'those {since}'}")
+    typer.echo(
+        f"Unload each table into its folder as Parquet, run `uplift build {side}`, and load {side / 'published'}."
+    )
 
 
 def sync(

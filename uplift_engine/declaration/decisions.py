@@ -148,7 +148,7 @@ class DecisionSettings(TableSettings):
         conditions = {f"policy.rules.{name}": rule for name, rule in self.policy.rules.items()}
         conditions |= {"economics.eligible": economics.eligible} if economics.eligible else {}
         uses["economics.limits"] = [limit.by for limit in economics.limits if limit.by]
-        uses |= {key: _columns_in(key, sql) for key, sql in conditions.items()}
+        uses |= {key: columns_in(key, sql) for key, sql in conditions.items()}
         for key, columns in uses.items():
             if unknown := [name for name in columns if name.lower() not in map(str.lower, [*known, "unit_id"])]:
                 raise ValueError(
@@ -179,11 +179,11 @@ class DecisionSettings(TableSettings):
         )
 
 
-def _columns_in(key: str, sql: str) -> list[str]:
+def columns_in(key: str, sql: str, may_query: bool = False) -> list[str]:
     try:
         parsed = sqlglot.condition(sql, dialect="duckdb")
     except sqlglot.errors.SqlglotError:
         raise ValueError(f"{key}: {sql!r} is no SQL expression; mend it") from None
-    if parsed.find(sqlglot.exp.Query):
+    if parsed.find(sqlglot.exp.Query) and not may_query:
         raise ValueError(f"{key}: a subquery has no time guard; declare its columns under `attributes`")
     return [column.name for column in parsed.find_all(sqlglot.exp.Column)]

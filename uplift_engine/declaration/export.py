@@ -14,10 +14,12 @@ class Export(Section):
     relations: list[str] | None = Field(None, description="The relations to publish. By default, all.")
     targets: list[str] | None = Field(None, description="The dbt targets whose runs export. By default, all.")
 
-    @field_validator("folder")
+    store: str | None = Field(None, description="On DuckDB: a folder for a copy of what is stored, which restores it.")
+
+    @field_validator("folder", "store")
     @classmethod
     def _local(cls, folder: str) -> str:
-        if "://" in folder or folder.startswith("~"):
+        if folder and ("://" in folder or folder.startswith("~")):
             raise ValueError(f"{folder!r} is no plain path; name a folder on a local or mounted disk")
         return folder
 

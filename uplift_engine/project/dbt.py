@@ -168,6 +168,10 @@ def explain(message: str) -> str:
         return "The disk is full. Nothing that was stored is lost: free some space, then run this again."
     if "Out of Memory Error" in message:
         return _NO_MEMORY
+    if empty := re.search(r'No files found that match the pattern "(.*)/\*\*/\*.parquet"', message):
+        return f"{empty[1]} holds no file that ends in .parquet. Unload the table there."
+    if held := re.search(r"\[WinError (?:5|32)\].*'(.*)'", message):
+        return f"{held[1]} cannot be replaced while another program has it open. Close it, then run this again."
     if moved := re.search(r'No files found that match the pattern "(.*)"', message):
         return f"{moved[1]} is read in place, and is no longer there. Put it back, or analyse it where it is now."
     if ours := re.search(r"(?:UpliftError:|\[uplift\]) (.*?)(?:\n\s*> in macro|\Z)", message, re.DOTALL):

@@ -115,6 +115,7 @@ class InMemory(Mapping[str, str]):
         macros: Macros = Macros(
             {
                 "execute": True,
+                "dbt_version": "1.12.0",
                 "flags": {"WHICH": "run"},
                 "target": {"type": "duckdb", "name": "memory", "schema": "main", "database": None},
                 "project_name": "uplift_project",

@@ -22,19 +22,19 @@ _PACKAGE_IN_GIT = Path("dbt_project/uplift")
 _DEMO_FILES = ("dbt_project.yml", "models/shop/*")
 
 
-def project_file(experiments: dict[str, Any]) -> str:
+def project_file(experiments: dict[str, Any], **more: Any) -> str:
     settings = {
         "name": "uplift_project",
         "profile": "uplift_project",
         "flags": {"send_anonymous_usage_stats": False},
-        "vars": {"uplift": {"experiments": experiments}},
+        "vars": {"uplift": {"experiments": experiments} | {key: value for key, value in more.items() if value}},
     }
     return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=120)
 
 
-def create_project(folder: Path, experiments: dict[str, Any], mend: str) -> None:
+def create_project(folder: Path, experiments: dict[str, Any], mend: str, **more: Any) -> None:
     """A project on DuckDB. One that the engine made before, and that is unedited, takes the new declarations."""
-    write_signed({folder / "dbt_project.yml": project_file(experiments)}, mend)
+    write_signed({folder / "dbt_project.yml": project_file(experiments, **more)}, mend)
     _add_profile(folder)
     (folder / "models").mkdir(exist_ok=True)
 

@@ -140,7 +140,10 @@ def _files(project: Project, declarations: Declarations) -> dict[Path, str]:
 
 
 def _properties(experiment: str, step: Step) -> dict[str, Any]:
-    return step.properties(experiment) | ({} if step.name in _SHOWN_IN_DOCS else {"config": {"docs": {"show": False}}})
+    config: dict[str, Any] = {} if step.name in _SHOWN_IN_DOCS else {"docs": {"show": False}}
+    if step.function:  # dbt 2 would refuse its materialization
+        config["enabled"] = "{{ dbt_version.startswith('1.') | as_bool }}"
+    return step.properties(experiment) | {"config": config}
 
 
 def _plan_macros(plans: dict[str, dict[str, Any]]) -> str:

@@ -1,5 +1,6 @@
 """The policy tree in plain words."""
 
+import re
 from collections.abc import Iterator
 
 import sqlglot
@@ -15,7 +16,7 @@ def rule_words(rule_sql: str, findings: Findings) -> str:
     cases, dialect = [], findings.warehouse.dialect
     for plain, escaped in engines()[dialect].escapes:  # sqlglot does not read these
         rule_sql = rule_sql.replace(escaped, plain)
-    for conditions, arm in _leaves(sqlglot.parse_one(rule_sql, read=dialect), []):
+    for conditions, arm in _leaves(sqlglot.parse_one(rule_sql, read=dialect).transform(_as_plain_text), []):
         action = "do not treat" if arm == findings.control else f"give {arm_words(arm, findings)}"
         cases.append(f"if {listed(conditions)}, {action}" if conditions else action)
     return "; otherwise, ".join(cases)
@@ -38,3 +39,9 @@ def _condition(node: exp.Expression) -> str:
         threshold = "-" * bool(node.find(exp.Neg)) + node.expression.find(exp.Literal).name  # it may stand in a cast
         return f"{feature} is {'above' if isinstance(node, exp.GT) else 'at most'} {threshold}"
     return f"{feature} is {'missing' if isinstance(node, exp.Is) else 'true'}"
+
+
+def _as_plain_text(node: exp.Expression) -> exp.Expression:
+    if not isinstance(node, exp.UnicodeString):
+        return node
+    return exp.Literal.string(re.sub(r"\\([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), node.name))

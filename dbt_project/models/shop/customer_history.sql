@@ -3,9 +3,9 @@ with customers as (
     select
         user_id,
         case {{ uplift.unit_hash('country', 'user_id') }} % 4 when 0 then 'DE' when 1 then 'FR' else 'GB' end as country,
-        date '2025-08-01' - cast({{ uplift.unit_hash('signup', 'user_id') }} % 1000 as integer) as signed_up_on,
+        cast(date '2025-08-01' - cast({{ uplift.unit_hash('signup', 'user_id') }} % 1000 as integer) * interval '1' day as date) as signed_up_on,
         case when {{ uplift.unit_draw('upgrade', 'user_id') }} < loyalty * loyalty
-            then {{ uplift.literal('2025-09-01', 'timestamp') }} + user_id % 180 * interval '1 day'
+            then {{ uplift.literal('2025-09-01', 'timestamp') }} + user_id % 180 * interval '1' day
         end as upgraded_at
     from {{ ref('sim_customers') }}
 )

@@ -13,5 +13,5 @@ select
     {{ uplift.unit_draw('cart', 'user_id') }} < 0.9 as has_abandoned_cart,
     case when {{ uplift.unit_draw('variant', 'user_id') }} < 0.5 then 'holdout' else 'reminder' end as variant,
     {{ uplift.literal('2026-02-01', 'timestamp') }}
-        + {{ uplift.unit_hash('abandoned', 'user_id') }} % (22 * 24 * 60) * interval '1 minute' as abandoned_at
+        + {{ uplift.unit_hash('abandoned', 'user_id') }} % (22 * 24 * 60) * interval '1' minute as abandoned_at
 from customers

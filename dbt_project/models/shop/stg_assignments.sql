@@ -11,6 +11,6 @@ union all
 select
     user_id,
     case when user_id % 1000 = 0 then 'reminder' else variant end as variant,
-    abandoned_at + interval '1 day' as assigned_at
+    abandoned_at + interval '1' day as assigned_at
 from carts
 where user_id % 20 = 0

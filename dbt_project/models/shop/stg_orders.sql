@@ -17,13 +17,13 @@ chances as (
 ),
 
 orders as (
-    select user_id, loyalty, abandoned_at - (fortnight * 14 - 7) * interval '1 day' as ordered_at, fortnight
+    select user_id, loyalty, abandoned_at - (fortnight * 14 - 7) * interval '1' day as ordered_at, fortnight
     from chances
     where draw < 0.7 * loyalty * loyalty
 
     union all
 
-    select user_id, loyalty, abandoned_at + (1 + user_id % 150) * interval '1 hour' as ordered_at, 0 as fortnight
+    select user_id, loyalty, abandoned_at + (1 + user_id % 150) * interval '1' hour as ordered_at, 0 as fortnight
     from customers
     where has_abandoned_cart
         and {{ uplift.unit_draw('return', 'user_id') }} < 0.03 + 0.22 * loyalty * loyalty

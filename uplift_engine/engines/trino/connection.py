@@ -68,14 +68,11 @@ class Trino(Warehouse):
         """Rows go up as JSON, in parts that fit a statement. One last statement then adds them all."""
         self.hold("uplift_parts", "select 0 as batch, 0 as part, cast('' as varchar) as json where false")
         for number, batch in enumerate(rows.to_batches(_BATCH_ROWS) if isinstance(rows, pa.Table) else rows):
-            columns = (
-                [None if isinstance(x, float) and not isfinite(x) else x for x in each.to_pylist()] for each in batch
-            )
+            columns = (list(map(_unless_nan, each.to_pylist())) for each in batch)
             whole = json.dumps(list(zip(*columns, strict=True)), default=_as_text)
             for start in range(0, len(whole), _PART_CHARACTERS):
-                self._execute(
-                    f"insert into uplift_parts values ({number}, {start}, {text(whole[start : start + _PART_CHARACTERS])})"
-                )
+                part = text(whole[start : start + _PART_CHARACTERS])
+                self._execute(f"insert into uplift_parts values ({number}, {start}, {part})")
         kinds = [_name_of(each.type) for each in rows.schema]
         sent = ", ".join(
             f"c{place} {kind if kind in ('boolean', 'double') else 'varchar'}" for place, kind in enumerate(kinds)
@@ -141,6 +138,10 @@ def _arrow_type(name: str) -> pa.DataType:
 
 def _name_of(kind: pa.DataType) -> str:
     return f"decimal({kind.precision}, {kind.scale})" if pa.types.is_decimal(kind) else _NAMES.get(kind, "varchar")
+
+
+def _unless_nan(value: Any) -> Any:
+    return None if isinstance(value, float) and not isfinite(value) else value
 
 
 def _as_text(value: Any) -> str:

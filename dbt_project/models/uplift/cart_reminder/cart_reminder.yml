@@ -50,6 +50,7 @@ models:
         columns:
         - unit_id
         - round
+  config: {}
 - name: cart_reminder_audience
   description: One row per unit to score now, with its features by name.
   columns:
@@ -62,6 +63,7 @@ models:
       arguments:
         columns:
         - unit_id
+  config: {}
 - name: cart_reminder_model
   description: 'One row per version and learner: the stored model. Rows are only ever added.'
   columns: []
@@ -71,6 +73,8 @@ models:
         columns:
         - model_version
         - model
+  config:
+    enabled: '{{ dbt_version.startswith(''1.'') | as_bool }}'
 - name: cart_reminder_scores
   description: One row per model, treated arm, unit and round of the experiment.
   columns: []
@@ -78,6 +82,7 @@ models:
   config:
     docs:
       show: false
+    enabled: '{{ dbt_version.startswith(''1.'') | as_bool }}'
 - name: cart_reminder_audience_scores
   description: One row per model, treated arm and unit to decide for. A frozen policy's scores have the split `frozen`.
   columns: []
@@ -85,6 +90,7 @@ models:
   config:
     docs:
       show: false
+    enabled: '{{ dbt_version.startswith(''1.'') | as_bool }}'
 - name: cart_reminder_evidence
   description: 'One row per model, treated arm and unit: its outcome, predictions and score.'
   columns: []
@@ -106,6 +112,7 @@ models:
   config:
     docs:
       show: false
+    enabled: '{{ dbt_version.startswith(''1.'') | as_bool }}'
 - name: cart_reminder_policy
   description: This experiment's rows of `uplift_policy` and `uplift_spend_curve`.
   columns: []
@@ -128,6 +135,7 @@ models:
         columns:
         - round
         - unit_id
+  config: {}
 - name: cart_reminder_decisions
   description: This experiment's list to send. Empty unless its last run finished.
   columns: []
@@ -136,6 +144,7 @@ models:
       arguments:
         columns:
         - unit_id
+  config: {}
 - name: cart_reminder_verdict
   description: The totals of the list and how sure they are, for `uplift_verdict` and `uplift_confirmation`.
   columns: []
@@ -143,4 +152,4 @@ models:
   config:
     docs:
       show: false
-# Written by uplift, checksum 0e3e8fe31d36.
+# Written by uplift, checksum c1f51611baef.

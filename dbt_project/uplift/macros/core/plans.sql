@@ -21,8 +21,9 @@
 {% endmacro %}
 
 
+{# dbt 2 runs no Python model through a materialization of a package's own. #}
 {% macro is_served() %}
-    {{ return(uplift.engine().type == target.type) }}
+    {{ return(uplift.engine().type == target.type and dbt_version.startswith('1.')) }}
 {% endmacro %}
 
 

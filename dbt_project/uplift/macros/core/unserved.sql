@@ -2,7 +2,7 @@
 
 {% macro say_unserved() %}
     {% for name in uplift.synced_experiments() if uplift.model_node(name ~ '_spec').unique_id in selected_resources %}
-        {% do log('[uplift] ' ~ name ~ ' is not built: the engine does not run on ' ~ target.type ~ '. `uplift init --side DIR` runs it beside this warehouse.', info=true) %}
+        {% do log('[uplift] ' ~ name ~ ' is not built: the engine does not run on ' ~ target.type ~ ' with dbt ' ~ dbt_version ~ '. `uplift init --side DIR` runs it beside this warehouse.', info=true) %}
     {% endfor %}
 {% endmacro %}
 

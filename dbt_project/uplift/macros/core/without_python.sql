@@ -12,8 +12,10 @@
     {% if not load_cached_relation(this) %}
         {% do uplift.create_table_at(uplift.location_of(model), uplift.empty_step(plan, step)) %}
     {% endif %}
-    {% do apply_grants(table, config.get('grants'), should_revoke=true) %}
-    {% do adapter.commit() %}
+    {% if config.get('grants') %}
+        {% do apply_grants(table, config.get('grants'), should_revoke=true) %}
+        {% do uplift.commit('select 1') %}
+    {% endif %}
     {{ return(uplift.left_as_it_is()) }}
 {% endmacro %}
 

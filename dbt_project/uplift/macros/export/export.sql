@@ -47,6 +47,7 @@
     {% if folder is not string or format not in ('parquet', 'csv') %}
         {{ uplift.stop('`export` under `vars: uplift:` takes a `folder`, and a `format` of parquet or csv.') }}
     {% endif %}
+    {% do uplift.copy_stores() %}
     {% set folder = uplift.export_folder(folder) %}
     {% set selects = uplift.export_selects(relations, format) %}
     {% set index = {

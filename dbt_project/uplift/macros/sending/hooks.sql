@@ -6,6 +6,7 @@
     {% elif uplift.runs_engine() %}
         {% do uplift.create_policy_store() %}
         {% if uplift.is_building() %}
+            {% do uplift.restore_stores() %}
             {% set recorded = uplift.recorded_locations() %}
             {% do uplift.withdraw_due_lists(recorded) %}
             {% do uplift.record_current_locations(recorded) %}

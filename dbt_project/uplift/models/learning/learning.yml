@@ -27,7 +27,7 @@ models:
       - {name: learner, description: The learner that made it.}
       - {name: is_newest, description: Whether this version makes today's scores.}
       - {name: is_deciding, description: Whether it was the first learner declared.}
-      - {name: is_refitted, description: Whether it learned from all units, while other fits are judged in its place.}
+      - {name: is_refitted, description: "Whether it learned from all units, while other fits are judged in its place."}
       - {name: trained_at, description: "When the run that trained it began, in UTC."}
       - {name: training_units, description: "The units in the training split, or all where it is cross-fitted."}
       - {name: summary, description: "What the learner found and chose, as JSON."}

@@ -1,0 +1,60 @@
+"""On an adapter that the engine cannot serve, and under dbt 2, the rest of a project is unharmed."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.engines.shops import DUCKDB, Shop, demo_experiment
+from tests.support.projects import uplift
+
+pytestmark = pytest.mark.slow
+
+BIN = Path(sys.executable).parent
+
+
+def installed(folder, *packages):
+    subprocess.run([BIN / "uv", "venv", "--quiet", "--python", sys.executable, folder], check=True)
+    subprocess.run(
+        [BIN / "uv", "pip", "install", "--quiet", "--python", folder / "bin" / "python", *packages], check=True
+    )
+    return folder / "bin" / "dbt"
+
+
+def run(dbt, folder, *arguments):
+    done = subprocess.run([dbt, *arguments], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3_000:] + done.stderr[-3_000:]
+    return done.stdout
+
+
+@pytest.fixture
+def shop(tmp_path):
+    shop = Shop(tmp_path / "shop", DUCKDB, {"cart_reminder": demo_experiment()}, customers=100)
+    uplift("sync", shop.folder)
+    return shop
+
+
+def test_the_users_own_models_run_and_the_experiment_says_why_it_does_not(shop, tmp_path):
+    dbt = installed(tmp_path / "environment", "dbt-sqlite", "dbt-core==1.12.0", "dbt-core-experimental-parser==2.0.0a4")
+    sqlite = {
+        "type": "sqlite",
+        "threads": 1,
+        "database": "database",
+        "schema": "main",
+        "schema_directory": str(tmp_path),
+    }
+    sqlite["schemas_and_paths"] = {"main": str(tmp_path / "main.db")}
+    (shop.folder / "profiles.yml").write_text(
+        yaml.safe_dump({"uplift_project": {"target": "dev", "outputs": {"dev": sqlite}}})
+    )
+    (shop.folder / "models" / "own.sql").write_text("select 1 as one")
+    said = run(dbt, shop.folder, "build", "--exclude", "shop.shop")
+    assert said.count("cart_reminder is not built: the engine does not run on sqlite") == 1
+    assert "OK created sql view model main.own" in said
+
+
+def test_dbt_2_parses_the_project(shop, tmp_path):
+    dbt = installed(tmp_path / "environment", "--only-binary", ":all:", "dbt-core==2.0.0a4")
+    assert "error" not in run(dbt, shop.folder, "parse")
