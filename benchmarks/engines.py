@@ -20,6 +20,7 @@ from uplift_engine.project.sync import read_declarations, write_stubs
 STEPS = ("audience", "scores", "decisions")
 COST = 0.05
 CUSTOMERS = 20_000
+CLUSTER = {"spark.master": "local-cluster[2,1,1024]"}
 
 
 def status(process: int) -> list[str]:
@@ -112,7 +113,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with TemporaryDirectory() as name:
         folder = Path(name)
-        with server(arguments.warehouse, folder, tuning={}) as output:
+        with server(arguments.warehouse, folder, tuning=CLUSTER) as output:
             measure(Shop(folder, output, {}), arguments.sizes)
 
 

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import duckdb
 import pytest
+import yaml
 
 from tests.support.projects import uplift
 from uplift_engine import UpliftError, __version__
 from uplift_engine.paths import PACKAGE
 from uplift_engine.project.connection import connect
+from uplift_engine.project.dbt import Project
 
 pytestmark = pytest.mark.slow
 

@@ -62,11 +62,10 @@ def postgres_server():
             call("pg_ctl", "stop", "-m", "immediate")
 
 
-def _spark_settings(folder):
+def _spark_settings(folder, tuning):
     require(shutil.which("java"), "Java")
     return {
-        **FOR_FEW_ROWS,
-        **IN_ONE_PROCESS,
+        **tuning,
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "2g",
@@ -83,24 +82,24 @@ def _spark_settings(folder):
 
 
 @contextmanager
-def spark_session(folder, **settings):
+def spark_session(folder, tuning):
     """The engine starts it, from the profile."""
     from pyspark.sql import SparkSession
 
     with patch.dict(os.environ, _LOOPBACK):
         try:
-            yield _SPARK | {"server_side_parameters": _spark_settings(folder) | settings}
+            yield _SPARK | {"server_side_parameters": _spark_settings(folder, tuning)}
         finally:
             if session := SparkSession._instantiatedSession:
                 session.stop()
 
 
 @contextmanager
-def spark_connect_server(folder):
+def spark_connect_server(folder, tuning):
     from pyspark.sql.connect.session import SparkSession
 
     port = free_port()
-    settings = _spark_settings(folder) | {
+    settings = _spark_settings(folder, tuning) | {
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": port,
     }
@@ -184,6 +183,7 @@ def trino_server(folder):
         yield {"type": "trino", **login, "database": "lake", "schema": "shop", "threads": 2}
 
 
-def server(kind, folder):
-    started = {"spark": spark_session, "connect": spark_connect_server, "trino": trino_server}
-    return postgres_server() if kind == "postgres" else started[kind](folder)
+def server(kind, folder, tuning=FOR_FEW_ROWS | IN_ONE_PROCESS):
+    if kind in ("spark", "connect"):
+        return (spark_session if kind == "spark" else spark_connect_server)(folder, tuning)
+    return postgres_server() if kind == "postgres" else trino_server(folder)

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from tests.engines.shops import DUCKDB, Shop, assert_same, demo_experiment
+from tests.support.projects import installed, uplift
 
 pytestmark = pytest.mark.slow
 
@@ -22,39 +23,30 @@ KEYS = {
 }
 
 
-def test_the_results_are_the_same_up_to_an_assigned_round(tmp_path):
-    packages, extensions = tmp_path / "packages", tmp_path / "extensions"
-    install = [
-        Path(sys.executable).with_name("uv"),
-        "pip",
-        "install",
-        "--quiet",
-        "--python",
-        sys.executable,
-        "--target",
-        packages,
-    ]
-    subprocess.run([*install, f"duckdb-extension-ducklake=={VERSION}"], check=True)
-    environment = os.environ | {"PYTHONPATH": str(packages)}
-    [file] = packages.rglob("ducklake.duckdb_extension")
-    script = f"import duckdb; duckdb.connect(config={{'extension_directory': {str(extensions)!r}}}).install_extension({str(file)!r})"
-    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
-    lake = {"type": "duckdb", "path": "ducklake:lake.ducklake", "database": "lake"}
-    lake["config_options"] = {"extension_directory": str(extensions), "autoinstall_known_extensions": False}
+def run_commands(folder):
+    uplift("build", folder)
+    uplift("export", folder)
+    uplift("freeze", folder, "--name", "v1")
+    uplift("assign", folder, "--round", "r1", "--policy", "v1", "--confirm", "--at", "2026-03-02")
+    uplift("export", folder, "--to", folder / "later", "--relation", "uplift_history")
 
+
+def test_the_results_are_the_same_up_to_an_assigned_round(tmp_path):
+    packages, extensions = installed(tmp_path, f"duckdb-extension-ducklake=={VERSION}"), str(tmp_path / "extensions")
+    lake = {"type": "duckdb", "path": "ducklake:lake.ducklake", "database": "lake"}
+    lake["config_options"] = {"extension_directory": extensions, "autoinstall_known_extensions": False}
     for name, output in {"lake": lake, "file": DUCKDB}.items():
-        shop = Shop(tmp_path / name, output, {"cart_reminder": demo_experiment()}, customers=20_000)
-        round_ = ["--round", "r1", "--policy", "v1", "--confirm", "--at", "2026-03-02"]
-        for command in (
-            ["build"],
-            ["export"],
-            ["freeze", "--name", "v1"],
-            ["assign", *round_],
-            ["export", "--to", "later"],
-        ):
-            subprocess.run(
-                [sys.executable, "-m", "uplift_engine", *command], cwd=shop.folder, env=environment, check=True
-            )
+        Shop(tmp_path / name, output, {"cart_reminder": demo_experiment()}, customers=20_000)
+
+    run_commands(tmp_path / "file")
+    script = f"""if True:
+        import duckdb, pathlib, tests.conftest, tests.engines.test_ducklake as test
+        duckdb.connect(config={lake["config_options"]}).install_extension("{next(packages.rglob("*.duckdb_extension"))}")
+        test.run_commands(pathlib.Path.cwd())"""
+    path = os.pathsep.join(map(str, [packages, Path(__file__).parents[2]]))
+    subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path / "lake", env=os.environ | {"PYTHONPATH": path}, check=True
+    )
 
     assert list((tmp_path / "lake").glob("lake.ducklake.files/**/*.parquet"))
     for view, keys in KEYS.items():

@@ -8,19 +8,11 @@ import pytest
 import yaml
 
 from tests.engines.shops import DUCKDB, Shop, demo_experiment
-from tests.support.projects import uplift
+from tests.support.projects import installed, uplift
 
 pytestmark = pytest.mark.slow
 
 BIN = Path(sys.executable).parent
-
-
-def installed(folder, *packages):
-    subprocess.run([BIN / "uv", "venv", "--quiet", "--python", sys.executable, folder], check=True)
-    subprocess.run(
-        [BIN / "uv", "pip", "install", "--quiet", "--python", folder / "bin" / "python", *packages], check=True
-    )
-    return folder / "bin" / "dbt"
 
 
 def run(dbt, folder, *arguments):
@@ -36,8 +28,9 @@ def shop(tmp_path):
     return shop
 
 
-def test_the_users_own_models_run_and_the_experiment_says_why_it_does_not(shop, tmp_path):
-    dbt = installed(tmp_path / "environment", "dbt-sqlite", "dbt-core==1.12.0", "dbt-core-experimental-parser==2.0.0a4")
+def test_the_users_own_models_run_and_the_experiment_says_why_it_does_not(shop, tmp_path, monkeypatch):
+    dbt, packages = BIN / "dbt", installed(tmp_path, "--no-deps", "dbt-sqlite>=1.9")
+    monkeypatch.setenv("PYTHONPATH", str(packages))
     sqlite = {
         "type": "sqlite",
         "threads": 1,
@@ -56,5 +49,5 @@ def test_the_users_own_models_run_and_the_experiment_says_why_it_does_not(shop, 
 
 
 def test_dbt_2_parses_the_project(shop, tmp_path):
-    dbt = installed(tmp_path / "environment", "--only-binary", ":all:", "dbt-core==2.0.0a4")
+    dbt = installed(tmp_path, "--only-binary", ":all:", "dbt-core==2.0.0a4") / "bin" / "dbt"
     assert "error" not in run(dbt, shop.folder, "parse")

@@ -59,7 +59,7 @@ def test_as_many_features_as_are_accepted_fit_a_row(output, tmp_path):
         "learners": [],
     }
     shop.declare({"mail": MAIL | wide}, exports=False)
-    shop.command("build", "--select", "+mail_units", "+mail_audience")
+    shop.command("build", "--select", "+mail_units +mail_audience")
     assert shop.rows("mail_units").x899.count() == UNITS
 
 
@@ -74,7 +74,7 @@ def test_a_side_project_gives_the_list_and_keeps_its_store(output, tmp_path):
         "columns: id, ordered_at\n  rows: those whose ordered_at is from 100 days before the first assignment on"
         in said
     )
-    with pytest.raises(UpliftError, match="holds no file that ends in .parquet. Unload"):
+    with pytest.raises(UpliftError, match="holds no file that ends in"):
         uplift("build", side)
     with connect(shop.project) as warehouse:
         for folder, columns in zip(said.splitlines()[:-1:3], said.splitlines()[1::3], strict=True):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import uplift_engine
-from tests.outcomes.worlds import ROLES, deliveries
+from benchmarks.outcome_worlds import ROLES, deliveries
 from tests.support.projects import public_data
 
 PLAIN = {"arm": "arm", "control": "none", "outcome": "bought", "received": "opened"}

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import uplift_engine
-from tests.outcomes.worlds import ROLES, calls
+from benchmarks.outcome_worlds import ROLES, calls
 from uplift_engine import UpliftError
 
 OTHERS = {"left": {"value": -60, "label": "cancellations"}, "orders": {}, "revenue": {"cap": {"quantile": 0.9}}}

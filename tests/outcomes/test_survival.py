@@ -6,7 +6,7 @@ import pytest
 from statsmodels.duration.survfunc import SurvfuncRight
 
 import uplift_engine
-from tests.outcomes.worlds import ROLES, churn
+from benchmarks.outcome_worlds import ROLES, churn
 from tests.support.projects import in_memory, public_data
 from uplift_engine import UpliftError
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import uplift_engine
-from tests.outcomes.worlds import ROLES, thinned
+from benchmarks.outcome_worlds import ROLES, thinned
 from uplift_engine import UpliftError
 
 WEIGHTED = {"arm": "arm", "control": "none", "outcome": "bought", "weight": "weight"}

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import uplift_engine
-from tests.outcomes.worlds import ROLES, calls
+from benchmarks.outcome_worlds import ROLES, calls
 from tests.support.projects import in_memory
 from uplift_engine import UpliftError
 

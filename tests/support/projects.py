@@ -1,5 +1,7 @@
 """Builds dbt projects from tables in memory."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import duckdb
@@ -30,6 +32,13 @@ def uplift(*arguments):
     result = CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.output
+
+
+def installed(folder, *packages):
+    """A folder with these packages, for a process that has it on its path."""
+    command = [Path(sys.executable).with_name("uv"), "pip", "install", "--quiet", "--python", sys.executable]
+    subprocess.run([*command, "--target", folder / "packages", *packages], check=True)
+    return folder / "packages"
 
 
 def query(folder, sql, *parameters):

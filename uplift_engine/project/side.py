@@ -1,4 +1,4 @@
-"""A DuckDB project beside one whose warehouse the engine cannot serve. It reads unloaded tables, and publishes files."""
+"""A DuckDB project beside a warehouse that the engine cannot serve. It reads unloaded tables, and publishes files."""
 
 import json
 from pathlib import Path

@@ -141,7 +141,8 @@ def _files(project: Project, declarations: Declarations) -> dict[Path, str]:
 
 def _properties(experiment: str, step: Step) -> dict[str, Any]:
     config: dict[str, Any] = {} if step.name in _SHOWN_IN_DOCS else {"docs": {"show": False}}
-    if step.function:  # dbt 2 would refuse its materialization
+    if step.function:  # dbt 2 would refuse the package's materialization, even of a model that is not enabled
+        config["materialized"] = "{{ 'uplift_python' if dbt_version.startswith('1.') else 'incremental' }}"
         config["enabled"] = "{{ dbt_version.startswith('1.') | as_bool }}"
     return step.properties(experiment) | {"config": config}
 

@@ -37,7 +37,7 @@ class Step:
         return f"{experiment}_{self.name}.{'py' if self.function else 'sql'}"
 
     def stub(self, experiment: str) -> str:
-        kind = {"materialized": "uplift_python" if self.function else "uplift_table"}
+        kind = {} if self.function else {"materialized": "uplift_table"}  # a Python model's is in its properties
         settings = {**kind, **self.config, "tags": ["uplift", experiment]}
         config = ", ".join(f"{key}={value!r}" for key, value in settings.items())
         if not self.function:

@@ -74,6 +74,7 @@ models:
         - model_version
         - model
   config:
+    materialized: '{{ ''uplift_python'' if dbt_version.startswith(''1.'') else ''incremental'' }}'
     enabled: '{{ dbt_version.startswith(''1.'') | as_bool }}'
 - name: cart_reminder_scores
   description: One row per model, treated arm, unit and round of the experiment.
@@ -82,6 +83,7 @@ models:
   config:
     docs:
       show: false
+    materialized: '{{ ''uplift_python'' if dbt_version.startswith(''1.'') else ''incremental'' }}'
     enabled: '{{ dbt_version.startswith(''1.'') | as_bool }}'
 - name: cart_reminder_audience_scores
   description: One row per model, treated arm and unit to decide for. A frozen policy's scores have the split `frozen`.
@@ -90,6 +92,7 @@ models:
   config:
     docs:
       show: false
+    materialized: '{{ ''uplift_python'' if dbt_version.startswith(''1.'') else ''incremental'' }}'
     enabled: '{{ dbt_version.startswith(''1.'') | as_bool }}'
 - name: cart_reminder_evidence
   description: 'One row per model, treated arm and unit: its outcome, predictions and score.'
@@ -112,6 +115,7 @@ models:
   config:
     docs:
       show: false
+    materialized: '{{ ''uplift_python'' if dbt_version.startswith(''1.'') else ''incremental'' }}'
     enabled: '{{ dbt_version.startswith(''1.'') | as_bool }}'
 - name: cart_reminder_policy
   description: This experiment's rows of `uplift_policy` and `uplift_spend_curve`.
@@ -152,4 +156,4 @@ models:
   config:
     docs:
       show: false
-# Written by uplift, checksum c1f51611baef.
+# Written by uplift, checksum 7e74c2f3dd2b.

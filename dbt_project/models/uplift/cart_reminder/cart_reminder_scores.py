@@ -1,5 +1,5 @@
 def model(dbt, session):
-    dbt.config(materialized='uplift_python', tags=['uplift', 'cart_reminder'])
+    dbt.config(tags=['uplift', 'cart_reminder'])
     from uplift_engine.steps.scoring import score
     return score(session, dbt, spec=dbt.ref('cart_reminder_spec'), frame=dbt.ref('cart_reminder_frame'), model=dbt.ref('cart_reminder_model'))
-# Written by uplift, checksum 512951f4bada.
+# Written by uplift, checksum 0b5d491a0bea.

@@ -1,5 +1,5 @@
 def model(dbt, session):
-    dbt.config(materialized='uplift_python', tags=['uplift', 'cart_reminder'])
+    dbt.config(tags=['uplift', 'cart_reminder'])
     from uplift_engine.steps.policy_tree import grow_tree
     return grow_tree(session, dbt, spec=dbt.ref('cart_reminder_spec'), evaluation=dbt.ref('cart_reminder_evaluation'), frame=dbt.ref('cart_reminder_frame'), audience=dbt.ref('cart_reminder_audience'))
-# Written by uplift, checksum a2ca8171d8a1.
+# Written by uplift, checksum 30066546e8ae.

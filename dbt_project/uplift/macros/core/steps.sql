@@ -3,7 +3,7 @@
 {# Wraps the macro of a step. A first line tells the materialization where no table is to be written. #}
 {% macro build_step(plan, name) -%}
     {%- if not uplift.is_served() -%}
-        {{ return('select 1 as nothing') }}
+        {{ return('select 1 as uplift_none') }}
     {%- elif name in ('scores', 'evidence', 'outcome_evidence', 'evaluation') and uplift.is_unchanged(plan) -%}
         {{ return('-- uplift: unchanged') }}
     {%- endif -%}

@@ -1,0 +1,112 @@
+"""How often the intervals of further outcomes cover: `python -m benchmarks.outcome_coverage [CAMPAIGNS]`.
+
+Effects are simulated 1,000 times side by side, through the warehouse's queries. Lists are built one campaign at a time.
+"""
+
+import sys
+from collections.abc import Iterator
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+import uplift_engine
+from benchmarks import outcome_worlds as worlds
+from uplift_engine.api.evaluation_stages import CLUSTERED, WHOLE_RANGE, Stages
+from uplift_engine.api.generated_sql import generated
+from uplift_engine.learners.survival import Followed, Survival
+
+EXPERIMENTS = 1_000
+GUARDRAIL = 200
+
+
+def effects(rows: pd.DataFrame, outcome: pd.Series, denominator: pd.Series | None = None) -> pd.DataFrame:
+    """One row for each `experiment`."""
+    columns = {
+        "ranking": rows.experiment.astype("int32"),
+        "side": (rows.arm == "call").astype("int8"),
+        "cluster": rows.id,
+    }
+    columns |= {"outcome": outcome * 1.0, "denominator": denominator, "sampling_weight": rows.get("weight", 1) * 1.0}
+    absent = ", ".join(f"null::double as {name}" for name in ("probability", "outcome_control", "outcome_treated"))
+    units = f"select *, 0e0 as score, {absent} from data"
+    given = {
+        "units": units if denominator is None else generated("linearised_ratios", units=units),
+        "rankings": "select distinct ranking, 0e0 as origin, false as is_observational, 0e0 as instability from data",
+        "ranges": WHOLE_RANGE,
+    }
+    queries = {"blocks": "single_blocks"} | (CLUSTERED if "weight" in rows else {})
+    stages = Stages(duckdb.connect(), pa.table(pd.DataFrame(columns)), given, queries)
+    return stages.read(stages["overall_effects"]).to_pandas()
+
+
+def covered(found: pd.DataFrame, truth: float) -> float:
+    """An interval without ends covers."""
+    return float(1 - ((found.effect_low > truth) | (found.effect_high < truth)).mean())
+
+
+def split(rows: pd.DataFrame, size: int) -> pd.DataFrame:
+    return rows.assign(experiment=rows.id // size)
+
+
+def of_shapes() -> Iterator[tuple[str, float]]:
+    rows = split(worlds.calls(3_000 * EXPERIMENTS), 3_000)
+    yield "another outcome", covered(effects(rows, rows.left), rows.drives_off.mean())
+    yield "ratio", covered(effects(rows, rows.revenue, rows.orders * 1.0), 4)
+    capped = rows.revenue.clip(
+        upper=rows.experiment.map(rows[rows.revenue > 0].groupby("experiment").revenue.quantile(0.9))
+    )
+    yield "cap at a quantile", covered(effects(rows, capped), capped.groupby(rows.arm).mean().diff(-1)["call"])
+    rows = split(worlds.thinned(8_000 * EXPERIMENTS)[1], 8_000)
+    yield "sampling weights", covered(effects(rows, rows.bought), 0.016)
+
+
+def of_delivery() -> Iterator[tuple[str, float]]:
+    for reach in (0.6, 0.02):
+        rows = split(worlds.deliveries(2_000 * EXPERIMENTS, reach=reach), 2_000)
+        y, opened = rows.bought * 1.0, rows.opened * 1.0
+        outcomes = {"outcome": y, "reached": opened, "sum": y + opened, "product": y * opened}
+        terms = pd.concat(effects(rows, values).assign(term=term) for term, values in outcomes.items())
+        select = generated("received_effects", terms="select *, ranking as group_id from terms")
+        yield f"delivery to {reach:.0%}", covered(duckdb.from_df(terms).query("terms", select).df(), 0.1)
+
+
+def of_survival(features: list[str], size: int = 3_000) -> Iterator[tuple[str, float]]:
+    rows = split(worlds.churn(size * EXPERIMENTS), size)
+    if not features:  # then nothing can explain the censoring, so it is made a matter of chance
+        rng, rate = np.random.default_rng(1), np.exp(2 * rows.x - 1 - 1.2 * rows.z * (rows.arm == "call")) / 200
+        event, watched = rng.exponential(1 / rate), rng.exponential(130, len(rows))
+        rows = rows.assign(seen=event <= watched, days=np.minimum(event, watched))
+    scores = []
+    for _, own in rows.groupby("experiment"):
+        table, fold = pa.table(own[["arm", "seen", "days", *features]]), own.id.to_numpy() % 5
+        scores.append(Survival(table, features, Followed("arm", "seen", "days"), 90, fold).scores(table, fold))
+    for name, values, truth in zip(
+        ("event", "time without it"), np.hstack(scores), (rows.effect, rows.days_gained), strict=True
+    ):
+        yield (
+            f"{name}, censored {'by a feature' if features else 'at random'}",
+            covered(effects(rows, pd.Series(values)), truth.mean()),
+        )
+
+
+def of_lists(campaigns: int) -> Iterator[tuple[str, float]]:
+    kept, covers = [], []
+    for seed in range(campaigns):
+        rows = worlds.calls(10_000, seed)
+        options = {"value": 40, "cost": 1, "other_outcomes": {"left": {"max_increase": GUARDRAIL}}}
+        result = uplift_engine.analyze(rows, outcome="bought", **worlds.ROLES, **options, learners=["linear"])
+        harm = rows.drives_off[result.decisions().to_pandas().detail == "picked"].sum()
+        found = result.table("policy_outcomes").to_pandas().query("policy == 'list'")
+        kept.append(harm <= GUARDRAIL)
+        covers.append(covered(found, harm))
+    yield "a guardrail holds", float(np.mean(kept))
+    yield "the list's effect on another outcome", float(np.mean(covers))
+
+
+if __name__ == "__main__":
+    lists = of_lists(int(sys.argv[1]) if sys.argv[1:] else 100)
+    for simulation in (of_shapes(), of_delivery(), of_survival([]), of_survival(["x", "z"]), lists):
+        for name, share in simulation:
+            print(f"{name:<45}{share:.1%}", flush=True)
