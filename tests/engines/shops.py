@@ -26,6 +26,10 @@ select
     dose,
     case when user_id % 50 > 0 then loyalty end as loyalty,
     loyalty > 0.7 as is_member,
+    dose > 0 and user_id % 4 > 0 as was_opened,
+    1 + user_id % 2 as stands_for,
+    user_id % 11 as visits,
+    chance > 0.95 - 0.03 * dose as has_returned,
     'region ' || {{ uplift.as_text('user_id % 3') }} as region,
     cast(date '2025-01-01' + cast(user_id % 300 as integer) * interval '1' day as date) as joined_on,
     case when user_id % 97 > 0 then chance < 0.1 + 0.2 * loyalty + 0.15 * dose * (1 - loyalty) end as bought

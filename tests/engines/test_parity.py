@@ -121,7 +121,7 @@ def test_the_sessions_time_zone_has_no_say(shop):
             {{{{ uplift.as_text(uplift.in_utc(local, 'Europe/Berlin')) }}}} as naive,
             {{{{ uplift.as_text(uplift.local_day(zoned, 'Pacific/Honolulu')) }}}} as local_day"""
     [row] = shop.project.invoke("show", "--inline", select).results[0].agate_table.rows
-    assert list(map(str, row)) == ["2026-11-01 09:30:00", "2026-03-08 01:30:00", "2026-10-31 00:00:00"]
+    assert [str(each)[:19] for each in row] == ["2026-11-01 09:30:00", "2026-03-08 01:30:00", "2026-10-31 00:00:00"]
 
 
 def test_no_window_sorts_all_units_in_one_place(shop):

@@ -21,7 +21,7 @@ def recorded_statements():
     statements, send = [], SQLConnectionManager.add_query
 
     def recording(manager, sql, *arguments, **named):
-        statements.append(sql)
+        statements.append(f'"{manager.get_thread_connection().name}" {sql}')
         return send(manager, sql, *arguments, **named)
 
     with patch.object(SQLConnectionManager, "add_query", recording):

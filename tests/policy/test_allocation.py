@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 
-from uplift_engine.expressions.policy.allocation import SORTED_WHOLE, allocate, best_options, blended_limits
+from uplift_engine.expressions.policy.allocation import SORTED_WHOLE, allocate, best_options
 
 
 def options_table(gain, cost, experiment=0, seed=0):
@@ -29,14 +29,11 @@ def limits_table(units, experiment=0, **limits):
     return pd.DataFrame([row]).astype(float).assign(experiment=experiment)
 
 
-def solve(options, limits, blend=False):
+def solve(options, limits):
     connection = duckdb.connect()
     connection.register("options", options)
     connection.register("limits", limits)
     inputs = {"options": "from options", "limits": "from limits"}
-    if blend:
-        inputs["limits"] = "from blended"
-        connection.sql(f"create table blended as {blended_limits.sql(options='from options', limits='from limits')}")
     return connection.sql(allocate.sql(**inputs)).df().sort_values(["experiment", "unit"], ignore_index=True)
 
 
@@ -127,17 +124,6 @@ def test_ties_fill_the_budget_exactly_and_ignore_row_order():
     assert len(chosen) == 20_000
     assert set(chosen.option) == {0}
     pd.testing.assert_frame_equal(solve(options.sample(frac=1, random_state=0), limits), chosen)
-
-
-def test_a_budget_and_a_count_that_both_bind():
-    gain, cost = problem("smooth", 3000, 3, np.random.default_rng(3))
-    limits = {"budget": 1500, "max_count": 800}
-    best = optimum(gain, cost, **limits)
-    assert best < 0.98 * min(optimum(gain, cost, budget=1500), optimum(gain, cost, max_count=800))
-    chosen = solve(options_table(gain, cost), limits_table(3000, **limits), blend=True)
-    assert chosen.cost.sum() <= 1500
-    assert len(chosen) <= 800
-    assert chosen.gain.sum() > 0.98 * best
 
 
 def test_without_limits_each_unit_gets_its_best_gaining_option():

@@ -102,11 +102,13 @@ def _report(project: Project) -> None:
 def _progress(project: Project) -> Iterator[None]:
     """A line for each long step and, in a terminal, the model that is running."""
     console = Console(stderr=True, highlight=False, markup=False)
+    announced: set[str] = set()  # a build in stages comes to a Python step twice
     with console.status("Reading the project") as status:
 
         def announce(model: str) -> None:
             experiment, _, step = model.rpartition("_")
-            if step in _ANNOUNCED and experiment in project.declared["experiments"]:
+            if step in _ANNOUNCED and experiment in project.declared["experiments"] and model not in announced:
+                announced.add(model)
                 console.print(f"{_ANNOUNCED[step]}: {experiment}")
             status.update(Text(model))
 

@@ -90,7 +90,7 @@
 
 {% macro observed_until_check(plan) %}
     {% set comparison %}
-        select {{ uplift.as_text('until') }} as until, until > {{ uplift.plus_days(uplift.built_at(), 60 / 86400) }} as is_future
+        select substr({{ uplift.as_text('until') }}, 1, 19) as until, until > {{ uplift.plus_days(uplift.built_at(), 60 / 86400) }} as is_future
         from (select {{ uplift.observed_until(plan).sql }} as until) as watermark
     {% endset %}
     {% set found = uplift.fetch(comparison)[0] %}
