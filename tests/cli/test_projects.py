@@ -148,7 +148,7 @@ def test_the_copy_of_0_2_0_is_replaced_unless_it_was_edited(tmp_path):
     assert [path.name for path in (tmp_path / "uplift/macros").iterdir()] == ["uplift.sql"]
 
 
-def test_the_copy_has_six_files_beside_its_models_and_lacks_nothing(project):
+def test_the_copy_has_seven_files_beside_its_models_and_lacks_nothing(project):
     def texts(folder, pattern):
         return [path.read_text() for path in folder.glob(pattern)]
 
@@ -158,7 +158,7 @@ def test_the_copy_has_six_files_beside_its_models_and_lacks_nothing(project):
         }
 
     copy = project / "uplift"
-    assert len(list(copy.rglob("*.*"))) == len(models(copy)) + 6
+    assert len(list(copy.rglob("*.*"))) == len(models(copy)) + 7
     assert models(copy) == models(PACKAGE)
     copied = "".join(texts(copy, "**/*.sql"))
     assert all(text in copied for text in texts(PACKAGE, "**/*.sql"))

@@ -28,6 +28,10 @@ _SPARK = {"type": "spark", "method": "session", "host": "localhost", "schema": "
 IN_ONE_PROCESS = {"spark.master": "local[2]", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
 
 
+# The wider designs take Spark and Trino a quarter of an hour each, so they run there only on request.
+WIDE_ENGINE = os.environ.get("UPLIFT_TEST_ENGINE", "postgres")
+
+
 def require(is_present, what):
     if not is_present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engines.servers import server
+from tests.engines.servers import WIDE_ENGINE, server
 from tests.engines.shops import DUCKDB, Shop, assert_same
 from tests.engines.windows import models_that_sort_all_units, recorded_statements
 from tests.support.projects import uplift
@@ -77,7 +77,7 @@ KEYS = {
 }
 
 
-@pytest.fixture(scope="module", params=["postgres", "spark"])
+@pytest.fixture(scope="module", params=[WIDE_ENGINE])
 def shops(request, tmp_path_factory):
     with server(request.param, tmp_path_factory.mktemp("server")) as other:
         shops = [Shop(tmp_path_factory.mktemp("designs"), output, EXPERIMENTS, 2500) for output in (other, DUCKDB)]
@@ -99,7 +99,7 @@ def test_no_window_sorts_all_units_in_one_of_sparks_tasks(shops):
     dialect = shops[0].output["type"]
     numbering_clusters = {"rounds_evidence", "rounds_split_medians"}
     sorting = models_that_sort_all_units(shops[0].project, shops[0].statements, dialect)
-    assert sorting == (set() if dialect == "spark" else numbering_clusters)
+    assert sorting == (numbering_clusters if dialect == "postgres" else set())
 
 
 def test_a_stream_of_events_is_checked(shops):

@@ -1,16 +1,13 @@
 """Further outcomes, open windows, delivery, weights and limits give the same results on a server as on DuckDB."""
 
-import os
-
 import pytest
 
-from tests.engines.servers import server
+from tests.engines.servers import WIDE_ENGINE, server
 from tests.engines.shops import DUCKDB, Shop, assert_same
 from tests.support.projects import uplift
 
 pytestmark = pytest.mark.slow
 
-ENGINE = os.environ.get("UPLIFT_TEST_ENGINE", "postgres")  # Spark and Trino take ten minutes each
 PURCHASES = {"model": "purchases", "unit": "customer", "at": "bought_at", "epoch": "milliseconds", "key": "purchase"}
 EXPERIMENT = {
     "assignments": {"model": "mailings", "unit": "customer", "at": "sent_at", "arm": "offer", "control": "none"}
@@ -44,7 +41,7 @@ KEYS = {
 
 @pytest.fixture(scope="module")
 def shops(tmp_path_factory):
-    with server(ENGINE, tmp_path_factory.mktemp("server")) as other:
+    with server(WIDE_ENGINE, tmp_path_factory.mktemp("server")) as other:
         shops = [Shop(tmp_path_factory.mktemp("shop"), each, {"mail": EXPERIMENT}, 4000) for each in (DUCKDB, other)]
         for shop in shops:
             uplift("build", shop.folder)

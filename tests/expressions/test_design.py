@@ -43,7 +43,9 @@ def test_right_probabilities_rarely_alarm_and_wrong_ones_do():
 
     def fit(probability):
         units = pd.DataFrame({"round": rounds, "arm": treated.astype(str), "probability": probability})
-        sql = probability_fit.sql(units="select *, 0 as arm_set, null::varchar as cluster_id from units")
+        sql = probability_fit.sql(
+            units="select *, 0 as arm_set, 1e0 as sampling_weight, null::varchar as cluster_id from units"
+        )
         return duckdb.connect().register("units", units).sql(sql).df()
 
     right = fit(np.where(treated, chance, 1 - chance))

@@ -12,6 +12,8 @@ from scipy.optimize import linprog
 from tests.support.projects import Shop, uplift
 from uplift_engine.project.dbt import Project
 
+pytestmark = pytest.mark.slow
+
 UNITS = 3_000
 BUDGETS = {"mail": 900, "news": 1_200}
 

@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.projects import Shop, uplift
 
+pytestmark = pytest.mark.slow
+
 UNITS = 6_000
 TODAY = pd.Timestamp(datetime.now(UTC).date())
 TESTED_AT, ROUND_AT = TODAY - timedelta(60), TODAY - timedelta(20)

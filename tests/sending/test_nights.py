@@ -176,4 +176,4 @@ def test_the_historys_times_stay_in_utc_and_a_lost_arm_stops_the_frozen_policy(c
     for name in ("direct", "staged"):
         assert set(campaign.rows(f"{name}_units").assigned_at) == {LAST_MONTH}
     with pytest.raises(UpliftError, match='"v1" gives the arm "mail", which letter no longer has'):
-        campaign.project.invoke("compile", "--inline", "{{ uplift.round_rows('letter', 'v1') }}")
+        campaign.project.invoke("compile", "--inline", "{{ uplift.round_tables('letter', 'v1') }}")

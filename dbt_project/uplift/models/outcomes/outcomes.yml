@@ -31,7 +31,7 @@ models:
       - &built_at {name: built_at, description: "When the run began, in UTC."}
 
   - name: uplift_outcome_buckets
-    description: "The same in each tenth of the deciding score."
+    description: "One row per experiment, outcome, treated arm and tenth of the deciding score: the effect there."
     columns:
       - *experiment
       - *outcome
