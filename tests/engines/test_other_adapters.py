@@ -43,6 +43,10 @@ def test_the_users_own_models_run_and_the_experiment_says_why_it_does_not(shop, 
         yaml.safe_dump({"uplift_project": {"target": "dev", "outputs": {"dev": sqlite}}})
     )
     (shop.folder / "models" / "own.sql").write_text("select 1 as one")
+    # dbt-sqlite's own `ref` takes no version, which dbt passes as it compiles any Python model.
+    (shop.folder / "macros" / "ref.sql").write_text(
+        "{% macro ref() %}{{ return(builtins.ref(*varargs, **kwargs).include(database=false)) }}{% endmacro %}"
+    )
     said = run(dbt, shop.folder, "build", "--exclude", "shop.shop")
     assert said.count("cart_reminder is not built: the engine does not run on sqlite") == 1
     assert "OK created sql view model main.own" in said

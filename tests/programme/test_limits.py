@@ -149,7 +149,15 @@ def test_a_guardrail_spares_those_whom_the_treatment_drives_off():
     )
     picked = result.decisions().to_pandas().detail == "picked"
     [limit] = result.table("limits").to_pylist()
-    print(rows.drives_off[picked].sum(), limit)
     assert 100 < rows.drives_off[picked].sum() < 400 == limit["bound"]
     assert picked[(rows.z < 0.5) & (rows.x > 0.4)].mean() > 0.9
     assert limit["shadow_price"] > 0
+
+
+def test_beside_a_budget_the_guardrails_outcome_is_measured_on_units_like_the_lists():
+    rows = calls(20_000)
+    economics = {"value": 40, "cost": 1, "budget": 6_000, "other_outcomes": {"left": {"max_increase": 200}}}
+    result = uplift_engine.analyze(rows, outcome="bought", **ROLES, **economics, learners=["linear"])
+    harm = rows.drives_off[result.decisions().to_pandas().detail == "picked"].sum()
+    [found] = result.table("policy_outcomes").to_pandas().query("policy == 'list'").itertuples()
+    assert found.effect_low < harm < min(found.effect_high, 200)

@@ -16,7 +16,10 @@ def rule_words(rule_sql: str, findings: Findings) -> str:
     cases, dialect = [], findings.warehouse.dialect
     for plain, escaped in engines()[dialect].escapes:  # sqlglot does not read these
         rule_sql = rule_sql.replace(escaped, plain)
-    for conditions, arm in _leaves(sqlglot.parse_one(rule_sql, read=dialect).transform(_as_plain_text), []):
+    leaves = list(_leaves(sqlglot.parse_one(rule_sql, read=dialect).transform(_as_plain_text), []))
+    while len(leaves) > 1 and leaves[-2][1] == leaves[-1][1]:  # the last case covers it
+        del leaves[-2]
+    for conditions, arm in leaves:
         action = "do not treat" if arm == findings.control else f"give {arm_words(arm, findings)}"
         cases.append(f"if {listed(conditions)}, {action}" if conditions else action)
     return "; otherwise, ".join(cases)

@@ -89,6 +89,10 @@ def arm_words(arm: str, findings: Findings) -> str:
     return named(f"{findings.plan.assignments.arm} = {arm}" if is_code else arm)
 
 
+def arm_title(arm: str, findings: Findings) -> str:
+    return arm_words(arm, findings).strip('"')
+
+
 def policy_words(policy: str, findings: Findings) -> str:
     kind, _, name = policy.partition(":")
     if kind in ("all", "random"):
@@ -190,7 +194,9 @@ def outcome_of(findings: Findings) -> Outcome:
         counted = f"time without {counted or 'the event'}"
         return Outcome(f"the {counted}", counted, False, *terms)
     if declared.duration:
-        return Outcome(f"the chance of {counted} within {number(declared.horizon)}", str(counted), True, *terms)
+        return Outcome(
+            f"the chance of {counted} by {declared.duration} = {number(declared.horizon)}", str(counted), True, *terms
+        )
     if declared.column:
         return Outcome(str(counted), str(counted), findings.is_yes_or_no, *terms)
     window = f"{'at most ' * bool(declared.window_column)}{number(declared.window_days or 0)}-day"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from uplift_engine.report.figures import BLUE, GREY, RED, Chart, Section, Table, Trace, axis, figure, inert, values
 from uplift_engine.report.findings import Findings, Row
-from uplift_engine.report.words import Outcome, number, percent
+from uplift_engine.report.words import Outcome, arm_title, number, percent
 
 _LEFT_OUT = {
     "one_arm_per_unit": "Seen in two arms",
@@ -80,7 +80,7 @@ def _overlap(findings: Findings, arm: str) -> Chart:
     y = axis("Share of each group (%), control downwards")
     drawn = figure(bars(arm, BLUE, 1) + bars(findings.control, GREY, -1), x, y, barmode="relative")
     note = "An effect can be measured only where both groups have units."
-    return Chart(f"overlap:{arm}", f"Overlap: {arm}", "uplift_overlap", drawn, note)
+    return Chart(f"overlap:{arm}", f"Overlap: {arm_title(arm, findings)}", "uplift_overlap", drawn, note)
 
 
 def _sensitivity(findings: Findings) -> Table:

@@ -23,7 +23,7 @@ from uplift_engine.report.figures import (
 from uplift_engine.report.findings import Findings, Row
 from uplift_engine.report.rules import rule_words
 from uplift_engine.report.sections.rankings import Ranking, ranking_axis, rankings_of
-from uplift_engine.report.words import Outcome, capital, number, p_value, percent, signed, with_range
+from uplift_engine.report.words import Outcome, arm_title, capital, number, p_value, percent, signed, with_range
 
 MOST_ROWS = 12
 _DRAWN_FEATURES = 3
@@ -118,7 +118,9 @@ def _traits(findings: Findings, arm: str) -> Table:
     note += _UNPROVEN * (not ranks_well(findings, arm))
     rows = list(map(cells, clearest_traits(findings, arm)[:MOST_ROWS]))
     header = ["Feature", "Top fifth", "Bottom fifth"]
-    return Table(f"Most and least affected: {arm}", "uplift_clan", header, rows, note)
+    if findings.plan.economics.lower_is_better:
+        header = ["Feature", "Top fifth (gains least)", "Bottom fifth (gains most)"]
+    return Table(f"Most and least affected: {arm_title(arm, findings)}", "uplift_clan", header, rows, note)
 
 
 def _policy_tree(findings: Findings) -> Table:
@@ -157,11 +159,12 @@ def _leaderboard(findings: Findings, arm: str, outcome: Outcome) -> Table:
     header = ["Model", "Qini area", "p", "Against the best", "Against likeliest first"]
     note = (
         f"The area between a model's curve and a random order's, in {outcome.counted} {outcome.per_words}. "
-        "Comparisons are paired on the same units. Likeliest first is `response`, which ranks by the outcome itself."
+        "Comparisons are paired on the same units."
     )
+    note += " Likeliest first is `response`, which ranks by the outcome itself." * any(row[-1] for row in cells)
     if sample := findings.first("uplift_model_details", model=findings.model, kind="sample"):
         note += (
             f" `{findings.model}` learnt from a sample of {number(sample['units'])} training units "
             f"({percent(sample['value'])}). Every unit is scored, and the whole holdout is used to evaluate it."
         )
-    return Table(f"Leaderboard: {arm}", "uplift_leaderboard", header, cells, note)
+    return Table(f"Leaderboard: {arm_title(arm, findings)}", "uplift_leaderboard", header, cells, note)

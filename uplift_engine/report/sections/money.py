@@ -50,7 +50,9 @@ def _limits(findings: Findings, outcome: Outcome) -> Table:
         for row in findings.rows("uplift_limits", "name", "level")
     ]
     header = ["Limit", "Group", "Bound", "The list uses", f"One more would earn ({outcome.gain_name})"]
-    return Table("The limits", "uplift_limits", header, cells)
+    note = "A guardrail's use is what the model expects. The rest of its bound is a margin for error."
+    is_guarded = any(other.is_guardrail for other in findings.plan.other_outcomes.values())
+    return Table("The limits", "uplift_limits", header, cells, note * is_guarded)
 
 
 def _spend_curve(findings: Findings, outcome: Outcome, curve: list[Row]) -> Chart:

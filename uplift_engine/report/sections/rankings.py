@@ -26,7 +26,7 @@ from uplift_engine.report.figures import (
 )
 from uplift_engine.report.findings import Findings, Row
 from uplift_engine.report.ties import distinct_groups
-from uplift_engine.report.words import Outcome, arm_words, capital, named, percent
+from uplift_engine.report.words import Outcome, arm_title, capital, named, percent
 
 BUCKETS = 10
 _CEILINGS = {
@@ -66,14 +66,15 @@ def rankings_of(findings: Findings, outcome: Outcome) -> Iterator[Ranking]:
         buckets = findings.rows("uplift_bucket_effects", "bucket", model=findings.model, arm=arm, buckets=BUCKETS)
         if buckets and findings.model:
             curves = findings.rows("uplift_gain_curve", "model", "share", arm=arm)
-            yield Ranking(findings.model, arm, outcome, curves, buckets, arm_words(arm, findings).strip('"'), cut)
+            yield Ranking(findings.model, arm, outcome, curves, buckets, arm_title(arm, findings), cut)
 
 
 def _is_top_of_ranking(findings: Findings) -> bool:
-    """Whether the list is. With several arms, a dose or units that may not be treated, it is not."""
+    """Whether the list is. With several arms or outcomes, a dose or units that may not be treated, it is not."""
     has_no_gaps = all(row["detail"] in ("picked", "not_picked", "over_limit") for row in findings.decisions)
     is_one_ranking = len(findings.arms) == 1 and not findings.dose and findings.first("uplift_cuts", highest_first=True)
-    return bool(findings.followed == "targeted" and has_no_gaps and is_one_ranking)
+    weighs_more = any(further.is_learned for further in findings.plan.further)
+    return bool(findings.followed == "targeted" and has_no_gaps and is_one_ranking and not weighs_more)
 
 
 def sections(findings: Findings, outcome: Outcome) -> Iterator[Section]:

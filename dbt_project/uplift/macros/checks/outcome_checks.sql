@@ -189,7 +189,8 @@
             ~ ' and each arm needs ' ~ plan.min_training_units ~ '. Collect more units.', training)) }}
     {% endif %}
     {% if training + holdout <= plan.max_cross_fitted %}
-        {{ return(uplift.result('training_units', 'pass', uplift.counted(training + holdout) ~ ' can teach a model and judge it.', training + holdout)) }}
+        {{ return(uplift.result('training_units', 'pass', uplift.counted(training + holdout)
+            ~ (' with a known outcome, and those that are still watched,' if plan.outcome.is_censored) ~ ' can teach a model and judge it.', training + holdout)) }}
     {% endif %}
     {{ return(uplift.result('training_units', 'pass' if holdout else 'warn', uplift.counted(training) ~ ' train and ' ~ '{:,}'.format(holdout | int)
         ~ ' are held out' ~ ('.' if holdout else ', so no model can be judged yet. Check `split`.'), training)) }}

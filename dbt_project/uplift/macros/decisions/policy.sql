@@ -64,9 +64,10 @@
         {{ return(uplift.cells(uplift.reported_options(plan, basis, population.units, named) if basis.reported
             else named if basis.is_measured or not basis.further_limits else uplift.trimmed_at_random(basis, uplift.keep(named ~ ' and is_eligible')), limits)) }}
     {% elif basis.is_measured and basis.further_limits %}
+        {#- Of two options with one gain, the list takes the one with the lower tolls, so the evidence must too. #}
         {% set tolled = uplift.tolled(basis, uplift.uses(basis, population.options, basis.further_limits), basis.further_limits) %}
         {{ return(uplift.cells('select options.* from (' ~ population.options ~ ') as options inner join (' ~ tolled
-            ~ ') as tolled on tolled.unit = options.unit and tolled.option = options.option where options.gain > 0 and tolled.net > 0', limits)) }}
+            ~ ') as tolled on tolled.unit = options.unit and tolled.option = options.option where options.gain > 0 and (tolled.merit > 0 or tolled.net >= tolled.gain)', limits)) }}
     {% elif basis.is_measured and uplift.has_limits(basis.economics) %}
         {#- Under a limit, a unit may get any arm that gains. #}
         {{ return(population.cells ~ ' where gain > 0') }}
