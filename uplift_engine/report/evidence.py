@@ -84,7 +84,8 @@ def did_it_work(findings: Findings, outcome: Outcome) -> Answer:
     if findings.dose:
         sentences += _dose_sentences(findings, *told[0])
     elif len(rows) > len(told):
-        sentences.append(f"Of all {len(rows)} arms, {signs.count(1)} clearly helped and {signs.count(-1)} did harm.")
+        tally = f"{signs.count(1)} clearly helped and {signs.count(-1)} did harm"
+        sentences.append(f"Of all {len(rows)} arms, {tally}, allowing for the luck of trying so many.")
     if any(signs):
         is_yes = min(signs) >= (0 if findings.dose else 1)
         some = f"Some {'doses' if findings.dose else 'arms'} did."

@@ -147,7 +147,7 @@ class Outcome:
     @property
     def gain_words(self) -> str:
         """The same after a signed amount."""
-        return "in profit" if self.is_priced else self.gain_name.removeprefix("extra ")
+        return "in profit" if self.is_priced else self.counted + " avoided" * (self.direction < 0)
 
     @property
     def gain_title(self) -> str:
