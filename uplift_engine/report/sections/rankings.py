@@ -98,7 +98,7 @@ def gain_curve(ranking: Ranking, is_better: bool | None = None) -> Chart:
     traces.append(line("Random order", shares, values(curve, "random_per_unit", per), GREY, "dot"))
     note = "What treating only the top of the ranking gains. The band is the 95% range."
     if ranking.outcome.direction < 0:
-        note = "What treating only the top of the ranking changes. Those who gain most are last. The band is the 95% range."
+        note = "What treating only the top changes. Those who gain most rank last. The band is the 95% range."
     if is_better is not None:
         note += f" {named(ranking.model)} {'clearly beats' if is_better else 'does not clearly beat'} a random order."
     drawn = _over_shares(ranking, traces, f"Extra {ranking.outcome.counted} {ranking.outcome.per_words}")
