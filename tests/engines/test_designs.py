@@ -136,7 +136,7 @@ def test_plain_dbt_refuses_a_step_that_needs_python_and_spares_the_other_experim
 
 
 def test_a_declared_frozen_policy_decides_in_plain_dbt(shops):
-    rounds = EXPERIMENTS["rounds"]
+    rounds = EXPERIMENTS["rounds"] | {"economics": EXPERIMENTS["rounds"]["economics"] | {"max_share": None}}
     for shop in shops:
         uplift("freeze", shop.folder, "--experiment", "rounds", "--name", "v1", "--policy", "targeted")
         shop.declare({"rounds": rounds | {"policy": rounds["policy"] | {"frozen": "v1"}}})

@@ -25,6 +25,8 @@
     {% set trainable = "select * from " ~ uplift.found_at(uplift.location_of(uplift.model_node(plan.name ~ '_checks'))) ~ " where check_name = 'training_units' and status = 'pass'" %}
     {% if not plan.python_steps[name].is_lasting %}
         {{ uplift.stop(this.identifier ~ ' needs Python, which dbt cannot run on this warehouse. Run `uplift build` in place of `dbt run`.') }}
+    {% elif name.endswith('prices') and not load_relation(this) %}
+        {{ uplift.stop('The limits of ' ~ plan.name ~ ' have no prices yet, and dbt cannot find them on this warehouse. Run `uplift build` once.') }}
     {% elif not load_relation(this) or (name == 'model' and uplift.count_rows(trainable) and not uplift.has_declared_model(plan)) %}
         {{ uplift.stop('No model of ' ~ plan.name ~ ' is stored for this declaration, and dbt cannot train on this warehouse. Run `uplift build`.') }}
     {% endif %}
