@@ -69,7 +69,7 @@ def of_delivery() -> Iterator[tuple[str, float]]:
         outcomes = {"outcome": y, "reached": opened, "sum": y + opened, "product": y * opened}
         terms = pd.concat(effects(rows, values).assign(term=term) for term, values in outcomes.items())
         select = generated("received_effects", terms="select *, ranking as group_id from terms")
-        yield f"delivery to {reach:.0%}", covered(duckdb.from_df(terms).query("terms", select).df(), 0.1)
+        yield f"delivery to {reach:.0%}", covered(duckdb.connect().register("terms", terms).sql(select).df(), 0.1)
 
 
 def of_survival(features: list[str], size: int = 3_000) -> Iterator[tuple[str, float]]:

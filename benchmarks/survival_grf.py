@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from outcome_worlds import ROLES, churn
-from racing import record
 
 import uplift_engine
 
@@ -37,9 +36,9 @@ def main() -> None:
         test.to_csv(Path(folder, "test.csv"))
         subprocess.run(["Rscript", "-e", _SCRIPT], cwd=folder, check=True)
         rival_seconds, *rival = np.loadtxt(Path(folder, "found"))
-    errors = tuple(float(np.sqrt(np.mean((each - test.effect) ** 2))) for each in (own, np.array(rival)))
+    error, theirs = (float(np.sqrt(np.mean((each - test.effect) ** 2))) for each in (own, np.array(rival)))
     print(f"{1 - rows.is_closed.mean():.0%} of the windows are open")
-    record("Open windows, 20,000 units", "grf's causal survival forest", seconds=(seconds, rival_seconds), error=errors)
+    print(f"fit: {seconds:.2f} s, error {error:.4f}; grf: {rival_seconds:.1f} s, error {theirs:.4f}")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import uplift_engine
-from tests.support.projects import query, uplift
+from tests.support.projects import public_data, query, uplift
 
 ROLES = {"arm": "mailed", "control": 0, "outcome": "bought"}
 ECONOMICS = {"value": 10, "cost": 1, "budget": 150}
@@ -98,3 +98,16 @@ def test_a_failed_check_names_the_argument_and_nothing_stays_on_disk(tmp_path, m
     del mended
     gc.collect()
     assert list(Path(tmp_path).iterdir()) == []
+
+
+@pytest.mark.slow
+def test_hillstrom_shows_whom_the_womens_mail_moves():
+    rows, p_values = pd.read_csv(public_data("hillstrom.csv")), []
+    roles = {"arm": "segment", "control": "No E-Mail", "outcome": "visit", "learners": ["auto"]}
+    features = ["recency", "history", "mens", "womens", "zip_code", "newbie", "channel"]
+    for seed in range(5):
+        result = uplift_engine.analyze(rows, features=features, seed=seed, **roles)
+        metrics = result.metrics().to_pandas()
+        p_values.append(metrics.query("arm == 'Womens E-Mail' and metric == 'rate_qini' and value > 0").p_value.min())
+    assert result.average_effects()["effect"].to_pylist() == pytest.approx([0.076590, 0.045233], abs=5e-7)
+    assert sum(p < 0.05 for p in p_values) >= 4, p_values

@@ -1,11 +1,9 @@
 import pytest
 
 from tests.evaluation.data import CART_NUMBERS, assert_cart_numbers, cart_reminder
-from tests.support.projects import public_data, query, uplift
+from tests.support.projects import query, uplift
 from uplift_engine import UpliftError
 
-HILLSTROM = ["--arm", "segment", "--control", "No E-Mail", "--outcome", "visit"]
-HILLSTROM += ["--features", "recency,history,mens,womens,zip_code,newbie,channel"]
 ROLES = ["--arm", "arm", "--control", "control", "--outcome", "y"]
 
 
@@ -43,18 +41,6 @@ def test_an_edited_project_is_not_overwritten(cart):
     with pytest.raises(UpliftError, match="Nothing was written"):
         uplift("analyze", cart / "cart.csv", *ROLES, "--dir", cart)
     assert settings.read_text() == edited
-
-
-@pytest.mark.slow
-def test_hillstrom_shows_whom_the_womens_mail_moves(tmp_path):
-    p_values = []
-    for seed in range(5):
-        uplift("analyze", public_data("hillstrom.csv"), *HILLSTROM, "--dir", tmp_path, "--seed", seed)
-        metric = "from uplift_metrics where model = 'auto' and arm = 'Womens E-Mail' and metric = 'rate_qini'"
-        p_values.append(query(tmp_path, f"{metric} and value > 0").p_value.min())
-    effects = query(tmp_path, "from uplift_average_effects order by arm").effect
-    assert effects.tolist() == pytest.approx([0.076590, 0.045233], abs=5e-7)
-    assert sum(p < 0.05 for p in p_values) >= 4, p_values
 
 
 @pytest.fixture

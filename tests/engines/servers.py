@@ -28,7 +28,7 @@ _SPARK = {"type": "spark", "method": "session", "host": "localhost", "schema": "
 IN_ONE_PROCESS = {"spark.master": "local[2]", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
 
 
-# The wider designs take Spark and Trino a quarter of an hour each, so they run there only on request.
+# Beyond the demo, a suite takes Spark or Trino ten minutes or more, so those run there only on request.
 WIDE_ENGINE = os.environ.get("UPLIFT_TEST_ENGINE", "postgres")
 
 

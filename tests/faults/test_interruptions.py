@@ -84,7 +84,7 @@ def assert_nothing_is_mixed_unannounced(shop):
     # A view over two tables has rows only where both are of the same model.
     for view, table in [
         ("uplift_gates where sorted_group = 'top_less_bottom'", "mail_evaluation"),
-        ("uplift_drift", "mail_scores"),
+        ("uplift_drift", "mail_audience_scores"),
     ]:
         assert stamps(view, column="model_version") <= stamps(table, column="model_version"), view
 

@@ -1,12 +1,10 @@
 import pytest
 
-from tests.engines.servers import server
+from tests.engines.servers import WIDE_ENGINE, server
 from tests.engines.shops import DUCKDB
 
-SERVERS = [pytest.param(kind, marks=pytest.mark.slow) for kind in ("postgres", "spark")]
 
-
-@pytest.fixture(scope="module", params=["duckdb", *SERVERS])
+@pytest.fixture(scope="module", params=["duckdb", pytest.param(WIDE_ENGINE, marks=pytest.mark.slow)])
 def output(request, tmp_path_factory):
     """Each warehouse in turn, as the output of a dbt profile."""
     if request.param == "duckdb":

@@ -74,7 +74,7 @@ def designs(
     }
     given = [shared | {"units": size, "control_share": share} for size in sizes for share in control_shares]
     table = pa.Table.from_pylist(given, pa.schema(dict.fromkeys(given[0], pa.float64())))
-    sized = duckdb.from_arrow(table).query("designs", Macros().smallest_effects_query("from designs"))
+    sized = duckdb.connect().register("designs", table).sql(Macros().smallest_effects_query("from designs"))
     try:
         each = sum(_cost(plan, past, costs.get(arm.lower(), costs.get(EVERY_ARM))) for arm in arms) / len(arms)
     except TypeError:

@@ -95,7 +95,7 @@ class Economics(Section):
     def _comparable(self) -> Self:
         if self.value == 0:
             raise ValueError("a `value` of 0 makes every outcome worthless; leave it out to maximise the outcome")
-        has_budget = any(each.budget is not None for each in (self, *self.limits))
+        has_budget = self.budget is not None or any(each.budget is not None for each in self.limits)
         if len({(each.by, each.arm) for each in self.limits}) < len(self.limits):
             raise ValueError("limits: two have the same `by` and `arm`; merge them")
         if not self.cost and (has_budget or self.min_return):

@@ -60,8 +60,9 @@ class Plan(Experiment):
         """Changes when the declaration asks for other models, and not when a release adds a default."""
         meaning = {"assignments", "outcome", "features", "split", "time_zone", "observational"}
         settings = self.model_dump(mode="json", include=meaning, exclude=_UNLEARNED, exclude_defaults=True)
-        for each in (each for each in self.further if each.is_learned and each.source):
-            settings[each.model] = each.source.model_dump(mode="json", exclude=_ONLY_VALUING, exclude_defaults=True)
+        for each in self.further:
+            if each.is_learned and each.source:
+                settings[each.model] = each.source.model_dump(mode="json", exclude=_ONLY_VALUING, exclude_defaults=True)
         tables = json.dumps(settings, sort_keys=True)
         return digest(json.dumps([digest(tables), self.learners, self.seed, self.refit, self.scoring], sort_keys=True))
 

@@ -116,13 +116,13 @@ class Survival:
         import lightgbm
 
         categories = [0, *(place for place, column in enumerate(self.columns, 1) if column.levels is not None)]
-        train, check = (
+        parts: list[dict[str, Any]] = [
             {"data": units.x[rows], "label": units.is_end[rows], "init_score": np.log(exposure[rows])}
             | {"weight": units.weight[rows] / units.weight.mean(), "categorical_feature": categories}
             for rows in (learning, checking)
-        )
-        data = lightgbm.Dataset(**train)
-        booster = lightgbm.train(_BOOSTING, data, valid_sets=[lightgbm.Dataset(**check, reference=data)])
+        ]
+        data = lightgbm.Dataset(**parts[0])
+        booster = lightgbm.train(_BOOSTING, data, valid_sets=[lightgbm.Dataset(**parts[1], reference=data)])
         risk = np.asarray(booster.predict(units.x))
         gains = units.is_end * np.log(risk) - exposure * (risk - 1)
         return (
