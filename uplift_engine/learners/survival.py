@@ -126,7 +126,9 @@ class Survival:
         risk = np.asarray(booster.predict(units.x))
         gains = units.is_end * np.log(risk) - exposure * (risk - 1)
         return (
-            _Hazard(self._baseline(units, risk), booster) if 2 * gains[checking] @ check["weight"] > MIN_GAIN else plain
+            _Hazard(self._baseline(units, risk), booster)
+            if 2 * gains[checking] @ parts[1]["weight"] > MIN_GAIN
+            else plain
         )
 
     def _baseline(self, units: _Steps, risk: np.ndarray) -> np.ndarray:
