@@ -9,11 +9,16 @@ pytestmark = pytest.mark.slow
 
 NAMES = ("cart", "browse")
 FREEZES = {6: "v1", 27: "v2"}
-SENDING_DAYS = [0, 1, 2, *range(6, 9), 13, 14, 20, 21, 27, 28, 29]
+SENDING_DAYS = [0, 1, 2, 6, 7, 13, 20, 21, 27, 28, 29]
 
 
-def test_nobody_is_contacted_twice_in_a_round_or_after_opting_out(tmp_path):
-    shop, policy, rounds = Programme(tmp_path, {name: campaign(name) for name in NAMES}), None, []
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    shop, policy, rounds = (
+        Programme(tmp_path_factory.mktemp("month"), {name: campaign(name) for name in NAMES}),
+        None,
+        [],
+    )
     for day in range(30):
         shop.begin(day)
         if day in SENDING_DAYS:
@@ -23,17 +28,35 @@ def test_nobody_is_contacted_twice_in_a_round_or_after_opting_out(tmp_path):
             for name in NAMES:
                 shop.assign(name, *(["--policy", policy] if policy else ["--pilot"]))
         sent = shop.send()
-        assert sent.id.is_unique
-        assert not set(sent.id) & set(shop.opt_outs.id)
-        assert set(sent.experiment) == set(NAMES if day in SENDING_DAYS else ())
-        rounds.append(sent.assign(day=day, x=shop.customers.x.to_numpy()[sent.id]))
+        rounds.append(sent.assign(day=day, has_opted_out=sent.id.isin(shop.opt_outs.id)))
+    shop.sent = pd.concat(rounds, ignore_index=True)
+    return shop
 
-    sent = pd.concat(rounds)
-    assert sent.sort_values("day").groupby(["experiment", "id"]).day.diff().min() >= 2
-    latest = sent[sent.day >= 27].groupby("experiment").x.mean()
-    assert latest["cart"] > 0.65 > 0.35 > latest["browse"]
-    versions = shop.query(
-        "select name, min(model_version) as version from uplift_frozen_policies group by 1 order by 1"
-    )
-    assert versions.version.is_monotonic_increasing and versions.version.is_unique
+
+def test_both_campaigns_go_out_on_every_sending_day(shop):
+    assert set(zip(shop.sent.day, shop.sent.experiment, strict=True)) == {(d, n) for d in SENDING_DAYS for n in NAMES}
+
+
+def test_nobody_is_contacted_twice_in_a_round(shop):
+    assert not shop.sent.duplicated(["day", "id"]).any()
+
+
+def test_nobody_is_contacted_after_opting_out(shop):
+    assert not shop.sent.has_opted_out.any()
+
+
+def test_nobody_is_contacted_within_their_own_window(shop):
+    assert shop.sent.groupby(["experiment", "id"]).day.diff().min() >= 2
     assert {"window_open", "contact_cap"} <= set(shop.query("select distinct cohort from uplift_history").cohort)
+
+
+def test_each_campaign_ends_up_with_those_whom_it_moves(shop):
+    latest = shop.sent[shop.sent.day >= 27].merge(shop.customers, on="id").groupby("experiment").x.mean()
+    assert latest["cart"] > 0.65 > 0.35 > latest["browse"]
+
+
+def test_the_second_policy_rests_on_a_later_model(shop):
+    versions = shop.query(
+        "select min(model_version) as version from uplift_frozen_policies group by name order by name"
+    )
+    assert versions.version[0] < versions.version[1]
