@@ -124,6 +124,7 @@ def test_the_sessions_time_zone_has_no_say(shop):
     assert [str(each)[:19] for each in row] == ["2026-11-01 09:30:00", "2026-03-08 01:30:00", "2026-10-31 00:00:00"]
 
 
+@pytest.mark.parametrize("shop", ["postgres", "connect"], indirect=True)  # Trino gets its queries in Spark's stages
 def test_no_window_sorts_all_units_in_one_place(shop):
     assert models_that_sort_all_units(shop.project, shop.statements, shop.output["type"]) == set()
 
