@@ -58,8 +58,8 @@ def test_the_time_guards_pass_their_dbt_unit_tests(demo):
 
 @pytest.mark.parametrize("sql", examples("sql", [page for page in PAGES if page.name not in NOT_ON_THE_DEMO]))
 def test_a_query_answers(demo, sql):
-    needs_a_round = "mail_history" in sql or "uplift_confirmation" in sql
-    assert query(demo[0], sql.replace("mail_history", "cart_reminder_history")).empty == needs_a_round
+    needs_more = any(name in sql for name in ("mail_history", "uplift_confirmation", "uplift_limits"))
+    assert query(demo[0], sql.replace("mail_history", "cart_reminder_history")).empty == needs_more
 
 
 @pytest.mark.parametrize("text", examples("yaml"))

@@ -93,12 +93,12 @@ class Shop:
             return warehouse.query(f"select * from {warehouse.relation(name)} where {where}").to_pandas()
 
 
-def assert_same(found, expected, keys):
-    """Numbers agree to 1e-9, and all else exactly."""
+def assert_same(found, expected, keys, within=1e-9):
+    """Numbers agree closely, and all else exactly."""
     found, expected = (
         rows.drop(columns="built_at", errors="ignore").sort_values(keys, ignore_index=True)
         for rows in (found, expected)
     )
     assert len(expected) > 0
     found, expected = (rows.fillna(np.nan) for rows in (found, expected))
-    pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9, atol=1e-9)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=within, atol=within)

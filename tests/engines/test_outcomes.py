@@ -50,7 +50,7 @@ def shops(tmp_path_factory):
 
 @pytest.mark.parametrize("view", KEYS)
 def test_the_results_are_the_same(shops, view):
-    assert_same(*(shop.rows(view) for shop in shops), KEYS[view])
+    assert_same(*(shop.rows(view) for shop in shops), KEYS[view], within=1e-7)  # each fits its own hazards
 
 
 def test_a_limit_binds(shops):

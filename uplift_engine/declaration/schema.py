@@ -8,7 +8,8 @@ from uplift_engine.declaration.export import Export
 
 
 def project_schema() -> dict[str, Any]:
-    experiment = Experiment.model_json_schema()
+    # A date and Jinja are both text to a validator that reads no formats, so a value may fit several of its forms.
+    experiment = json.loads(json.dumps(Experiment.model_json_schema()).replace('"oneOf"', '"anyOf"'))
     sections = experiment.pop("$defs")
     # Short forms that validators expand, which pydantic cannot know of.
     sections["Aggregate"] = {"anyOf": [{"type": "string"}, sections["Aggregate"]]}

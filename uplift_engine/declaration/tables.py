@@ -32,8 +32,7 @@ _by_form = Discriminator(lambda value: "<mapping>" if isinstance(value, dict | S
 _by_time = Discriminator(
     lambda value: "<mapping>" if isinstance(value, dict | Section) else "<jinja>" if "{{" in str(value) else "<value>"
 )
-_Jinja = Annotated[str, Field(pattern=r"\{\{"), Tag("<jinja>")]  # which each run renders
-Time = Annotated[datetime, Tag("<value>")] | _Jinja
+Time = Annotated[datetime, Tag("<value>")] | Annotated[str, Tag("<jinja>")]  # Jinja is rendered by each run
 
 
 class Audience(Table):

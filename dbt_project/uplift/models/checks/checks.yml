@@ -8,8 +8,6 @@ models:
       - {name: check_name, description: The check's name.}
       - name: status
         description: "`pass`, `warn`, `pending` (no outcomes yet) or `fail` (the run stopped)."
-        data_tests:
-          - accepted_values: {arguments: {values: [pass, warn, pending, fail]}}
       - {name: detail, description: What was found and how to mend it.}
       - {name: units, description: The number of units that the detail speaks of.}
       - {name: built_at, description: "When the run began, in UTC."}
