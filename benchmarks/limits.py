@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from uplift_engine.files.project import checked_plan
-from uplift_engine.project.in_memory import InMemory
+from uplift_engine.project.direct import DirectBuild
 
 GROUPS, ARMS = 20, 5
 _FEATURES = f"range as id, hash(range, 1) / 2 ^ 64 as x, hash(range::text) / 2 ^ 64 as z, 'g' || range % {GROUPS} as g"
@@ -34,7 +34,7 @@ def seconds_to_list(units: int, **limits: Any) -> float:
     with TemporaryDirectory() as folder, duckdb.connect(f"{folder}/limits.duckdb") as connection:
         connection.execute(f"create schema raw; create table raw.log as {_LOG}")
         connection.execute(f"create table raw.audience as select {_FEATURES} from range({units})")
-        relations = InMemory(connection, checked_plan("race", declared))
+        relations = DirectBuild(connection, checked_plan("race", declared))
         for step in ("audience_scores", "evaluation"):
             relations[f"race_{step}"]
         began = time.perf_counter()

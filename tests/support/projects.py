@@ -14,7 +14,7 @@ from uplift_engine.api.analysis_results import Analysis
 from uplift_engine.cli.main import app
 from uplift_engine.files.project import checked_plan
 from uplift_engine.project.dbt import Project
-from uplift_engine.project.in_memory import InMemory
+from uplift_engine.project.direct import DirectBuild
 from uplift_engine.project.install import create_project, install_package
 from uplift_engine.project.sync import read_declarations, write_stubs
 
@@ -51,7 +51,7 @@ def in_memory(declared, **tables):
     connection = duckdb.connect().execute("create schema raw")
     for name, table in tables.items():
         connection.from_df(table).create(f"raw.{name}")
-    relations = InMemory(connection, checked_plan("test", declared))
+    relations = DirectBuild(connection, checked_plan("test", declared))
     relations.build()
     return Analysis(relations)
 

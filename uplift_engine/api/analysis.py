@@ -19,7 +19,7 @@ from uplift_engine.files.loading import load_files
 from uplift_engine.files.notation import Notation
 from uplift_engine.files.project import checked_plan
 from uplift_engine.learners.features import is_text
-from uplift_engine.project.in_memory import InMemory
+from uplift_engine.project.direct import DirectBuild
 from uplift_engine.tables import arm_label, column_name, column_names, to_arrow
 
 _COLUMN: tuple[str, ...] = (
@@ -80,13 +80,13 @@ def _is_by_arm(cost: Any) -> bool:
     return isinstance(cost, Mapping) and not set(cost) <= set(Cost.model_fields)
 
 
-def _built(analysis: FileAnalysis, data: Any, audience: Any) -> InMemory:
+def _built(analysis: FileAnalysis, data: Any, audience: Any) -> DirectBuild:
     connection = duckdb.connect()
     with TemporaryDirectory(prefix="uplift_") as folder:  # the tables are read as the command reads Parquet files
         analysis = _saved(replace(analysis, file=Path(folder, "data")), data, audience)
         plan = checked_plan(analysis.name, analysis.declared(analysis.name))
         load_files(connection, analysis.files(Notation(None, None))._replace(is_lasting=False), analysis.name)
-    relations = InMemory(connection, plan)
+    relations = DirectBuild(connection, plan)
     relations.build()
     return relations
 

@@ -10,7 +10,7 @@ from uplift_engine.api.charts import in_notebook, of_findings
 from uplift_engine.api.evaluation_results import with_buckets
 from uplift_engine.api.fitting import load
 from uplift_engine.errors import UpliftError
-from uplift_engine.project.in_memory import InMemory
+from uplift_engine.project.direct import DirectBuild
 from uplift_engine.report.findings import Findings
 from uplift_engine.report.page import write_report
 from uplift_engine.report.summary import summarise
@@ -22,7 +22,7 @@ _BY_UNIT = "try_cast(unit_id as hugeint), unit_id"
 class Analysis:
     """Arrow tables of the `uplift_*` views that they are named after."""
 
-    def __init__(self, relations: InMemory) -> None:
+    def __init__(self, relations: DirectBuild) -> None:
         self._relations = relations
         self.findings = Findings(relations.warehouse(), relations.plan.name, relations.plan)
 

@@ -110,7 +110,7 @@ def analyze(
     ] = None,
 ) -> None:
     """Analyse an experiment in one file, and say whom to treat."""
-    from uplift_engine.cli.building import build_project
+    from uplift_engine.cli.building import build_new_project, build_project
     from uplift_engine.declaration.decisions import EVERY_ARM
     from uplift_engine.files.analysis import FileAnalysis
     from uplift_engine.files.cells import name_key
@@ -182,8 +182,8 @@ def analyze(
         waive=dict(map(_waiver, waive or [])),
     )
     files = analysis.files(Notation(decimal_comma, day_first))
-    with file_project(folder, name, analysis.declared(file.name), files, memory) as project:
-        build_project(project)
+    with file_project(folder, name, analysis.declared(file.name), files, memory) as (project, is_new):
+        build_new_project(project) if is_new else build_project(project)
 
 
 def _split(values: list[str] | None) -> list[str]:

@@ -10,11 +10,12 @@ from rich.text import Text
 
 from uplift_engine.errors import UpliftError
 from uplift_engine.files.exporting import export_after_dbt, withdraw_exported_list
-from uplift_engine.project.connection import open_warehouse
+from uplift_engine.project.connection import connect, open_warehouse
 from uplift_engine.project.dbt import Project
+from uplift_engine.project.direct import DirectBuild
 from uplift_engine.project.install import require_package
 from uplift_engine.project.porting import refusal
-from uplift_engine.project.profile import engine_of
+from uplift_engine.project.profile import engine_of, target_of
 from uplift_engine.project.staging import build_in_stages
 from uplift_engine.project.sync import Declarations, has_stubs, read_declarations, write_stubs
 from uplift_engine.project.withdrawal import has_finished, withdraw_lists
@@ -47,6 +48,23 @@ def build_project(project: Project, retrain: bool = False, select: Sequence[str]
             export_after_dbt(project)
         raise
     export_after_dbt(project)
+    _report(project)
+
+
+def build_new_project(project: Project) -> None:
+    """One that `uplift analyze` has just written, with one experiment and an empty warehouse."""
+    declarations = read_declarations(project.declared)
+    write_stubs(project, declarations)
+    [plan] = declarations.plans.values()
+    with connect(project) as warehouse, _progress(project):
+        relations = DirectBuild(warehouse.connection, plan, target_of(project), project.on_model)
+        try:
+            relations.build()
+        except UpliftError:
+            with suppress(UpliftError):  # the first failure is the one to tell, and may point to `uplift_checks`
+                relations.publish()
+            raise
+        relations.publish()
     _report(project)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,8 +35,11 @@ def checked_plan(name: str, declared: dict[str, Any]) -> Plan:
 @contextmanager
 def file_project(
     folder: Path, name: str, declared: dict[str, Any], files: Files, memory: str | None
-) -> Iterator[Project]:
-    """Loads the file and declares it. Until the block ends, no other analysis can put its file in this one's place."""
+) -> Iterator[tuple[Project, bool]]:
+    """Loads the file and declares it, and says whether the project is new.
+
+    Until the block ends, no other analysis can put its file in this one's place.
+    """
     checked_plan(name, declared)
     _require_own(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -45,7 +49,9 @@ def file_project(
             settings = duckdb_settings(memory, max(len(files.roles), most_columns(connection)))
             for setting, value in settings.items():
                 connection.execute(f"set {setting} = {text(str(value))}")
-            _while_dbt_loads(connection, lambda: load_files(connection, files, name))
+            is_new = len(experiments) == 1 and not connection.execute("show tables").fetchall()
+            load = partial(load_files, connection, files, name)
+            load() if is_new else _while_dbt_loads(connection, load)
         write_profile(folder / "profiles.yml", settings)
         create_project(folder, experiments, _MEND)
         inputs = (each[key] for each in experiments.values() for key in ("assignments", "audience") if key in each)
@@ -53,7 +59,7 @@ def file_project(
         write_signed({folder / _SOURCES: yaml.safe_dump(tables)}, _MEND)
         project = Project(folder)
         install_package(project)
-        yield project
+        yield project, is_new
 
 
 def _while_dbt_loads(connection: duckdb.DuckDBPyConnection, work: Callable[[], None]) -> None:
