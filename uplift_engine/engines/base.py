@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
@@ -56,13 +57,17 @@ class Warehouse(ABC):
         return self.query(f"select * from {self.relation(name)} where experiment = ?", experiment)
 
     def map(self, sql: str, compute: Compute, schema: pa.Schema) -> Batches:
-        """Passes a select's rows through Python, one batch at a time."""
+        """Passes a select's rows through Python, one batch at a time, while the warehouse reads and writes others."""
+
+        def computed(batch: pa.RecordBatch) -> tuple[int, list[pa.RecordBatch]]:
+            return len(batch), list(compute(pa.table(batch)))
 
         def batches() -> Iterator[pa.RecordBatch]:
             unread = self.query(f"select count(*) as n from ({sql}) as counted")["n"][0].as_py()
-            for batch in self.stream(sql):
-                unread -= len(batch)
-                yield from compute(pa.table(batch))
+            with ThreadPoolExecutor(1) as thread:  # a user's model may not bear more
+                for read, results in thread.map(computed, self.stream(sql), buffersize=2):
+                    unread -= read
+                    yield from results
             if unread:  # DuckDB 1.5 ends a stream silently when its connection is used for something else
                 raise UpliftError(f"{unread:,} units were not scored, because reading them was cut short. Run again.")
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-BLOCK_ROWS = 32_768  # keeps a graph's intermediate columns in the processor's cache
+BLOCK_ROWS = 16_384  # keeps a graph's intermediate columns in the cache, and in memory that is reused
 
 
 class Rows:

@@ -14,7 +14,7 @@ from uplift_engine.declaration.plan import Plan
 from uplift_engine.engines.rows import Rows
 from uplift_engine.errors import UpliftError
 from uplift_engine.learners import storage
-from uplift_engine.learners.cross_fitting import without_each_fold
+from uplift_engine.learners.cross_fitting import with_and_without_each_fold, without_each_fold
 from uplift_engine.steps.extract import Extract, extract, wanted_rows, weight_of
 from uplift_engine.steps.model_facts import facts_of, newest
 from uplift_engine.steps.python_step import python_step
@@ -44,6 +44,7 @@ STORED_MODELS = pa.schema(
 )
 _ROLES = ("arm", "outcome", "probability", "fold", "transformed_outcome", "cluster_id")
 _ARM_SET = "uplift_arm_set"
+_THREAD_SAFE = ({"name": "auto"}, {"name": "response"})  # which run no estimator of the user's and no compiled kernel
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,12 @@ class Training:
     final: Extract
     without_holdout: Extract | None = None  # for a refit, the rows of the model that is evaluated
     is_cross_fitted: bool = False
+
+    def fits(self, learn: Callable[[pa.Table], Any], is_thread_safe: bool) -> tuple[Any, Any]:
+        """The final model, and what `held_out` gives."""
+        if self.is_cross_fitted:
+            return with_and_without_each_fold(self.final.rows, learn, is_thread_safe)
+        return learn(self.final.rows), self.held_out(learn)
 
     def held_out(self, learn: Callable[[pa.Table], Any]) -> Any:
         """The model or the fold models that are evaluated in the final model's place, if any."""
@@ -174,7 +181,7 @@ def _stored_model(
     learner = learner_of(choice) | limits
     learn = partial(train_learner, plan, learner, outcome=outcome)
     try:
-        model, held_out = learn(training.final.rows), training.held_out(learn)
+        model, held_out = training.fits(learn, is_thread_safe=learner in _THREAD_SAFE)
         return stored_row(choice, position, model, held_out, training) | {
             "facts": json.dumps(facts_of(model, is_deciding=position == 0)),
             "scores_sql": scores_sql(model, held_out, plan.warehouse) if plan.scoring == "sql" else None,

@@ -149,7 +149,7 @@
         0 as experiment,
         {{ own }}.uplift_unit as unit,
         scores.arm,
-        {{ uplift.unit_draw('order:', own ~ '.uplift_unit') if (uplift.has_limits(economics) or basis.is_drawn) and not basis.is_measured else uplift.as_double(0) }} as draw,
+        {{ own }}.uplift_draw as draw,
         {{ own }}.uplift_is_eligible as is_eligible,
         {{ own }}.uplift_is_held_out as is_held_out,
         {{ uplift.names_arm(own ~ '.uplift_rule_value', 'scores.arm') }} as is_named,
@@ -183,7 +183,8 @@
         {%- endif %}
     from (
         select *, {{ uplift.rule_value(basis.rule_sql or 'null') }} as uplift_rule_value, ({{ economics.eligible or 'true' }}
-        ) as uplift_is_eligible
+        ) as uplift_is_eligible,
+            {{ uplift.unit_draw('order:', 'uplift_unit') if (uplift.has_limits(economics) or basis.is_drawn) and not basis.is_measured else uplift.as_double(0) }} as uplift_draw
         from ({{ rows }}) as units
         where {{ basis.sample or 'true' }}
     ) as {{ own }}

@@ -137,12 +137,25 @@
     {% if listed.basis.has_one_arm %}
         {% do steps.extend([uplift.single_steps_query(listed.cells), uplift.single_steps_query(cells)]) %}
     {% else %}
-        {% for options in (listed.options, measured.options) %}
+        {% for options in (uplift.thinned_options(plan, listed.options), measured.options) %}
             {% do steps.append(uplift.keep(uplift.upgrade_steps_query('select * from (' ~ options ~ ') as options where is_out_of_sample', limits))) %}
         {% endfor %}
     {% endif %}
     select *, {{ uplift.valuation_columns(plan, listed.basis) }}
     from ({{ uplift.spend_curve_query(steps[0], steps[1], cells, limits, uplift.standards(plan)) }}) as curve
+{% endmacro %}
+
+
+{# Ordering each unit's options is slow, and 300,000 units draw the curve of millions to within a fraction of a percent. #}
+{% macro thinned_options(plan, options) %}
+    {% set step = uplift.fetch_once('select ' ~ uplift.unit_count(uplift.decided_units(plan)) ~ ' as n') | sum(attribute='n') | int // 300000 %}
+    {% if step < 2 %}
+        {{ return(options) }}
+    {% endif %}
+    {% set sampled = 'select * from (' ~ options ~ ') as options where ' ~ uplift.one_in(step, 'unit') %}
+    {% set scale = uplift.count_rows(options) / [uplift.count_rows(sampled), 1] | max %}
+    {{ return('select ' ~ uplift.all_but('sampling_weight', uplift.priced_options_columns(), 'options')
+        ~ ', sampling_weight * ' ~ uplift.literal(scale, 'double') ~ ' as sampling_weight from (' ~ sampled ~ ') as options') }}
 {% endmacro %}
 
 

@@ -47,8 +47,8 @@
 {% endmacro %}
 
 
-{% macro one_in(step) %}
-    {{ return(uplift.quick_hash('unit_id') ~ ' % ' ~ step ~ ' = 0' if step > 1 else 'true') }}
+{% macro one_in(step, id='unit_id') %}
+    {{ return(uplift.quick_hash(id) ~ ' % ' ~ step ~ ' = 0' if step > 1 else 'true') }}
 {% endmacro %}
 
 
