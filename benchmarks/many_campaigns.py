@@ -76,6 +76,22 @@ class Campaigns:
         self._make("curve", curve.spend_curve, measured="from measured_cells where is_out_of_sample")
         return self.table("curve order by experiment, point")
 
+    def reported(self, column: str) -> pd.DataFrame:
+        """The policies, with their effect on another outcome of `units`, as the macro `policy_outcomes` gives it."""
+        nothing = "null::double as outcome_control, null::double as outcome_treated"
+        other = f"select * replace ({column}::double as outcome, {nothing}) from rows"
+        self._make("other_sides", evidence.side_levels, evidence=other)
+        self._make("other", evidence.doubly_robust_scores, evidence=other, sides="from other_sides")
+        for name in ("measured", "wanted"):
+            options = f"""select {name}.* replace (0e0 as uplift, other.effect as effect)
+                from {name} join arms using (experiment, arm)
+                join other on (other.ranking, unit_id) = (arms.ranking, unit)"""
+            self._make(f"other_{name}_cells", cells.option_cells, options=options)
+        for name in ("options", "picks"):
+            self._keep(f"other_{name}_cells", f"select * replace (0e0 as uplift) from {name}_cells")
+        self._policies("other_", "select * replace (true as is_measured) from standards")
+        return self.table("other_policy")
+
     def _evaluate(self, is_cross_fitted: bool, is_clustered: bool) -> None:
         self._keep(
             "arms",
@@ -146,13 +162,17 @@ class Campaigns:
             join (select experiment, least(max(if(keeps_score, 1, piece + 1)), 8)::double as cuts
                 from pieces group by 1) using (experiment)""",
         )
+        self._policies("", "from standards")
+
+    def _policies(self, prefix: str, standards: str) -> None:
         self._make(
-            "policy",
+            f"{prefix}policy",
             values.policy_values,
-            options="from options_cells",
-            picks="select *, -1 as source, 1 as stands_for from picks_cells",
-            measured="from measured_cells",
-            wanted="select *, -1 as source, 1 as stands_for from wanted_cells where is_out_of_sample",
+            options=f"from {prefix}options_cells",
+            picks=f"select *, -1 as source, 1 as stands_for from {prefix}picks_cells",
+            measured=f"from {prefix}measured_cells",
+            wanted=f"select *, -1 as source, 1 as stands_for from {prefix}wanted_cells where is_out_of_sample",
+            standards=standards,
             arms="from pieces",
             rooms="select 0 as experiment, 0 as source, 1e0 as most where false",
             policies="select experiment, -1 as source, 'targeted' as policy, 'targeted' as kind from terms",

@@ -1,10 +1,12 @@
 """How often the intervals of further outcomes cover: `python -m benchmarks.outcome_coverage [CAMPAIGNS]`.
 
-Effects are simulated 1,000 times side by side, through the warehouse's queries. Lists are built one campaign at a time.
+Effects are simulated 1,000 times side by side, through the warehouse's queries.
+Guardrails are met one campaign at a time.
 """
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -13,11 +15,16 @@ import pyarrow as pa
 
 import uplift_engine
 from benchmarks import outcome_worlds as worlds
+from benchmarks.many_campaigns import Campaigns
 from uplift_engine.api.evaluation_stages import CLUSTERED, WHOLE_RANGE, Stages
 from uplift_engine.api.generated_sql import generated
+from uplift_engine.conventions import FOLDS
+from uplift_engine.learners.cross_fitting import without_each_fold
 from uplift_engine.learners.survival import Followed, Survival
+from uplift_engine.learners.training import train
 
 EXPERIMENTS = 1_000
+AT_ONCE = 100
 GUARDRAIL = 200
 
 
@@ -91,22 +98,54 @@ def of_survival(features: list[str], size: int = 3_000) -> Iterator[tuple[str, f
         )
 
 
-def of_lists(campaigns: int) -> Iterator[tuple[str, float]]:
-    kept, covers = [], []
+def cross_fitted(seed: int, size: int = 3_000) -> pd.DataFrame:
+    """A campaign's units, each with the scores of `linear` without its fold and with it."""
+    rows = worlds.calls(size, seed).assign(fold=lambda t: t.id % FOLDS)
+    learn = partial(train, **worlds.ROLES, outcome="bought", fold="fold", learner="linear")
+    table, folds = pa.table(rows), without_each_fold(pa.table(rows), learn)
+    scores = [model.score(table) for model in folds.models]
+    held_out = {name: np.choose(rows.fold, [each[name][:, 0] for each in scores]) for name in scores[0]}
+    final = learn(table).score(table)
+    return rows.assign(
+        **{name: held_out[name] for name in ("outcome_control", "outcome_treated")},
+        score=held_out["uplift"],
+        final_score=final["uplift"][:, 0],
+        side=(rows.arm == "call").astype("int8"),
+        outcome=rows.bought * 1.0,
+        experiment=seed,
+        unit=rows.id,
+    ).assign(arm="call", probability=0.5, cluster=np.nan, is_out_of_sample=True)
+
+
+def of_lists() -> Iterator[tuple[str, float]]:
+    """What the targeted list does to an outcome that is only reported."""
+    covers: dict[str, list[float]] = {"the list's effect on another outcome": [], "the same under a budget": []}
+    for start in range(0, EXPERIMENTS, AT_ONCE):
+        units = pd.concat(map(cross_fitted, range(start, start + AT_ONCE)), ignore_index=True)
+        audience = units[["experiment", "arm", "unit", "outcome_treated", "drives_off"]]
+        audience = audience.assign(score=units.final_score, draw=units.unit / (units.unit.max() + 1))
+        for name, limits in zip(covers, ({}, {"budget": 3_000}), strict=True):
+            run = Campaigns(units, audience, value=40, fixed_cost=3, **limits)
+            found = run.reported('"left"').query("kind == 'targeted'").set_index("experiment")
+            harm = run.targeted().groupby("experiment").drives_off.sum().reindex(found.index, fill_value=0)
+            covers[name] += list(
+                (harm / found.audience_units).between(found.effect_per_unit_low, found.effect_per_unit_high)
+            )
+    yield from ((name, float(np.mean(each))) for name, each in covers.items())
+
+
+def of_guardrails(campaigns: int) -> Iterator[tuple[str, float]]:
+    kept = []
     for seed in range(campaigns):
         rows = worlds.calls(10_000, seed)
         options = {"value": 40, "cost": 1, "other_outcomes": {"left": {"max_increase": GUARDRAIL}}}
         result = uplift_engine.analyze(rows, outcome="bought", **worlds.ROLES, **options, learners=["linear"])
-        harm = rows.drives_off[result.decisions().to_pandas().detail == "picked"].sum()
-        found = result.table("policy_outcomes").to_pandas().query("policy == 'list'")
-        kept.append(harm <= GUARDRAIL)
-        covers.append(covered(found, harm))
+        kept.append(rows.drives_off[result.decisions().to_pandas().detail == "picked"].sum() <= GUARDRAIL)
     yield "a guardrail holds", float(np.mean(kept))
-    yield "the list's effect on another outcome", float(np.mean(covers))
 
 
 if __name__ == "__main__":
-    lists = of_lists(int(sys.argv[1]) if sys.argv[1:] else 100)
-    for simulation in (of_shapes(), of_delivery(), of_survival([]), of_survival(["x", "z"]), lists):
+    guardrails = of_guardrails(int(sys.argv[1]) if sys.argv[1:] else 60)
+    for simulation in (of_shapes(), of_delivery(), of_survival([]), of_survival(["x", "z"]), of_lists(), guardrails):
         for name, share in simulation:
             print(f"{name:<45}{share:.1%}", flush=True)

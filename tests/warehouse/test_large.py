@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from tests.support.projects import Shop
+from tests.support.projects import Shop, in_memory
 
 pytestmark = pytest.mark.slow
 UNITS = 700_000
@@ -72,3 +72,25 @@ def test_a_new_audience_leaves_the_evaluation_as_it_is_and_new_outcomes_do_not(s
     shop.load(units=units(shift=1.0))
     shop.run()
     np.testing.assert_allclose(state().effect, first.effect + 1)
+
+
+def test_a_model_that_is_kept_still_retrains_on_request_and_after_a_run_that_left_it_out(shop):
+    def version():
+        return shop.query("select max(model_version) as newest from viewed_model").newest[0]
+
+    first = version()
+    shop.run("--select", "tag:viewed", "--vars", "uplift_retrain: true")
+    assert version() == first + 1
+    shop.load(units=units(shift=2.0))
+    shop.run("--select", "tag:viewed", "--exclude", "viewed_model")
+    shop.run("--select", "tag:viewed")
+    assert version() == first + 2
+
+
+def test_the_spend_curve_of_a_large_audience_ends_at_what_its_list_costs_and_earns():
+    log = units().slice(0, 9_000).to_pandas()
+    log.loc[(log.arm == "on") & (log.id % 2 == 0), ["arm"]] = "also"
+    result = in_memory(declared(learners=["linear"]), units=log, audience=audience(UNITS))
+    [peak] = result.table("spend_curve").to_pandas().query("is_peak").itertuples()
+    [verdict] = result.verdict().to_pylist()
+    assert (peak.spend, peak.profit) == pytest.approx((verdict["cost"], verdict["profit"]), rel=0.01)

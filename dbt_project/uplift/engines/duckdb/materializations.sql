@@ -18,7 +18,7 @@
 {# A step that stores its rows adds them, and any other replaces its table. #}
 {% materialization uplift_python, adapter='duckdb', supported_languages=['python'] %}
     {% set plan, step = uplift.own_step() %}
-    {% if step == 'scores' and uplift.is_unchanged(plan) %}
+    {% if (step == 'scores' or (step == 'model' and not uplift.is_retrain_requested(plan))) and uplift.is_unchanged(plan) %}
         {{ return(uplift.left_as_it_is()) }}
     {% endif %}
     {% set old, new = load_cached_relation(this), this.incorporate(type='table') %}

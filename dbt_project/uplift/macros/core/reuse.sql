@@ -1,4 +1,4 @@
-{# A nightly run does not score and evaluate a large experiment again while its units, declaration and model are the same. #}
+{# A nightly run does not sample, score and evaluate a large experiment again while its units, declaration and model are the same. #}
 
 {# A part of the checks, which has no row where the units are few. #}
 {% macro fingerprint(plan) %}
@@ -37,10 +37,19 @@
 {% endmacro %}
 
 
-{# What the evaluation records: nothing, unless it reads scores and evidence of today's units. #}
+{# What the evaluation records: nothing, unless it reads a model, scores and evidence of today's units. #}
 {% macro recorded_inputs(plan) %}
     {% set inputs = uplift.evaluation_inputs(plan) %}
-    {{ return(inputs.hash if inputs.after_checks and uplift.model_node(plan.name ~ '_evidence').unique_id in selected_resources else none) }}
+    {% for name in ['evidence'] + (['model'] if uplift.engine().runs_python else []) if inputs.after_checks %}
+        {% do inputs.update({} if uplift.model_node(plan.name ~ '_' ~ name).unique_id in selected_resources else {'hash': none}) %}
+    {% endfor %}
+    {{ return(inputs.hash if inputs.after_checks else none) }}
+{% endmacro %}
+
+
+{% macro is_retrain_requested(plan) %}
+    {% set retrain = var('uplift_retrain', false) %}
+    {{ return(retrain is true or plan.name in ([retrain] if retrain is string else retrain or [])) }}
 {% endmacro %}
 
 

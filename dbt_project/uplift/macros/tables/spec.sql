@@ -11,10 +11,9 @@
     {% if left_behind %}
         {{ uplift.stop(plan.name ~ ' was stopped, since stored rows would be left behind:', left_behind) }}
     {% endif %}
-    {% set retrain = var('uplift_retrain', false) %}
     select
         {{ uplift.text(tojson(plan)) }} as plan,
-        {{ 'true' if retrain is true or plan.name in ([retrain] if retrain is string else retrain or []) else 'false' }} as is_retrain_requested,
+        {{ uplift.is_retrain_requested(plan) | lower }} as is_retrain_requested,
         {{ 'true' if flags.EMPTY else 'false' }} as is_empty_run,
         {%- if plan.policy.frozen %}
         (select stored_model from ({{ uplift.frozen_row(plan, plan.policy.frozen) }}) as frozen) as frozen_model,
