@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from tests.support.projects import Shop, uplift
+from uplift_engine import UpliftError
 from uplift_engine.project.dbt import Project
 
 pytestmark = pytest.mark.slow
@@ -89,6 +90,23 @@ def test_a_round_at_the_runs_own_start_leaves_the_rivals_list_alone(shop):
     picked = shop.query("from uplift_decisions where detail = 'picked'")
     assert picked.unit_id.is_unique
     assert (picked["round"] == "r1").sum() > 1_000
+
+
+def test_a_round_is_refused_if_a_rival_records_one_while_it_is_drawn(shop, monkeypatch):
+    invoke = Project.invoke
+
+    def after_a_rivals_round(*arguments):
+        monkeypatch.undo()
+        compiled = invoke(*arguments)
+        uplift("assign", shop.folder, "--experiment", "mail", "--round", "m1", "--pilot", "--size", 100)
+        return compiled
+
+    monkeypatch.setattr(
+        Project, "invoke", lambda *given: after_a_rivals_round(*given) if "compile" in given else invoke(*given)
+    )
+    with pytest.raises(UpliftError, match=r"mail_history.* gained a round"):
+        uplift("assign", shop.folder, "--experiment", "news", "--round", "r2", "--policy", "v1")
+    assert set(shop.query("from news_history")["round"]) == {"r1"}
 
 
 @pytest.fixture(scope="module")

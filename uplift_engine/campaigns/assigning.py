@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from uplift_engine.campaigns.freezing import FrozenPolicy, grid_doses, read_frozen, require_current
 from uplift_engine.campaigns.publishing import publish_round
+from uplift_engine.campaigns.rivals import require_no_new_round, rival_histories
 from uplift_engine.campaigns.windows import ENROLLED, open_windows
 from uplift_engine.declaration.plan import Plan
 from uplift_engine.engines.base import Warehouse
@@ -53,7 +54,7 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
     with open_warehouse(project) as warehouse:
         assigned_at = _checked_time(warehouse, plan, wanted)
         frozen = read_frozen(warehouse, plan.name, wanted.policy) if wanted.policy else None
-        shares = _arm_shares(warehouse, plan, frozen)
+        shares, rivals = _arm_shares(warehouse, plan, frozen), rival_histories(warehouse, plan)
     comparator = _comparator(frozen, wanted.against) if frozen and wanted.against else None
     position = frozen.settings["policies"].index(comparator) if frozen and comparator else None
     call = f"{{{{ uplift.round_tables({plan.name!r}, {frozen and frozen.name!r}, {position}) }}}}"
@@ -94,7 +95,7 @@ def assign_round(project: Project, plan: Plan, wanted: Round) -> DrawnRound:
         )
         if wanted.is_dry_run:
             return drawn
-        _append(project, warehouse, plan, wanted, waiting)
+        _append(project, warehouse, plan, wanted, waiting, rivals)
     try:
         publish_round(project, plan.name, wanted.name)
     except UpliftError as error:
@@ -254,10 +255,13 @@ def _require_within_limits(warehouse: Warehouse, enrolled: int) -> None:
         )
 
 
-def _append(project: Project, warehouse: Warehouse, plan: Plan, wanted: Round, waiting: str) -> None:
+def _append(
+    project: Project, warehouse: Warehouse, plan: Plan, wanted: Round, waiting: str, rivals: dict[str, int]
+) -> None:
     history = warehouse.relation(f"{plan.name}_history")
     columns = warehouse.query("select * from uplift_round limit 0").column_names
-    with warehouse.transaction(history):  # another round may have been recorded while this one was drawn
+    with warehouse.transaction(history, *rivals):  # another round may have been recorded while this one was drawn
+        require_no_new_round(warehouse, rivals)
         _require_new(warehouse, plan, wanted)
         _require_closed_windows(warehouse, waiting, ENROLLED)
         withdraw_exported_list(project)

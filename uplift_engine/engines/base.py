@@ -98,8 +98,8 @@ class Warehouse(ABC):
         """The same for the result of a select in the warehouse's own dialect."""
 
     @abstractmethod
-    def transaction(self, relation: str) -> AbstractContextManager[Any]:
-        """Keeps other writers from a table, as far as the warehouse can."""
+    def transaction(self, *relations: str) -> AbstractContextManager[Any]:
+        """Keeps other writers from these tables, as far as the warehouse can."""
 
     @abstractmethod
     def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:

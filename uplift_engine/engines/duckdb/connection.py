@@ -42,7 +42,7 @@ class DuckDB(Warehouse):
         self.connection.execute(f"create or replace temporary table {name} as {select}")
 
     @contextmanager
-    def transaction(self, relation: str) -> Iterator[None]:
+    def transaction(self, *relations: str) -> Iterator[None]:
         self.connection.begin()
         yield
         self.connection.commit()

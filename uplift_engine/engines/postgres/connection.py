@@ -82,9 +82,9 @@ class Postgres(Warehouse):
         self._execute(f"drop table if exists pg_temp.{name}; create temporary table {name} as {select}")
 
     @contextmanager
-    def transaction(self, relation: str) -> Iterator[None]:
+    def transaction(self, *relations: str) -> Iterator[None]:
         with self.connection:
-            self._execute(f"lock table {relation} in exclusive mode")
+            self._execute(f"lock table {', '.join(sorted(relations))} in exclusive mode")
             yield
 
     def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:

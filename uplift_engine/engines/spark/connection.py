@@ -70,7 +70,7 @@ class Spark(Warehouse):
     def hold(self, name: str, select: str) -> None:
         self.connection.sql(select).localCheckpoint().createOrReplaceTempView(name)
 
-    def transaction(self, relation: str) -> AbstractContextManager[Any]:
+    def transaction(self, *relations: str) -> AbstractContextManager[Any]:
         return nullcontext()
 
     def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:

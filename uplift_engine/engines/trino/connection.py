@@ -107,7 +107,7 @@ class Trino(Warehouse):
         if self.held:
             self._execute(f"drop schema {self.connection.schema} cascade")
 
-    def transaction(self, relation: str) -> AbstractContextManager[Any]:
+    def transaction(self, *relations: str) -> AbstractContextManager[Any]:
         return nullcontext()
 
     def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:
