@@ -10,7 +10,7 @@ from uplift_engine.paths import DEMO_PROJECT
 from uplift_engine.project.dbt import read_yaml
 from uplift_engine.project.generated_files import is_untouched, signed, write_atomically
 
-_THREAD_MB = 500  # what does not fit spills to disk
+_THREAD_MB = 420  # what does not fit spills to disk
 _COLUMN_MB = 3  # what a thread holds of each column while it reads or writes, which cannot spill
 _MOST_THREADS = 8
 _MOST_COLUMNS = 800  # in all threads together, so that a wide file gets fewer

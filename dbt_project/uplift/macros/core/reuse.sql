@@ -1,14 +1,10 @@
-{# A nightly run does not sample, score and evaluate a large experiment again while its units, declaration and model are the same. #}
+{# A nightly run does not sample, score and evaluate an experiment again while its units, declaration and model are the same. #}
 
-{# A part of the checks, which has no row where the units are few. #}
+{# A part of the checks. #}
 {% macro fingerprint(plan) %}
-    {%- set units = uplift.step(plan, 'units') %}
-    {%- if uplift.is_building() and uplift.is_large(plan, uplift.count_rows(units)) %}
-    select {{ uplift.as_text('sum(cast(' ~ uplift.row_hash('units', uplift.columns_of(uplift.step_relation(plan, 'units'))) ~ ' as decimal(38, 0)))') }} as units_hash, {{ uplift.built_at() }} as built_at
-    from ({{ units }}) as units
-    {%- else %}
-    {{ uplift.literal_rows([], uplift.fingerprint_columns()) }}
-    {%- endif %}
+    {%- set hashes = uplift.row_hash('units', uplift.columns_of(uplift.step_relation(plan, 'units'))) %}
+    select {{ uplift.as_text('sum(cast(' ~ hashes ~ ' as decimal(38, 0)))') }} as units_hash, {{ uplift.built_at() }} as built_at
+    from ({{ uplift.step(plan, 'units') }}) as units
 {% endmacro %}
 
 
