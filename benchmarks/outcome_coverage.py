@@ -6,7 +6,6 @@ Guardrails are met one campaign at a time.
 
 import sys
 from collections.abc import Iterator
-from functools import partial
 
 import duckdb
 import numpy as np
@@ -20,6 +19,7 @@ from uplift_engine.api.evaluation_stages import CLUSTERED, WHOLE_RANGE, Stages
 from uplift_engine.api.generated_sql import generated
 from uplift_engine.conventions import FOLDS
 from uplift_engine.learners.cross_fitting import without_each_fold
+from uplift_engine.learners.model import UpliftModel
 from uplift_engine.learners.survival import Followed, Survival
 from uplift_engine.learners.training import train
 
@@ -101,7 +101,10 @@ def of_survival(features: list[str], size: int = 3_000) -> Iterator[tuple[str, f
 def cross_fitted(seed: int, size: int = 3_000) -> pd.DataFrame:
     """A campaign's units, each with the scores of `linear` without its fold and with it."""
     rows = worlds.calls(size, seed).assign(fold=lambda t: t.id % FOLDS)
-    learn = partial(train, **worlds.ROLES, outcome="bought", fold="fold", learner="linear")
+
+    def learn(table: pa.Table) -> UpliftModel:
+        return train(table, **worlds.ROLES, outcome="bought", fold="fold", learner="linear")
+
     table, folds = pa.table(rows), without_each_fold(pa.table(rows), learn)
     scores = [model.score(table) for model in folds.models]
     held_out = {name: np.choose(rows.fold, [each[name][:, 0] for each in scores]) for name in scores[0]}
