@@ -90,7 +90,7 @@ def test_a_model_that_is_kept_still_retrains_on_request_and_after_a_run_that_lef
 def test_the_spend_curve_of_a_large_audience_ends_at_what_its_list_costs_and_earns():
     log = units().slice(0, 9_000).to_pandas()
     log.loc[(log.arm == "on") & (log.id % 2 == 0), ["arm"]] = "also"
-    result = in_memory(declared(learners=["linear"]), units=log, audience=audience(UNITS))
+    result = in_memory(declared(learners=["linear"]), units=log, audience=audience(UNITS).to_pandas())
     [peak] = result.table("spend_curve").to_pandas().query("is_peak").itertuples()
     [verdict] = result.verdict().to_pylist()
     assert (peak.spend, peak.profit) == pytest.approx((verdict["cost"], verdict["profit"]), rel=0.01)
