@@ -5,6 +5,7 @@ from benchmarks.outcome_worlds import calls
 from tests.evaluation.data import CART_NUMBERS, assert_cart_numbers, cart_reminder
 from tests.support.projects import query, uplift
 from uplift_engine import UpliftError
+from uplift_engine.project.dbt import Project
 
 ROLES = ["--arm", "arm", "--control", "control", "--outcome", "y"]
 
@@ -77,11 +78,8 @@ def test_an_experiment_that_never_passed_its_checks_holds_back_no_other(small, t
 def test_dbt_builds_what_the_first_analysis_built_and_keeps_its_model(tmp_path):
     def built():
         names = query(tmp_path, "select table_name, table_type from information_schema.tables order by all")
-        return names, {
-            name: query(tmp_path, f"from {name} order by all")
-            for name in names.table_name
-            if name != "analysis" and "audience" not in name
-        }
+        shared = (name for name in names.table_name if name.startswith("uplift_"))
+        return names, {name: query(tmp_path, f"from {name} order by all") for name in shared}
 
     rows = calls(1_500)
     rows.to_csv(tmp_path / "calls.csv", index=False)
@@ -89,11 +87,11 @@ def test_dbt_builds_what_the_first_analysis_built_and_keeps_its_model(tmp_path):
     options = ["--unit=id", "--arm=arm", "--control=none", "--outcome=bought", "--features=x,z", "--value=40"]
     uplift("analyze", tmp_path / "calls.csv", *options, "--audience", tmp_path / "today.csv", "--dir", tmp_path)
     names, first = built()
-    uplift("build", tmp_path)
+    Project(tmp_path).run("--full-refresh")
     again, second = built()
     assert names.equals(again)
     assert (len(second["uplift_locations"]), set(second["uplift_models"].model_version)) == (1, {1})
-    for name in (name for name in first if name.startswith("uplift_")):
+    for name in first:
         assert_frame_equal(*(each[name].select_dtypes(exclude="datetime") for each in (first, second)), obj=name)
 
 
