@@ -57,7 +57,7 @@ def extract(frame: Rows, columns: Sequence[str], limit: int, where: str = "true"
         for cell, bound in zip(cells, np.ceil(kept_shares(sizes, limit) * _DRAWS).astype(int), strict=True)
     )
     selected = _weighted(frame, columns, f"cast({_DRAWS} as double) / case {cases} end")
-    # In this order, only the drawn units are hashed for their split.
+    # As a filter of its own, `where` would have the units hashed twice: for their split, and for their fold.
     is_taken = f"case when {_drawn_below(f'case {cases} end')} then {where} else false end"
     rows = frame.query(f"select {selected} from frame where {is_taken}")
     return Extract(rows, int(sizes.sum()))

@@ -3,7 +3,7 @@
     {% set tally %}
         select
             arm,
-            {%- for name, column in {'assigned': 'units', 'observed': 'observed', 'training': 'training'}.items() %}
+            {%- for name, column in {'assigned': 'units', 'observed': 'observed'}.items() %}
             cast(sum({{ column }}) as bigint) as {{ name }},
             {%- endfor %}
             min(lowest) as lowest,
@@ -182,16 +182,37 @@
 
 
 {% macro training_check(plan, arms) %}
-    {% set smallest, training = arms | min(attribute='training'), arms | sum(attribute='training') %}
-    {% set holdout = arms | sum(attribute='observed') - training %}
-    {% if smallest.training < plan.min_training_units %}
-        {{ return(uplift.result('training_units', 'warn', 'No model is trained: "' ~ smallest.arm ~ '" has ' ~ uplift.counted(smallest.training, 'training unit')
+    {% set observed = arms | sum(attribute='observed') %}
+    {#- The first rows mostly settle it, which spares hashing millions of units for their split. #}
+    {% set sizes = uplift.split_sizes(plan, ' limit ' ~ plan.max_small_units) %}
+    {% if uplift.is_large(plan, observed) and sizes | length == arms | length
+        and sizes[0].training >= plan.min_training_units and sizes | sum(attribute='holdout') %}
+        {{ return(uplift.result('training_units', 'pass', uplift.counted(observed) ~ ' have a known outcome. Some train, and the others are held out.', observed)) }}
+    {% endif %}
+    {% set sizes = uplift.split_sizes(plan) if uplift.is_large(plan, observed) else sizes %}
+    {% set training, holdout = sizes | sum(attribute='training'), sizes | sum(attribute='holdout') %}
+    {% set smallest = (arms | rejectattr('observed') | list + sizes) | first %}
+    {% if smallest.get('training', 0) < plan.min_training_units %}
+        {{ return(uplift.result('training_units', 'warn', 'No model is trained: "' ~ smallest.arm ~ '" has ' ~ uplift.counted(smallest.get('training', 0), 'training unit')
             ~ ' and each arm needs ' ~ plan.min_training_units ~ '. Collect more units.', training)) }}
     {% endif %}
-    {% if training + holdout <= plan.max_cross_fitted %}
-        {{ return(uplift.result('training_units', 'pass', uplift.counted(training + holdout)
-            ~ (' with a known outcome, and those that are still watched,' if plan.outcome.is_censored) ~ ' can teach a model and judge it.', training + holdout)) }}
+    {% if observed <= plan.max_cross_fitted %}
+        {{ return(uplift.result('training_units', 'pass', uplift.counted(observed)
+            ~ (' with a known outcome, and those that are still watched,' if plan.outcome.is_censored) ~ ' can teach a model and judge it.', observed)) }}
     {% endif %}
     {{ return(uplift.result('training_units', 'pass' if holdout else 'warn', uplift.counted(training) ~ ' train and ' ~ '{:,}'.format(holdout | int)
         ~ ' are held out' ~ ('.' if holdout else ', so no model can be judged yet. Check `split`.'), training)) }}
+{% endmacro %}
+
+
+{# Each arm's units with a known outcome, the fewest to train on first. #}
+{% macro split_sizes(plan, limit='') %}
+    {% set select %}
+        select arm, count(case when split = 'train' then 1 end) as training, count(case when split <> 'train' then 1 end) as holdout
+        from ({{ uplift.assignments(plan) }} and outcome is not null{{ limit }}) as units
+        group by arm
+        order by training, arm
+        limit {{ plan.max_arms }}
+    {% endset %}
+    {{ return(uplift.fetch(select)) }}
 {% endmacro %}

@@ -10,7 +10,6 @@
             {{ uplift.effective_units(plan, 'sampling_weight', uplift.assignments(plan)) }} as draws,
             sum(log_rows) as log_rows,
             count(outcome) as observed,
-            count(outcome) filter (where split = 'train') as training,
             count(nullif(outcome, 0)) as responses,
             min(outcome) as lowest,
             max(outcome) as highest,
