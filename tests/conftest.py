@@ -4,8 +4,11 @@ import gc
 import os
 import sys
 from collections import defaultdict
+from functools import cache
 
+import parsedatetime
 from dbt.adapters.base import impl
+from dbt_common.behavior_flags import BehaviorFlagRendered
 from dbt_common.tests import enable_test_caching
 
 # Without bytecode, each command that a test starts would compile every module that it imports.
@@ -13,6 +16,9 @@ sys.dont_write_bytecode = False
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 gc.set_threshold(200_000)  # as the command line does
 enable_test_caching()  # dbt parses each macro's text once a process, not twice a project
+# For each flag of each command dbt reads the source of the whole stack, and for each result it compiles two calendars.
+BehaviorFlagRendered._default_source = staticmethod(lambda: "dbt")
+parsedatetime.Constants = cache(parsedatetime.Constants)
 
 
 class DistinctFlags(list):
