@@ -17,7 +17,7 @@ from uplift_engine.project.connection import open_warehouse
 from uplift_engine.project.staging import run_outside
 from uplift_engine.project.sync import read_declarations, write_stubs
 
-STEPS = ("audience", "scores", "decisions")
+STEPS = ("audience", "audience_scores", "decisions")
 COST = 0.05
 CUSTOMERS = 20_000
 CLUSTER = {"spark.master": "local-cluster[2,1,1024]"}
@@ -66,8 +66,8 @@ def declare(shop: Shop, units: int) -> Any:
     return declarations.steps
 
 
-def prepare(shop: Shop) -> None:
-    """What decisions read of the experiment is built on DuckDB and copied, which spares Spark minutes."""
+def prepare(shop: Shop) -> Any:
+    """What decisions read of the experiment is built on DuckDB and copied, to save time. Gives the checks."""
     local = Shop(shop.folder / "local", DUCKDB, {})
     declare(local, CUSTOMERS)
     local.project.run("--select", "+cart_reminder_policy")
@@ -77,18 +77,23 @@ def prepare(shop: Shop) -> None:
         for name in ("cart_reminder_frame", "cart_reminder_evaluation", "cart_reminder_policy"):
             warehouse.write(warehouse.relation(name), source.query(f"select * from {source.relation(name)}"))
         run_outside(warehouse, "cart_reminder", next(step for step in steps if step.name == "model"))
+        return source.query(f"select * from {source.relation('cart_reminder_checks')}")
 
 
 def measure(shop: Shop, sizes: list[int]) -> None:
     everyone = "select user_id from {{ ref('sim_customers') }}"
     (shop.folder / "models" / "shop" / "active_customers.sql").write_text(everyone)
-    prepare(shop)
+    checks = prepare(shop)
     found = {}
     for units in [*sizes, sizes[0]] if shop.output["type"] == "spark" else sizes:  # a first round warms Java up
         declare(shop, units)
         shop.project.run("--select", "sim_customers", "customer_history", "stg_orders", "active_customers")
         root = server_process(shop)
         for step in STEPS:
+            if step == "decisions":  # a new audience has emptied the checks
+                with open_warehouse(shop.project) as warehouse:
+                    warehouse.write(warehouse.relation("cart_reminder_checks"), checks)
+                shop.project.run("--select", "cart_reminder_history")
             before = cpu_seconds(root)
             shop.project.run("--select", f"cart_reminder_{step}")
             found[step, units] = (cpu_seconds(root) - before, stored_bytes(shop, step))
