@@ -46,12 +46,17 @@ def query(folder, sql, *parameters):
         return connection.execute(sql, parameters).df()
 
 
-def in_memory(declared, **tables):
-    """Builds one experiment on the sources `raw.<name>` without dbt, and gives what `uplift_engine.analyze` gives."""
+def unbuilt(declared, **tables):
+    """One experiment on the sources `raw.<name>`. A relation is built, without dbt, when it is first asked for."""
     connection = duckdb.connect().execute("create schema raw")
     for name, table in tables.items():
         connection.from_df(table).create(f"raw.{name}")
-    relations = DirectBuild(connection, checked_plan("test", declared))
+    return DirectBuild(connection, checked_plan("test", declared))
+
+
+def in_memory(declared, **tables):
+    """Builds all of it, and gives what `uplift_engine.analyze` gives."""
+    relations = unbuilt(declared, **tables)
     relations.build()
     return Analysis(relations)
 

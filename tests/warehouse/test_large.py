@@ -1,13 +1,10 @@
 """Past 400,000 units the evidence is a view, some statistics come from a sample, and a nightly run reuses the rest."""
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
 
-from tests.support.projects import Shop, in_memory
-from uplift_engine.files.project import checked_plan
-from uplift_engine.project.direct import DirectBuild
+from tests.support.projects import Shop, in_memory, unbuilt
 
 pytestmark = pytest.mark.slow
 UNITS = 700_000
@@ -58,11 +55,10 @@ def test_the_view_of_the_scores_gives_what_the_joined_evidence_gives(shop):
 def test_the_split_is_counted_in_full_only_where_the_first_rows_leave_a_doubt(shop):
     assert shop.checks("viewed").detail["training_units"].startswith("700,000 units have a known outcome")
     by_arm = units().sort_by([("arm", "descending")]).to_pandas()
-    connection = duckdb.connect().execute("create schema raw; create table raw.units as from by_arm")
-    relations = DirectBuild(connection, checked_plan("test", declared(audience=None)))
-    [(status, training)] = connection.sql(
-        f"select status, units from {relations['test_checks']} where check_name = 'training_units'"
-    ).fetchall()
+    relations = unbuilt(declared(audience=None), units=by_arm)
+    session = relations.warehouse().connection.execute("set threads = 1")  # or the first rows could be any
+    select = f"select status, units from {relations['test_checks']} where check_name = 'training_units'"
+    [(status, training)] = session.sql(select).fetchall()
     assert (status, training) == ("pass", pytest.approx(0.7 * len(by_arm), rel=0.01))
 
 
