@@ -56,10 +56,8 @@ def test_the_split_is_counted_in_full_only_where_the_first_rows_leave_a_doubt(sh
     assert shop.checks("viewed").detail["training_units"].startswith("700,000 units have a known outcome")
     by_arm = units().sort_by([("arm", "descending")]).to_pandas()
     relations = unbuilt(declared(audience=None), units=by_arm)
-    session = relations.warehouse().connection.execute("set threads = 1")  # or the first rows could be any
     select = f"select status, units from {relations['test_checks']} where check_name = 'training_units'"
-    [(status, training)] = session.sql(select).fetchall()
-    assert (status, training) == ("pass", pytest.approx(0.7 * len(by_arm), rel=0.01))
+    assert relations.warehouse().connection.sql(select).fetchall() == [("pass", UNITS)]
 
 
 def test_a_baseline_is_scored_only_where_it_is_read(shop):
@@ -82,6 +80,24 @@ def test_a_new_audience_leaves_the_evaluation_as_it_is_and_new_outcomes_do_not(s
     shop.load(units=units(shift=1.0))
     shop.run()
     np.testing.assert_allclose(state().effect, first.effect + 1)
+
+
+def test_what_a_nightly_run_reuses_is_what_it_would_measure(shop):
+    def results():
+        views = {"balance": "feature", "policy": "policy", "spend_curve": "point"}
+        selects = (f"from uplift_{view} where experiment = 'viewed' order by {order}" for view, order in views.items())
+        return [shop.query(select).select_dtypes("float") for select in selects]
+
+    shop.load(audience=audience(3000))
+    shop.run("--select", "tag:viewed")
+    reused = results()
+    shop.run("--select", "viewed_checks", "viewed_policy", "--full-refresh")
+    for kept, measured in zip(reused, results(), strict=True):
+        np.testing.assert_allclose(kept, measured, rtol=1e-9, atol=1e-12)
+
+    shop.query("update viewed_evaluation set p_value = 2 * p_value, profit_miss = 0 where part like 'known%'")
+    shop.run("--select", "viewed_checks", "viewed_policy")
+    assert not any(np.allclose(*pair, equal_nan=True) for pair in zip(reused, results(), strict=True))
 
 
 def test_a_model_that_is_kept_still_retrains_on_request_and_after_a_run_that_left_it_out(shop):

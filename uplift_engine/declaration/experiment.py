@@ -25,6 +25,11 @@ class Experiment(DoseSettings):
     def trains(self) -> bool:
         return bool((self.features or self.assignments.dose) and self.learners)
 
+    @property
+    def is_reusable(self) -> bool:
+        """Whether nightly runs keep what they know of the experiment, while its units are the same."""
+        return bool(self.audience and self.trains and not self.assignments.dose)
+
 
 def validate(declared: Any, loads_learners: bool = True) -> tuple[Experiment | None, list[str]]:
     """The experiment and its problems. Where it stands without the offending keys, its columns can still be checked.

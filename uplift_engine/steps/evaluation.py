@@ -30,6 +30,8 @@ def steps(experiment: Experiment) -> Iterator[Step]:
             score_pieces=True,
             tree_sample=experiment.trains and experiment.policy.tree_depth and not is_dose,
             dose_response=is_dose,
+            known_balance=experiment.is_reusable,
+            known_cells=experiment.is_reusable and not experiment.needs_prices,
         ),
     )
     if experiment.trains and experiment.repeated_splits:

@@ -31,7 +31,7 @@ def steps(experiment: Experiment) -> Iterator[Step]:
         parts=named(
             checks=True,
             balance=experiment.inputs and not (is_dose and is_observational),
-            fingerprint=experiment.audience and experiment.trains and not is_dose,
+            fingerprint=experiment.is_reusable,
             diagnostics=is_observational and not is_dose,
         ),
     )

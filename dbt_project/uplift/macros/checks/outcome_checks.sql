@@ -185,18 +185,17 @@
     {% set observed = arms | sum(attribute='observed') %}
     {#- The first rows mostly settle it, which spares hashing millions of units for their split. #}
     {% set sizes = uplift.split_sizes(plan, ' limit ' ~ plan.max_small_units) %}
-    {% if uplift.is_large(plan, observed) and sizes | length == arms | length
-        and sizes[0].training >= plan.min_training_units and sizes | sum(attribute='holdout') %}
-        {{ return(uplift.result('training_units', 'pass', uplift.counted(observed) ~ ' have a known outcome. Some train, and the others are held out.', observed)) }}
-    {% endif %}
-    {% set sizes = uplift.split_sizes(plan) if uplift.is_large(plan, observed) else sizes %}
+    {% set is_settled = sizes | length == arms | length and sizes[0].training >= plan.min_training_units and sizes | sum(attribute='holdout') %}
+    {% set sizes = uplift.split_sizes(plan) if uplift.is_large(plan, observed) and not is_settled else sizes %}
     {% set training, holdout = sizes | sum(attribute='training'), sizes | sum(attribute='holdout') %}
     {% set smallest = (arms | rejectattr('observed') | list + sizes) | first %}
     {% if smallest.get('training', 0) < plan.min_training_units %}
         {{ return(uplift.result('training_units', 'warn', 'No model is trained: "' ~ smallest.arm ~ '" has ' ~ uplift.counted(smallest.get('training', 0), 'training unit')
             ~ ' and each arm needs ' ~ plan.min_training_units ~ '. Collect more units.', training)) }}
     {% endif %}
-    {% if observed <= plan.max_cross_fitted %}
+    {% if holdout and uplift.is_large(plan, observed) %}
+        {{ return(uplift.result('training_units', 'pass', uplift.counted(observed) ~ ' have a known outcome. Some train, and the others are held out.', observed)) }}
+    {% elif observed <= plan.max_cross_fitted %}
         {{ return(uplift.result('training_units', 'pass', uplift.counted(observed)
             ~ (' with a known outcome, and those that are still watched,' if plan.outcome.is_censored) ~ ' can teach a model and judge it.', observed)) }}
     {% endif %}

@@ -34,12 +34,16 @@
 
 {# A select of a part's rows, also while its relation is being built. #}
 {% macro part(plan, name) %}
+    {% set added = model.get('uplift_step', {}).get('parts', {}).get(name) %}
+    {{ return(uplift.columns_of_part(name, added or 'select * from ' ~ uplift.step_relation(plan, plan.parts[name]) ~ ' where part = ' ~ uplift.text(name))) }}
+{% endmacro %}
+
+
+{% macro columns_of_part(name, rows) %}
     {% set columns = [] %}
     {% for column in uplift.part_columns(name) %}
         {% do columns.append(uplift.quote(column)) %}
     {% endfor %}
-    {% set added = model.get('uplift_step', {}).get('parts', {}).get(name) %}
-    {% set rows = added or 'select * from ' ~ uplift.step_relation(plan, plan.parts[name]) ~ ' where part = ' ~ uplift.text(name) %}
     {{ return('select ' ~ columns | join(', ') ~ ' from (' ~ rows ~ ') as part_rows') }}
 {% endmacro %}
 

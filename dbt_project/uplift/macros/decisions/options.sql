@@ -60,6 +60,12 @@
 {% endmacro %}
 
 
+{# The same within the evaluation, which knows nothing of the audience. #}
+{% macro evaluated_basis(plan) %}
+    {{ return(uplift.measured_basis(plan, {'pieces': uplift.step(plan, 'score_pieces'), 'further': uplift.further_bases(plan)})) }}
+{% endmacro %}
+
+
 {% macro measured_scores(plan, cluster) %}
     {%- set arms = uplift.step(plan, 'arms') %}
     select

@@ -5,7 +5,7 @@
     {% set size = [uplift.count_units(plan), 1] | max %}
     {#- Many units are thinned by a quick hash, and few by one that is the same on every warehouse. #}
     {% set sample = uplift.one_in(size // 30000) if uplift.is_large(plan, size) else uplift.unit_draw('tree:', 'unit_id') ~ ' * ' ~ size ~ ' < 30000' %}
-    {% set basis = uplift.measured_basis(plan, {'pieces': uplift.step(plan, 'score_pieces'), 'sample': sample, 'further': uplift.further_bases(plan)}) %}
+    {% set basis = dict(uplift.evaluated_basis(plan), sample=sample) %}
     select
         {{ uplift.as_text('sampled.unit_id') }} as unit_id,
         sampled.round,
@@ -39,7 +39,7 @@
     {% do basis.update({} if basis.has_one_arm else {'cluster': uplift.paired_cluster(plan)}) %}
     {% set basis = uplift.with_limits(plan, basis, units, 'prices') %}
     {% set options = uplift.options_of(plan, basis, units, is_reused=not basis.has_one_arm) %}
-    {% set measured = {'basis': basis, 'units': units, 'options': options, 'cells': uplift.cells(options, limits)} %}
+    {% set measured = {'basis': basis, 'units': units, 'options': options, 'cells': uplift.reused(plan, 'known_cells') or uplift.cells(options, limits)} %}
 
     {% set named = uplift.named_policies(plan, listed.basis) %}
     {% do listed.update(named=named, rooms=uplift.blanket_rooms(listed.basis, listed.options), picks=uplift.keep(uplift.cells_by_policy(plan, named, listed, limits))) %}
@@ -59,7 +59,7 @@
 {% macro picked_cells(plan, rule, population, limits) %}
     {% set basis = population.basis %}
     {% if rule.rule_sql %}
-        {% set ruled = dict(basis, rule_sql=(basis.is_measured and rule.held_out_sql) or rule.rule_sql, sample=uplift.one_in(rule.one_in or 1)) %}
+        {% set ruled = dict(basis, rule_sql=(basis.is_measured and rule.held_out_sql) or rule.rule_sql, sample=uplift.one_in(uplift.sampling_step(plan, rule, basis))) %}
         {% set named = 'select * from (' ~ uplift.priced_options(plan, ruled, population.units) ~ ') as options where is_named' %}
         {{ return(uplift.cells(uplift.reported_options(plan, basis, population.units, named) if basis.reported
             else named if basis.is_measured or not basis.further_limits else uplift.trimmed_at_random(basis, uplift.keep(named ~ ' and is_eligible')), limits)) }}
@@ -78,11 +78,26 @@
 {% endmacro %}
 
 
+{# How many units one stands for. #}
+{% macro sampling_step(plan, rule, basis) %}
+    {% if not rule.is_sampled %}
+        {{ return(1) }}
+    {% endif %}
+    {% set units = uplift.count_listed(plan) if plan.audience and not basis.is_measured else uplift.count_units(plan) %}
+    {{ return([units // 1000000, 1] | max) }}
+{% endmacro %}
+
+
+{% macro count_listed(plan) %}
+    {{ return(uplift.fetch_once('select ' ~ uplift.unit_count(uplift.decided_units(plan)) ~ ' as n') | sum(attribute='n') | int) }}
+{% endmacro %}
+
+
 {% macro cells_by_policy(plan, named, population, limits) %}
     select *, 0 as source, 1 as stands_for from ({{ population.cells }}) as cells where false
     {%- for rule in named %}
     union all
-    select *, {{ rule.source }} as source, {{ rule.one_in or 1 }} as stands_for from ({{ uplift.picked_cells(plan, rule, population, limits) }}) as cells
+    select *, {{ rule.source }} as source, {{ uplift.sampling_step(plan, rule, population.basis) }} as stands_for from ({{ uplift.picked_cells(plan, rule, population, limits) }}) as cells
     {{ 'where is_out_of_sample' if rule.kind != 'rule' }}
     {%- endfor %}
 {% endmacro %}
@@ -148,7 +163,7 @@
 
 {# Ordering each unit's options is slow, and 300,000 units draw the curve of millions to within a fraction of a percent. #}
 {% macro thinned_options(plan, options) %}
-    {% set step = uplift.fetch_once('select ' ~ uplift.unit_count(uplift.decided_units(plan)) ~ ' as n') | sum(attribute='n') | int // 300000 %}
+    {% set step = uplift.count_listed(plan) // 300000 %}
     {% if step < 2 %}
         {{ return(options) }}
     {% endif %}
@@ -194,11 +209,10 @@
     {% set policies = [{'policy': 'targeted', 'kind': 'targeted'}] if basis.model else [] %}
     {% set tree = uplift.step(plan, 'tree') if 'tree' in plan.steps %}
     {#- A tree that is only shown is valued on about a million units, which spares a join of all. #}
-    {% set sizes = [uplift.count_units(plan)] + ([uplift.count_rows(uplift.step(plan, 'audience'))] if plan.audience and uplift.is_building() else []) %}
-    {% set one_in = 1 if plan.policy.follow == 'tree' or basis.further_limits else [(sizes | min) // 1000000, 1] | max %}
+    {% set is_sampled = plan.policy.follow != 'tree' and not basis.further_limits %}
     {#- Where dbt runs no Python, the stored tree may have been grown for other economics. #}
     {% for row in (uplift.fetch(tree) if tree and uplift.is_building() else []) if row.declaration_hash == plan.declaration_hash %}
-        {% do policies.append({'policy': 'tree', 'kind': 'tree', 'rule_sql': row.rule_sql, 'held_out_sql': row.held_out_sql, 'one_in': one_in}) %}
+        {% do policies.append({'policy': 'tree', 'kind': 'tree', 'rule_sql': row.rule_sql, 'held_out_sql': row.held_out_sql, 'is_sampled': is_sampled}) %}
     {% endfor %}
     {% for name, rule_sql in plan.policy.rules.items() %}
         {% do policies.append({'policy': 'rule:' ~ name, 'kind': 'rule', 'rule_sql': rule_sql}) %}

@@ -11,6 +11,7 @@
     {% do uplift.add_part('guardrail_misses', uplift.guardrail_misses(plan)) if 'guardrail_misses' in plan.parts %}
     {% do uplift.add_part('tree_sample', uplift.tree_sample(plan)) if 'tree_sample' in plan.parts %}
     {% do uplift.add_part('dose_response', uplift.dose_response(plan)) if 'dose_response' in plan.parts %}
+    {% do uplift.add_reusable_parts(plan) if 'known_balance' in plan.parts %}
     {{ uplift.all_parts() }}
 {% endmacro %}
 

@@ -2,7 +2,8 @@
 
 {% macro audience(plan) %}
     {% do uplift.step_relation(plan, 'spec') %}
-    {% set units = uplift.audience_rows(plan) %}
+    {#- Each input that is joined reads the units again. #}
+    {% set units = uplift.keep(uplift.audience_rows(plan)) if plan.inputs | selectattr('unit') | list else uplift.audience_rows(plan) %}
     {% if uplift.is_building() %}
         {% do uplift.guard_audience(plan, units) %}
     {% endif %}
