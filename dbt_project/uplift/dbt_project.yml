@@ -10,7 +10,7 @@ macro-paths:
 models:
   uplift:
     +materialized: uplift_view
-    +post-hook: "{{ uplift.after_shared_model() }}"
+    +post-hook: "{{ uplift.after_shared_model() if uplift.after_shared_model }}"
     +tags: [uplift]
 
 on-run-start: "{{ uplift.before_run() }}"

@@ -20,7 +20,7 @@ MAILINGS = """
 select
     'customer ' || {{ uplift.as_text('user_id') }} as customer,
     week,
-    {{ uplift.local_to_utc(uplift.literal('2026-03-01 12:00:00', 'timestamp'), 'Europe/Berlin') }}
+    {{ uplift.in_utc({'sql': uplift.text('2026-03-01 12:00:00'), 'kind': 'time'}, 'Europe/Berlin') }}
         + (week * 7 + user_id % 5) * interval '1' day as sent_at,
     case dose when 0 then 'none' when 1 then 'mail' else 'voucher' end as offer,
     dose,

@@ -22,19 +22,10 @@ from uplift_engine.learners.features import is_text
 from uplift_engine.project.direct import DirectBuild
 from uplift_engine.tables import arm_label, column_name, column_names, to_arrow
 
-_COLUMN: tuple[str, ...] = (
-    "outcome",
-    "arm",
-    "dose",
-    "unit",
-    "covariate",
-    "cluster",
-    "strata",
-    "probability",
-    "at",
-    "placebo",
+_COLUMN = (
+    *("outcome", "arm", "dose", "unit", "covariate", "cluster", "strata", "probability", "at", "placebo"),
+    *("duration", "received", "weight"),
 )
-_COLUMN += ("duration", "received", "weight")
 _COLUMNS = ("features", "score", "segments", "categories")
 
 

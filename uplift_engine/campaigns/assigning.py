@@ -21,6 +21,7 @@ from uplift_engine.errors import UpliftError
 from uplift_engine.files.exporting import withdraw_exported_list
 from uplift_engine.project.connection import open_warehouse
 from uplift_engine.project.dbt import Project
+from uplift_engine.project.macros import Macros
 from uplift_engine.steps.prices import prices_of
 from uplift_engine.steps.scoring import frozen_models, scored
 
@@ -210,8 +211,6 @@ def _draw(warehouse: Warehouse, tables: dict[str, str], design: dict[str, Any]) 
 
 
 def _needed(warehouse: Warehouse, frozen: FrozenPolicy, comparator: dict[str, Any], power: float) -> int | None:
-    from uplift_engine.expressions.policy.confirmation import confirmation_size
-
     is_compared = "cohort in ('policy', 'comparator') and policy_action <> comparator_action"
     [counts] = warehouse.query(f"""
         select avg((policy_action <> comparator_action)::int) filter (where cohort <> 'holdout') as differing_share,
@@ -230,7 +229,9 @@ def _needed(warehouse: Warehouse, frozen: FrozenPolicy, comparator: dict[str, An
         "power_z": NormalDist().inv_cdf(power),
     }
     given["differing_share"] = counts["differing_share"]
-    size = _one(warehouse, "select " + confirmation_size.sql(**{key: f"{x}::double" for key, x in given.items()}))
+    size = _one(
+        warehouse, "select " + Macros().confirmation_size_formula(**{key: f"{x}::double" for key, x in given.items()})
+    )
     return round(size * counts["differing_share"] * counts["enrolled"] / counts["compared"])
 
 

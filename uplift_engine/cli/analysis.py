@@ -1,6 +1,7 @@
 """`uplift analyze`: declares one file as an experiment of a small dbt project, and builds it."""
 
 import csv
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -110,6 +111,7 @@ def analyze(
     ] = None,
 ) -> None:
     """Analyse an experiment in one file, and say whom to treat."""
+    options = dict(locals())
     from uplift_engine.cli.building import build_new_project, build_project
     from uplift_engine.declaration.decisions import EVERY_ARM
     from uplift_engine.files.analysis import FileAnalysis
@@ -139,48 +141,16 @@ def analyze(
         found = other_columns(file, list(filter(None, others)))
         feature_names = [spelt.get(name_key(column), column) for column in found]
         typer.echo(f"Features: {', '.join(feature_names) or 'none'}", err=True)
-    analysis = FileAnalysis(
-        file=file,
-        outcome=outcome,
-        name=name,
-        arm=arm,
-        control=control,
-        dose=dose,
-        unit=unit,
-        covariate=covariate,
-        cluster=cluster,
-        strata=strata,
-        probability=probability,
-        at=at,
-        period=period,
-        observational=observational,
-        effect_on=effect_on,
-        placebo=placebo,
-        audience=audience,
-        lower_is_better=lower_is_better,
-        value=value,
-        budget=budget,
-        currency=currency,
-        holdout=holdout,
-        seed=seed,
-        features=feature_names,
-        score=_split(score),
-        learners=_split(learners),
-        segments=_split(segments),
-        categories=_split(categories),
-        noun=_split([noun or ""]),
-        if_missing=int(if_missing) if if_missing in ("0", "1") else if_missing,
-        shares=_amounts("--shares", _split(shares), "email=0.8,none=0.2"),
-        cost=costs,
-        label=label,
-        cap=cap,
-        duration=duration,
-        horizon=horizon,
-        received=received,
-        weight=weight,
-        other_outcomes=other_outcomes,
-        waive=dict(map(_waiver, waive or [])),
-    )
+    options |= {key: _split(options[key]) for key in ("score", "learners", "segments", "categories")} | {
+        "features": feature_names,
+        "noun": _split([noun or ""]),
+        "if_missing": int(if_missing) if if_missing in ("0", "1") else if_missing,
+        "shares": _amounts("--shares", _split(shares), "email=0.8,none=0.2"),
+        "cost": costs,
+        "other_outcomes": other_outcomes,
+        "waive": dict(map(_waiver, waive or [])),
+    }
+    analysis = FileAnalysis(**{each.name: options[each.name] for each in fields(FileAnalysis)})
     files = analysis.files(Notation(decimal_comma, day_first))
     with file_project(folder, name, analysis.declared(file.name), files, memory) as (project, is_new):
         build_new_project(project) if is_new else build_project(project)

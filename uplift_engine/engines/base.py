@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any, ClassVar, Protocol
 
 import pyarrow as pa
@@ -106,8 +107,15 @@ class Warehouse(ABC):
         """Adds the rows of the table `source` to a table, which grows the columns that it lacks."""
 
 
-def changed_type(relation: str, column: str, stored: str, new: str) -> UpliftError:
-    return UpliftError(
-        f"Nothing was added: {relation} holds {column!r} as {stored}, and it is now {new}. "
-        "Cast the feature to its former type, or give it a new name."
-    )
+def missing_columns(
+    relation: str, columns: Sequence[str], present: Mapping[str, str], given: Mapping[str, str], widths: Sequence[str]
+) -> list[str]:
+    """Those that the table lacks. The others must fit it: `widths` are the types of text and ever narrower numbers."""
+    for name in filter(present.get, columns):
+        stored, new = present[name], given[name]
+        if stored not in (new, widths[0]) and (stored, new) not in combinations(widths, 2):
+            raise UpliftError(
+                f"Nothing was added: {relation} holds {name!r} as {stored}, and it is now {new}. "
+                "Cast the feature to its former type, or give it a new name."
+            )
+    return [name for name in columns if name not in present]

@@ -28,7 +28,7 @@ def without_zero_guard(divisor: exp.Expression) -> exp.Expression:
     return divisor.this if isinstance(divisor, exp.Nullif) and divisor.expression.name in ("0", "0.0") else divisor
 
 
-def plain_window(node: exp.Window) -> exp.Expression:
+def _plain_window(node: exp.Window) -> exp.Expression:
     """Without a frame for a ranking function, or a filter."""
     if isinstance(node.this, _FRAMELESS):
         node.set("spec", None)
@@ -73,3 +73,16 @@ def asof_as_ranges(select: exp.Select) -> exp.Select:
 def functions(**known: Callable[..., exp.Expression]) -> Mend:
     """For DuckDB's functions that sqlglot does not know."""
     return lambda node: known[node.name.lower()](*node.expressions) if node.name.lower() in known else node
+
+
+def _first(node: exp.First) -> exp.Expression:
+    [key] = node.this.expressions
+    return call("max_by" if key.args.get("desc") else "min_by", node.this.this, key.this)
+
+
+# What Spark and Trino both need.
+CLUSTER_MENDS: dict[type, Mend] = {
+    exp.First: _first,
+    exp.In: lambda node: exp.Paren(this=node) if isinstance(node.parent, exp.EQ | exp.NEQ) else node,
+    exp.Window: _plain_window,
+}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -185,10 +185,3 @@ class UpliftModel(FittedModel):
 
     def storable(self) -> UpliftModel:
         return UpliftModel(**vars(self))
-
-    @classmethod
-    def from_bytes(cls, stored: bytes) -> Self:
-        model = storage.restore(bytes(stored))
-        if not isinstance(model, UpliftModel):
-            raise UpliftError("This is not a stored uplift model. Pass what `to_bytes` or `save` wrote.")
-        return cls(**vars(model))

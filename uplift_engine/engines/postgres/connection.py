@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import combinations
 from typing import Any
 from uuid import uuid4
 
@@ -10,7 +9,7 @@ import psycopg2
 import pyarrow as pa
 from psycopg2.extras import execute_values
 
-from uplift_engine.engines.base import NotBuilt, Parameters, Warehouse, changed_type
+from uplift_engine.engines.base import NotBuilt, Parameters, Warehouse, missing_columns
 from uplift_engine.engines.translation import translate_text
 from uplift_engine.errors import UpliftError
 from uplift_engine.sql import quote
@@ -34,7 +33,7 @@ _TYPES = (
 )
 _ARROW_TYPES = {number: kind for number, _, kind in reversed(_TYPES)}
 _NAMES = {kind: name for _, name, kind in _TYPES}
-_WIDER = set(combinations(("double precision", "bigint", "integer", "smallint"), 2))
+_WIDTHS = ("text", "double precision", "bigint", "integer", "smallint")
 
 
 class Postgres(Warehouse):
@@ -89,11 +88,8 @@ class Postgres(Warehouse):
 
     def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:
         present, given = self._types(relation), self._types(source)
-        for name in columns:
-            if name not in present:
-                self._execute(f"alter table {relation} add column {quote(name)} {given[name]}")
-            elif present[name] not in (given[name], "text") and (present[name], given[name]) not in _WIDER:
-                raise changed_type(relation, name, present[name], given[name])
+        for name in missing_columns(relation, columns, present, given, _WIDTHS):
+            self._execute(f"alter table {relation} add column {quote(name)} {given[name]}")
         listed = ", ".join(map(quote, columns))
         self._execute(f"insert into {relation} ({listed}) select {listed} from {source}; analyze {relation}")
 

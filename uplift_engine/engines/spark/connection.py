@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import pyarrow as pa
@@ -16,11 +15,11 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 from pyspark.sql.utils import is_remote
 
-from uplift_engine.engines.base import Batches, Compute, NotBuilt, Parameters, Warehouse, changed_type
+from uplift_engine.engines.base import Batches, Compute, NotBuilt, Parameters, Warehouse, missing_columns
 from uplift_engine.engines.translation import translate_text
 from uplift_engine.errors import UpliftError
 
-_WIDER = set(combinations(("double", "bigint", "int", "smallint"), 2))
+_WIDTHS = ("string", "double", "bigint", "int", "smallint")
 
 
 @dataclass(frozen=True)
@@ -75,11 +74,8 @@ class Spark(Warehouse):
 
     def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:
         present, given = (dict(self.connection.table(name).dtypes) for name in (relation, source))
-        for name in columns:
-            if name not in present:
-                self.connection.sql(f"alter table {relation} add column {_quote(name)} {given[name]}")
-            elif present[name] not in (given[name], "string") and (present[name], given[name]) not in _WIDER:
-                raise changed_type(relation, name, present[name], given[name])
+        for name in missing_columns(relation, columns, present, given, _WIDTHS):
+            self.connection.sql(f"alter table {relation} add column {_quote(name)} {given[name]}")
         listed = ", ".join(map(_quote, columns))
         self.connection.sql(f"insert into {relation} ({listed}) select {listed} from {source}")
 

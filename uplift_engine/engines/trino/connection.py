@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from copy import copy
 from dataclasses import dataclass, field
-from itertools import combinations
 from math import isfinite
 from typing import Any
 from uuid import uuid4
@@ -14,7 +13,7 @@ from uuid import uuid4
 import pyarrow as pa
 from trino.exceptions import Error, TrinoUserError
 
-from uplift_engine.engines.base import NotBuilt, Parameters, Warehouse, changed_type
+from uplift_engine.engines.base import NotBuilt, Parameters, Warehouse, missing_columns
 from uplift_engine.engines.translation import translate_text
 from uplift_engine.errors import UpliftError
 from uplift_engine.sql import quote, text
@@ -34,7 +33,7 @@ _TYPES = {
 }
 _READ_TYPES = _TYPES | {"tinyint": pa.int8(), "smallint": pa.int16(), "real": pa.float32(), "varbinary": pa.binary()}
 _NAMES = {kind: name for name, kind in _TYPES.items()} | {pa.binary(): "varbinary"}
-_WIDER = set(combinations(("double", "bigint", "integer"), 2))
+_WIDTHS = ("varchar", "double", "bigint", "integer")
 
 
 @dataclass(frozen=True)
@@ -112,11 +111,8 @@ class Trino(Warehouse):
 
     def extend(self, relation: str, source: str, columns: Sequence[str]) -> None:
         present, given = self._types(relation), self._types(source)
-        for name in columns:
-            if name not in present:
-                self._execute(f"alter table {relation} add column {quote(name)} {given[name]}")
-            elif present[name] not in (given[name], "varchar") and (present[name], given[name]) not in _WIDER:
-                raise changed_type(relation, name, present[name], given[name])
+        for name in missing_columns(relation, columns, present, given, _WIDTHS):
+            self._execute(f"alter table {relation} add column {quote(name)} {given[name]}")
         values = ", ".join(f"cast({quote(name)} as {present.get(name, given[name])})" for name in columns)
         self._execute(f"insert into {relation} ({', '.join(map(quote, columns))}) select {values} from {source}")
 

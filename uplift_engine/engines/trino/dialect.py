@@ -2,7 +2,15 @@
 
 from sqlglot import exp
 
-from uplift_engine.engines.mends import Mend, asof_as_ranges, call, cast, functions, is_fraction, plain_window
+from uplift_engine.engines.mends import (
+    CLUSTER_MENDS,
+    Mend,
+    asof_as_ranges,
+    call,
+    cast,
+    functions,
+    is_fraction,
+)
 
 _ICEBERG_TYPES = {"TINYINT": "int", "SMALLINT": "int", "TIMESTAMP": "timestamp(6)", "TIMESTAMPNTZ": "timestamp(6)"}
 
@@ -39,11 +47,6 @@ def _quantile(value: exp.Expression, share: exp.Expression) -> exp.Expression:
     return _written(f"transform(array[{ordered}], a -> {between})[1]", value=value, share=share)
 
 
-def _first(node: exp.First) -> exp.Expression:
-    [key] = node.this.expressions
-    return call("max_by" if key.args.get("desc") else "min_by", node.this.this, key.this)
-
-
 def _select(select: exp.Select) -> exp.Expression:
     """An array is unnested in a join."""
     for each in [found for column in select.expressions for found in column.find_all(exp.Explode)]:
@@ -65,7 +68,7 @@ def _hash(*keys: exp.Expression) -> exp.Expression:
     return _written("from_big_endian_64(xxhash64(to_utf8({joined})))", joined=joined)
 
 
-MENDS: dict[type, Mend] = {
+MENDS: dict[type, Mend] = CLUSTER_MENDS | {
     exp.Literal: _literal,
     exp.Cast: lambda node: (
         _written("cast({value} as {kind})", value=node.this, kind=_type(node.to))
@@ -75,13 +78,10 @@ MENDS: dict[type, Mend] = {
     exp.Div: lambda node: exp.Div(this=cast(node.this, "double"), expression=node.expression, typed=True),
     exp.Greatest: _extreme,
     exp.Least: _extreme,
-    exp.First: _first,
     exp.PercentileCont: lambda node: _quantile(node.this, node.expression),
     exp.Median: lambda node: _quantile(node.this, exp.var("0.5e0")),
     exp.Anonymous: functions(
         list_extract=lambda array, place: call("element_at", array, cast(place, "int")), hash=_hash
     ),
-    exp.In: lambda node: exp.Paren(this=node) if isinstance(node.parent, exp.EQ | exp.NEQ) else node,
-    exp.Window: plain_window,
     exp.Select: _select,
 }

@@ -1,4 +1,14 @@
-{# What hand-written macros spell differently by engine. Each engine's folder defines all of these; this one explains them. #}
+{# What hand-written macros spell differently by engine. This file explains all that an engine's own must define.
+
+   `spelt` fills in the templates of `engine`:
+     md5_number        the first eight hexadecimal digits of a text's MD5, as a number
+     quick_hash        a whole number that spreads values evenly; unlike `unit_hash` it differs by engine
+     *_to_utc          a timestamp without a zone, from one with a zone, or from a local one and its zone. An infinite time has no epoch
+     from_epoch        the same from microseconds since 1970
+     not_materialized  follows the `as` of a common table expression that is large and cheap to read again
+
+   An engine may leave out `count_if_distinct`, `scratch_table` and `tune_session`. It may add `described`, `tables_named` and
+   `after_shared_model`, where dbt's or the information schema's way does not serve. #}
 
 {% macro engine() %}
     {{ return({
@@ -12,6 +22,15 @@
         'zoned_types': 'timestamp with time zone|timestamptz',
         'create_as': 'as',
         'empty': 'truncate table',
+        'md5_number': "cast('0x' || substr(md5({0}), 1, 8) as bigint)",
+        'quick_hash': 'hash({0})',
+        'seconds': "interval '{0} seconds'",
+        'zoned_to_utc': 'coalesce(make_timestamp(epoch_us({0})), cast({0} as timestamp))',
+        'from_epoch': 'make_timestamp({0})',
+        'local_to_utc': 'coalesce(make_timestamp(epoch_us(timezone({1}, {0}))), cast(timezone({1}, {0}) as timestamp))',
+        'utc_to_local': "timezone({1}, timezone('UTC', {0}))",
+        'microseconds_between': '(epoch_us({1}) - epoch_us({0}))',
+        'not_materialized': 'not materialized',
     }) }}
 {% endmacro %}
 
@@ -32,18 +51,6 @@
 {%- endmacro %}
 
 
-{# The first eight hexadecimal digits of a text's MD5, as a number. #}
-{% macro md5_number(text) -%}
-    cast('0x' || substr(md5({{ text }}), 1, 8) as bigint)
-{%- endmacro %}
-
-
-{# A whole number that spreads values evenly. Unlike `unit_hash` it differs by engine. #}
-{% macro quick_hash(value) -%}
-    hash({{ value }})
-{%- endmacro %}
-
-
 {# 64 bits that depend on a whole row of the table `alias`, which has these `columns`. #}
 {% macro row_hash(alias, columns) -%}
     hash({{ alias }})
@@ -58,44 +65,6 @@
         if is_dense else 'count(distinct ' ~ id.sql ~ ')' %}
     {{ return(ids.n if uplift.fetch('select ' ~ distinct ~ ' as n from ' ~ rows)[0].n == ids.n else none) }}
 {% endmacro %}
-
-
-{% macro seconds(count) -%}
-    interval '{{ count }} seconds'
-{%- endmacro %}
-
-
-{# A time with a zone, as a UTC timestamp without one. An infinite time has no epoch. #}
-{% macro zoned_to_utc(time) -%}
-    coalesce(make_timestamp(epoch_us({{ time }})), cast({{ time }} as timestamp))
-{%- endmacro %}
-
-
-{# Microseconds since 1970, as a UTC timestamp without a zone. #}
-{% macro from_epoch(microseconds) -%}
-    make_timestamp({{ microseconds }})
-{%- endmacro %}
-
-
-{% macro local_to_utc(time, zone) -%}
-    {{ uplift.zoned_to_utc('timezone(' ~ uplift.text(zone) ~ ', ' ~ time ~ ')') }}
-{%- endmacro %}
-
-
-{% macro utc_to_local(time, zone) -%}
-    timezone({{ uplift.text(zone) }}, timezone('UTC', {{ time }}))
-{%- endmacro %}
-
-
-{% macro microseconds_between(start, end) -%}
-    (epoch_us({{ end }}) - epoch_us({{ start }}))
-{%- endmacro %}
-
-
-{# Follows the `as` of a common table expression that is large and cheap to read again. #}
-{% macro not_materialized() -%}
-    not materialized
-{%- endmacro %}
 
 
 {# A row for each row of the table `rows` and entry of `values`: the `kept` columns, `feature`, and the column `name`.
@@ -119,12 +88,6 @@
 {% endmacro %}
 
 
-{# A relation's columns, each with its `name` and `dtype`. #}
-{% macro described(relation) %}
-    {{ return(adapter.get_columns_in_relation(relation)) }}
-{% endmacro %}
-
-
 {# DuckDB 2.0 takes many minutes to place hundreds of a view's columns among its joins. This ends with the run. #}
 {% macro tune_session(plan) %}
     {% set select %}
@@ -135,14 +98,4 @@
     {% for row in (uplift.fetch(select) if plan.columns | length > 30 else []) %}
         {% do run_query('set disabled_optimizers = ' ~ uplift.text(row.names)) %}
     {% endfor %}
-{% endmacro %}
-
-
-{% macro after_shared_model() %}
-{% endmacro %}
-
-
-{# The location of each table of this name that the target can see. #}
-{% macro tables_named(name) %}
-    {{ return(uplift.tables_in_information_schema(name)) }}
 {% endmacro %}

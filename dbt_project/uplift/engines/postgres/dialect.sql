@@ -12,6 +12,15 @@
         'zoned_types': 'timestamp with time zone',
         'create_as': 'as',
         'empty': 'truncate table',
+        'md5_number': "cast(cast('x' || substr(md5({0}), 1, 8) as bit(32)) as bigint)",
+        'quick_hash': 'hashtext(cast({0} as text))',
+        'seconds': "interval '{0} seconds'",
+        'zoned_to_utc': "timezone('UTC', {0})",
+        'from_epoch': "(timestamp '1970-01-01' + {0} * interval '1 microsecond')",
+        'local_to_utc': "timezone('UTC', timezone({1}, {0}))",
+        'utc_to_local': "timezone({1}, timezone('UTC', {0}))",
+        'microseconds_between': "round(date_part('epoch', {1} - {0}) * 1000000)",
+        'not_materialized': 'not materialized',
     }) }}
 {% endmacro %}
 
@@ -31,58 +40,8 @@
 {%- endmacro %}
 
 
-{% macro md5_number(text) -%}
-    cast(cast('x' || substr(md5({{ text }}), 1, 8) as bit(32)) as bigint)
-{%- endmacro %}
-
-
-{% macro quick_hash(value) -%}
-    hashtext(cast({{ value }} as text))
-{%- endmacro %}
-
-
 {% macro row_hash(alias, columns) -%}
     hashtextextended(cast({{ alias }} as text), 0)
-{%- endmacro %}
-
-
-{% macro count_if_distinct(id, rows) %}
-    {{ return(none) }}
-{% endmacro %}
-
-
-{% macro seconds(count) -%}
-    interval '{{ count }} seconds'
-{%- endmacro %}
-
-
-{% macro zoned_to_utc(time) -%}
-    timezone('UTC', {{ time }})
-{%- endmacro %}
-
-
-{% macro from_epoch(microseconds) -%}
-    (timestamp '1970-01-01' + {{ microseconds }} * interval '1 microsecond')
-{%- endmacro %}
-
-
-{% macro local_to_utc(time, zone) -%}
-    timezone('UTC', timezone({{ uplift.text(zone) }}, {{ time }}))
-{%- endmacro %}
-
-
-{% macro utc_to_local(time, zone) -%}
-    timezone({{ uplift.text(zone) }}, timezone('UTC', {{ time }}))
-{%- endmacro %}
-
-
-{% macro microseconds_between(start, end) -%}
-    round(date_part('epoch', {{ end }} - {{ start }}) * 1000000)
-{%- endmacro %}
-
-
-{% macro not_materialized() -%}
-    not materialized
 {%- endmacro %}
 
 
@@ -117,9 +76,4 @@
    almost no row, after which it would join in nested loops. The settings end with the model's connection. #}
 {% macro tune_session(plan) %}
     {% do run_query('set jit = off; set enable_nestloop = off') %}
-{% endmacro %}
-
-
-{% macro tables_named(name) %}
-    {{ return(uplift.tables_in_information_schema(name)) }}
 {% endmacro %}

@@ -1,10 +1,5 @@
 {# dbt's own tables and views are dropped with all views on them: the shared ones, and those of dashboards.
    These keep the relation for as long as it loses no column. #}
-{% materialization uplift_table, adapter='postgres' %}
-    {{ return(uplift.write_table(sql)) }}
-{% endmaterialization %}
-
-
 {% materialization uplift_view, adapter='postgres' %}
     {{ return(uplift.rebuild_in_place('view', sql)) }}
 {% endmaterialization %}
@@ -15,13 +10,8 @@
 {% endmaterialization %}
 
 
-{% materialization uplift_python, adapter='postgres', supported_languages=['python'] %}
-    {{ return(uplift.without_python()) }}
-{% endmaterialization %}
-
-
 {% macro write_table(select) %}
-    {{ return(uplift.left_as_it_is() if uplift.is_marked(select, 'unchanged') else uplift.rebuild_in_place('table', select)) }}
+    {{ return(uplift.rebuild_in_place('table', select)) }}
 {% endmacro %}
 
 

@@ -12,6 +12,15 @@
         'zoned_types': 'timestamp$',
         'create_as': 'using parquet as',
         'empty': 'truncate table',
+        'md5_number': 'cast(conv(substr(md5({0}), 1, 8), 16, 10) as bigint)',
+        'quick_hash': 'hash({0})',
+        'seconds': "interval '{0} seconds'",
+        'zoned_to_utc': "timestampadd(microsecond, unix_micros({0}), timestamp_ntz '1970-01-01')",
+        'from_epoch': "timestampadd(microsecond, {0}, timestamp_ntz '1970-01-01')",
+        'local_to_utc': "convert_timezone({1}, 'UTC', {0})",
+        'utc_to_local': "convert_timezone('UTC', {1}, {0})",
+        'microseconds_between': 'timestampdiff(microsecond, {0}, {1})',
+        'not_materialized': '',
     }) }}
 {% endmacro %}
 
@@ -32,57 +41,8 @@
 {%- endmacro %}
 
 
-{% macro md5_number(text) -%}
-    cast(conv(substr(md5({{ text }}), 1, 8), 16, 10) as bigint)
-{%- endmacro %}
-
-
-{% macro quick_hash(value) -%}
-    hash({{ value }})
-{%- endmacro %}
-
-
 {% macro row_hash(alias, columns) -%}
     xxhash64({{ alias }}.*)
-{%- endmacro %}
-
-
-{% macro count_if_distinct(id, rows) %}
-    {{ return(none) }}
-{% endmacro %}
-
-
-{% macro seconds(count) -%}
-    interval '{{ count }} seconds'
-{%- endmacro %}
-
-
-{% macro zoned_to_utc(time) -%}
-    {{ uplift.from_epoch('unix_micros(' ~ time ~ ')') }}
-{%- endmacro %}
-
-
-{% macro from_epoch(microseconds) -%}
-    timestampadd(microsecond, {{ microseconds }}, timestamp_ntz '1970-01-01')
-{%- endmacro %}
-
-
-{% macro local_to_utc(time, zone) -%}
-    convert_timezone({{ uplift.text(zone) }}, 'UTC', {{ time }})
-{%- endmacro %}
-
-
-{% macro utc_to_local(time, zone) -%}
-    convert_timezone('UTC', {{ uplift.text(zone) }}, {{ time }})
-{%- endmacro %}
-
-
-{% macro microseconds_between(start, end) -%}
-    timestampdiff(microsecond, {{ start }}, {{ end }})
-{%- endmacro %}
-
-
-{% macro not_materialized() -%}
 {%- endmacro %}
 
 
@@ -99,24 +59,7 @@
 {%- endmacro %}
 
 
-{% macro scratch_table(name, select) %}
-    {{ return(uplift.table_beside(name, select)) }}
-{% endmacro %}
-
-
-{% macro described(relation) %}
-    {{ return(adapter.get_columns_in_relation(relation)) }}
-{% endmacro %}
-
-
-{% macro tune_session(plan) %}
-{% endmacro %}
-
-
-{% macro after_shared_model() %}
-{% endmacro %}
-
-
+{# Spark has no information schema. #}
 {% macro tables_named(name) %}
     {% set locations = [] %}
     {% for schema in run_query('show schemas').columns[0] if run_query('show tables in ' ~ uplift.quote(schema) ~ ' like ' ~ uplift.text(name)) | length %}

@@ -1,8 +1,3 @@
-{% materialization uplift_table, adapter='spark' %}
-    {{ return(uplift.write_table(sql)) }}
-{% endmaterialization %}
-
-
 {% materialization uplift_view, adapter='spark' %}
     {{ return(materialization_view_spark()) }}
 {% endmaterialization %}
@@ -13,16 +8,8 @@
 {% endmaterialization %}
 
 
-{% materialization uplift_python, adapter='spark', supported_languages=['python'] %}
-    {{ return(uplift.without_python()) }}
-{% endmaterialization %}
-
-
 {# dbt-spark's table, which also drops what the step has kept beside it. #}
 {% macro write_table(select) %}
-    {% if uplift.is_marked(select, 'unchanged') %}
-        {{ return(uplift.left_as_it_is()) }}
-    {% endif %}
     {% set old, new = load_cached_relation(this), this.incorporate(type='table') %}
     {{ run_hooks(pre_hooks) }}
     {% if old and not ((old.is_delta or old.is_iceberg) and config.get('file_format') in ('delta', 'iceberg')) %}

@@ -1,4 +1,4 @@
-{# DuckDB's dialect.sql explains each of these. #}
+{# DuckDB's dialect.sql explains each of these. Trino subtracts times to the millisecond. #}
 
 {% macro engine() %}
     {{ return({
@@ -12,6 +12,15 @@
         'zoned_types': 'timestamp.* with time zone',
         'create_as': 'as',
         'empty': 'delete from',
+        'md5_number': 'from_base(substr(to_hex(md5(to_utf8({0}))), 1, 8), 16)',
+        'quick_hash': 'from_big_endian_64(xxhash64(to_utf8(cast({0} as varchar))))',
+        'seconds': "(interval '1' second * {0})",
+        'zoned_to_utc': "cast(at_timezone({0}, 'UTC') as timestamp(6))",
+        'from_epoch': "cast(at_timezone(from_unixtime_nanos(cast({0} as decimal(30, 0)) * 1000), 'UTC') as timestamp(6))",
+        'local_to_utc': "cast(at_timezone(with_timezone({0}, {1}), 'UTC') as timestamp(6))",
+        'utc_to_local': "cast(at_timezone(with_timezone({0}, 'UTC'), {1}) as timestamp(6))",
+        'microseconds_between': "(date_diff('millisecond', {0}, {1}) * 1000)",
+        'not_materialized': '',
     }) }}
 {% endmacro %}
 
@@ -34,60 +43,10 @@
 {%- endmacro %}
 
 
-{% macro md5_number(text) -%}
-    from_base(substr(to_hex(md5(to_utf8({{ text }}))), 1, 8), 16)
-{%- endmacro %}
-
-
-{% macro quick_hash(value) -%}
-    from_big_endian_64(xxhash64(to_utf8(cast({{ value }} as varchar))))
-{%- endmacro %}
-
-
 {% macro row_hash(alias, columns) -%}
     {%- set values = [] -%}
     {%- for column in columns.values() %}{% do values.append('cast(' ~ alias ~ '.' ~ column.sql ~ ' as varchar)') %}{% endfor -%}
-    {{ uplift.quick_hash('array_join(array[' ~ values | join(', ') ~ "], '|', '-')") }}
-{%- endmacro %}
-
-
-{% macro count_if_distinct(id, rows) %}
-    {{ return(none) }}
-{% endmacro %}
-
-
-{% macro seconds(count) -%}
-    (interval '1' second * {{ count }})
-{%- endmacro %}
-
-
-{% macro zoned_to_utc(time) -%}
-    cast(at_timezone({{ time }}, 'UTC') as timestamp(6))
-{%- endmacro %}
-
-
-{% macro from_epoch(microseconds) -%}
-    cast(at_timezone(from_unixtime_nanos(cast({{ microseconds }} as decimal(30, 0)) * 1000), 'UTC') as timestamp(6))
-{%- endmacro %}
-
-
-{% macro local_to_utc(time, zone) -%}
-    {{ uplift.zoned_to_utc('with_timezone(' ~ time ~ ', ' ~ uplift.text(zone) ~ ')') }}
-{%- endmacro %}
-
-
-{% macro utc_to_local(time, zone) -%}
-    cast(at_timezone(with_timezone({{ time }}, 'UTC'), {{ uplift.text(zone) }}) as timestamp(6))
-{%- endmacro %}
-
-
-{# Trino subtracts times to the millisecond. #}
-{% macro microseconds_between(start, end) -%}
-    (date_diff('millisecond', {{ start }}, {{ end }}) * 1000)
-{%- endmacro %}
-
-
-{% macro not_materialized() -%}
+    {{ uplift.spelt('quick_hash', 'array_join(array[' ~ values | join(', ') ~ "], '|', '-')") }}
 {%- endmacro %}
 
 
@@ -106,25 +65,7 @@
 {%- endmacro %}
 
 
-{% macro scratch_table(name, select) %}
-    {{ return(uplift.table_beside(name, select)) }}
-{% endmacro %}
-
-
 {% macro described(relation) %}
     {{ return(uplift.fetch('select column_name as name, data_type as dtype from ' ~ uplift.quote(relation.database) ~ '.information_schema.columns where table_schema = '
         ~ uplift.text(relation.schema | lower) ~ ' and table_name = ' ~ uplift.text(relation.identifier | lower) ~ ' order by ordinal_position')) }}
-{% endmacro %}
-
-
-{% macro tune_session(plan) %}
-{% endmacro %}
-
-
-{% macro after_shared_model() %}
-{% endmacro %}
-
-
-{% macro tables_named(name) %}
-    {{ return(uplift.tables_in_information_schema(name)) }}
 {% endmacro %}

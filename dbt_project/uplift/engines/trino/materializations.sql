@@ -1,8 +1,3 @@
-{% materialization uplift_table, adapter='trino' %}
-    {{ return(uplift.write_table(sql)) }}
-{% endmaterialization %}
-
-
 {% materialization uplift_view, adapter='trino' %}
     {{ return(materialization_view_trino()) }}
 {% endmaterialization %}
@@ -13,16 +8,8 @@
 {% endmaterialization %}
 
 
-{% materialization uplift_python, adapter='trino', supported_languages=['python'] %}
-    {{ return(uplift.without_python()) }}
-{% endmaterialization %}
-
-
 {# Iceberg replaces a table in one commit. What the step has kept beside it is then dropped. #}
 {% macro write_table(select) %}
-    {% if uplift.is_marked(select, 'unchanged') %}
-        {{ return(uplift.left_as_it_is()) }}
-    {% endif %}
     {% set old, new = load_cached_relation(this), this.incorporate(type='table') %}
     {{ run_hooks(pre_hooks) }}
     {% call statement('main') %}create or replace table {{ new }} {{ properties() }} as {{ select }}{% endcall %}

@@ -4,7 +4,7 @@
     {% set draws = 'count(distinct cluster_id)' if uplift.is_clustered(plan) else 'count(*)' %}
     {% set units = uplift.compared_units(plan, 'target_probability') %}
     {% set values %}
-        with sampled as {{ uplift.not_materialized() }} (
+        with sampled as {{ uplift.engine().not_materialized }} (
             {#- More than this many units an arm cannot show a difference that is large enough to matter. #}
             select
                 units.*,
@@ -13,7 +13,7 @@
             inner join (
                 select arm, {{ draws }} as draws from ({{ uplift.logged(plan) }}) as log group by arm
             ) as arms on arms.arm = units.arm
-            where case when arms.draws <= 200000 then true else abs({{ uplift.quick_hash('units.cluster_id' if uplift.is_clustered(plan) else 'units.unit_id') }} % 65536) < 65536e0 * 200000 / arms.draws end
+            where case when arms.draws <= 200000 then true else abs({{ uplift.spelt('quick_hash', 'units.cluster_id' if uplift.is_clustered(plan) else 'units.unit_id') }} % 65536) < 65536e0 * 200000 / arms.draws end
                 {{- ' and units.' ~ uplift.known_column(plan) ~ ' is not null' if plan.outcome.column }}
         )
         select

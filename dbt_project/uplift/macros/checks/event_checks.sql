@@ -41,7 +41,7 @@
     {% if events %}
         {#- All events of some of the ids tell as much. #}
         {% set one_in = events // 500000 + 1 %}
-        {% set sample = 'select * from ' ~ rows ~ ' where ' ~ is_during ~ ' and ' ~ uplift.quick_hash("coalesce(" ~ uplift.as_text(uplift.quote(declared.unit)) ~ ", '')")
+        {% set sample = 'select * from ' ~ rows ~ ' where ' ~ is_during ~ ' and ' ~ uplift.spelt('quick_hash', "coalesce(" ~ uplift.as_text(uplift.quote(declared.unit)) ~ ", '')")
             ~ ' % ' ~ one_in ~ ' = 0' %}
         {% do results.append(uplift.matching_check(plan, sample)) %}
         {% do results.extend([] if declared.key or declared.aggregate.function == 'any' else [uplift.repeats_check(plan, sample)]) %}

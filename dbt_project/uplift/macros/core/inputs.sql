@@ -47,7 +47,7 @@
         {{ return(known[relation | string]) }}
     {% elif execute and not relation.is_cte and (uplift.is_running() or load_relation(relation)) %}
         {#- Under `--empty` a relation is a subquery, which Spark cannot describe. #}
-        {% for column in uplift.described(relation.replace(limit=none)) %}
+        {% for column in (uplift.described or adapter.get_columns_in_relation)(relation.replace(limit=none)) %}
             {% do columns.update({column.name | lower: {
                 'name': column.name, 'sql': uplift.quote(column.name), 'type': column.dtype | lower, 'kind': uplift.kind(column.dtype | lower)
             }}) %}

@@ -1,5 +1,11 @@
 {# Writes names and values into SQL, so that users' text stays text. #}
 
+{# One of the engine's templates, with its arguments. #}
+{% macro spelt(name) -%}
+    {{ uplift.engine()[name].format(*varargs) }}
+{%- endmacro %}
+
+
 {% macro as_text(expression) -%}
     cast({{ expression }} as {{ uplift.type('text') }})
 {%- endmacro %}
@@ -88,7 +94,7 @@
 
 {# A number from 0 to 2^32 - 1 that depends only on the salt and the text of the id, on every warehouse. #}
 {% macro unit_hash(salt, id) -%}
-    {{ uplift.md5_number(uplift.text(salt) ~ ' || ' ~ uplift.as_text(id)) }}
+    {{ uplift.spelt('md5_number', uplift.text(salt) ~ ' || ' ~ uplift.as_text(id)) }}
 {%- endmacro %}
 
 

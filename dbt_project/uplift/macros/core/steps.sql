@@ -7,7 +7,7 @@
     {%- elif name in ('scores', 'evidence', 'outcome_evidence', 'evaluation') and uplift.is_unchanged(plan) -%}
         {{ return('-- uplift: unchanged') }}
     {%- endif -%}
-    {%- do uplift.tune_session(plan) if uplift.is_building() -%}
+    {%- do uplift.tune_session(plan) if uplift.tune_session and uplift.is_building() -%}
     {%- set state = uplift.start_step(can_write=uplift.is_running() and model.resource_type == 'model') -%}
     {%- set select = caller() -%}
     {{ '-- uplift: view' if state.is_view }}
@@ -54,7 +54,7 @@
     {% endif %}
     {% set name = 'uplift_kept_' ~ state.kept | length %}
     {% do state.kept.update({name: select}) %}
-    {{ return('select * from ' ~ (uplift.scratch_table(name, select) if state.can_write else name)) }}
+    {{ return('select * from ' ~ ((uplift.scratch_table or uplift.table_beside)(name, select) if state.can_write else name)) }}
 {% endmacro %}
 
 

@@ -4,15 +4,15 @@
 {% macro in_utc(column, zone) -%}
     {%- set local = uplift.as_timestamp(column.sql) -%}
     {%- if column.kind == 'zoned time' -%}
-        {{ uplift.zoned_to_utc(column.sql) }}
+        {{ uplift.spelt('zoned_to_utc', column.sql) }}
     {%- elif column.epoch -%}
         {%- set microseconds = uplift.as_double(column.sql) ~ ' * ' ~ uplift.epoch_microseconds()[column.epoch] -%}
-        {%- set time = uplift.from_epoch('case when abs(' ~ microseconds ~ ') < 2.6e17 then cast(' ~ microseconds ~ ' as bigint) end') -%}
+        {%- set time = uplift.spelt('from_epoch', 'case when abs(' ~ microseconds ~ ') < 2.6e17 then cast(' ~ microseconds ~ ' as bigint) end') -%}
         {{ uplift.in_utc({'sql': time, 'kind': 'date'}, zone) if column.is_day else time }}
     {%- elif column.kind == 'utc time' or zone == 'UTC' -%}
         {{ local }}
     {%- else -%}
-        {{ uplift.local_to_utc(local, zone) }}
+        {{ uplift.spelt('local_to_utc', local, uplift.text(zone)) }}
     {%- endif -%}
 {%- endmacro %}
 
@@ -24,7 +24,7 @@
 
 {# Names the day or the hour, in the declared zone, of a time in UTC. The names sort as the times do. #}
 {% macro period_name(time, period, zone) -%}
-    {%- set local = uplift.as_text(time if zone == 'UTC' else uplift.utc_to_local(time, zone)) -%}
+    {%- set local = uplift.as_text(time if zone == 'UTC' else uplift.spelt('utc_to_local', time, uplift.text(zone))) -%}
     {{ 'substr(' ~ local ~ (', 1, 10)' if period == 'day' else ", 1, 13) || ':00'") }}
 {%- endmacro %}
 
@@ -35,7 +35,7 @@
     {%- elif zone == 'UTC' -%}
         {%- set local = uplift.in_utc(column, zone) -%}
     {%- else -%}
-        {%- set local = uplift.utc_to_local(uplift.in_utc(column, zone), zone) -%}
+        {%- set local = uplift.spelt('utc_to_local', uplift.in_utc(column, zone), uplift.text(zone)) -%}
     {%- endif -%}
     {{ uplift.as_timestamp('cast(' ~ local ~ ' as date)') }}
 {%- endmacro %}
@@ -58,15 +58,15 @@
 {# `days` is a number, or SQL for one. #}
 {% macro plus_days(time, days) -%}
     {%- if days is string -%}
-        ({{ time }} + {{ uplift.seconds(1) }} * cast(round({{ days }} * 86400) as bigint))
+        ({{ time }} + {{ uplift.spelt('seconds', 1) }} * cast(round({{ days }} * 86400) as bigint))
     {%- else -%}
-        ({{ time }} + {{ uplift.seconds((days * 86400) | round | int) }})
+        ({{ time }} + {{ uplift.spelt('seconds', (days * 86400) | round | int) }})
     {%- endif -%}
 {%- endmacro %}
 
 
 {% macro days_between(start, end) -%}
-    ({{ uplift.microseconds_between(start, end) }} / 86400e6)
+    ({{ uplift.spelt('microseconds_between', start, end) }} / 86400e6)
 {%- endmacro %}
 
 

@@ -5,7 +5,7 @@
     {% set step = plan.python_steps[name] %}
     {% if step.has_macro %}
         {% set select %}{% call uplift.build_step(plan, name) %}{{ uplift[name](plan) }}{% endcall %}{% endset %}
-        {{ return(uplift.write_table(select)) }}
+        {{ return(uplift.write_step(select)) }}
     {% endif %}
     {% do uplift.require_stored_step(plan, name) if uplift.is_building() and not var('uplift_runs_python', false) %}
     {% set table = this.incorporate(type='table') %}

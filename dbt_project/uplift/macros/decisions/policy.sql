@@ -187,7 +187,7 @@
 
 {# A unit's several options share their noise. Millions of units are pooled, which moves a standard error by about 0.5%. #}
 {% macro paired_cluster(plan) %}
-    {{ return('abs(' ~ uplift.quick_hash('evidence.cluster') ~ ' % 20000)' if uplift.count_units(plan) > 1000000 else 'evidence.cluster') }}
+    {{ return('abs(' ~ uplift.spelt('quick_hash', 'evidence.cluster') ~ ' % 20000)' if uplift.count_units(plan) > 1000000 else 'evidence.cluster') }}
 {% endmacro %}
 
 

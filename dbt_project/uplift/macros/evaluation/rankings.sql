@@ -48,7 +48,7 @@
 
 
 {% macro one_in(step, id='unit_id') %}
-    {{ return(uplift.quick_hash(id) ~ ' % ' ~ step ~ ' = 0' if step > 1 else 'true') }}
+    {{ return(uplift.spelt('quick_hash', id) ~ ' % ' ~ step ~ ' = 0' if step > 1 else 'true') }}
 {% endmacro %}
 
 

@@ -21,7 +21,7 @@
 
 {% macro scored_in_sql(units, models) %}
     {%- set numbers = ('uplift', 'outcome_control', 'outcome_treated', 'uplift_low', 'uplift_high') %}
-    with uplift_units as {{ uplift.not_materialized() }} ({{ units }})
+    with uplift_units as {{ uplift.engine().not_materialized }} ({{ units }})
     select
         {{ uplift.literal(none, 'text') }} as model, {{ uplift.literal(none, 'text') }} as arm, unit_id, round, split,
         {%- for name in numbers %}

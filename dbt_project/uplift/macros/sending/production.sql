@@ -28,7 +28,7 @@
         {{ return([{'policies': dict(store, identifier='uplift_policy_store'), 'model': uplift.deferred_location(plan.name ~ '_model')}]) }}
     {% endif %}
     {% set found = [] %}
-    {% for record in uplift.tables_named('uplift_locations') %}
+    {% for record in (uplift.tables_named or uplift.tables_in_information_schema)('uplift_locations') %}
         {% set last = 'select locations from ' ~ uplift.table_at(record) ~ ' where project = ' ~ uplift.text(project_name)
             ~ ' and target in (' ~ uplift.texts(uplift.production_targets()) ~ ') order by entry desc limit 1' %}
         {% for row in uplift.fetch_once(last) if plan.name in fromjson(row.locations) %}
@@ -48,7 +48,7 @@
 {% endmacro %}
 
 
-{# For engines that have an information schema. #}
+{# The location of each table of this name that the target can see. #}
 {% macro tables_in_information_schema(name) %}
     {% set locations = [] %}
     {% for row in uplift.fetch_once('select table_catalog, table_schema from information_schema.tables where table_name = ' ~ uplift.text(name) ~ ' order by 1, 2') %}

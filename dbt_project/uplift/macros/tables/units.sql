@@ -2,7 +2,7 @@
 {% macro units(plan) %}
     {% do uplift.step_relation(plan, 'spec') %}
     {% set id = uplift.column(uplift.input_columns(plan.assignments), plan.assignments.unit) %}
-    {% set may_be_distinct = uplift.is_building() and id.kind in ('integer', 'text') and not plan.assignments.round %}
+    {% set may_be_distinct = uplift.count_if_distinct and uplift.is_building() and id.kind in ('integer', 'text') and not plan.assignments.round %}
     {% set distinct_rows = uplift.count_if_distinct(id, uplift.input_rows(plan.assignments)) if may_be_distinct else none %}
     {% set logged = 'select * from (' ~ uplift.first_assignments(plan, distinct_rows) ~ ') as log' %}
     {% set is_joined = plan.outcome.unit or plan.outcome.cap or plan.further | selectattr('kind', 'eq', 'other') | list or plan.inputs | selectattr('unit') | list %}

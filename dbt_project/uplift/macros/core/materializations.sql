@@ -1,4 +1,4 @@
-{# On an adapter that the engine cannot serve, its models build nothing and fail nothing. #}
+{# The materializations that an engine does not define. On an adapter that is not served, they build nothing and fail nothing. #}
 
 {% macro say_unserved() %}
     {% for name in uplift.synced_experiments() if uplift.model_node(name ~ '_spec').unique_id in selected_resources %}
@@ -7,8 +7,13 @@
 {% endmacro %}
 
 
+{% macro write_step(select) %}
+    {{ return(uplift.left_as_it_is() if uplift.is_marked(select, 'unchanged') else uplift.write_table(select)) }}
+{% endmacro %}
+
+
 {% materialization uplift_table, default, supported_languages=['sql', 'python'] %}
-    {{ return(uplift.left_as_it_is('SKIPPED')) }}
+    {{ return(uplift.write_step(sql) if uplift.is_served() else uplift.left_as_it_is('SKIPPED')) }}
 {% endmaterialization %}
 
 
@@ -23,5 +28,5 @@
 
 
 {% materialization uplift_python, default, supported_languages=['sql', 'python'] %}
-    {{ return(uplift.left_as_it_is('SKIPPED')) }}
+    {{ return(uplift.without_python() if uplift.is_served() else uplift.left_as_it_is('SKIPPED')) }}
 {% endmaterialization %}
