@@ -115,11 +115,10 @@ class Findings:
 
     @cached_property
     def is_yes_or_no(self) -> bool:
-        """Of the outcome. It reads the whole frame, and only where there are effects to word."""
-        frame = self.warehouse.relations.get(f"{self.name}_frame")
-        return bool(frame and self.effects) and not self._fetch(
-            f"select 1 as found from {frame} where outcome not in (0, 1) limit 1"
-        )
+        """Of the outcome."""
+        checks = self.warehouse.relations.get(f"{self.name}_checks")
+        rows = self._fetch(f"select * from {checks} where part = 'outcome_type'") if checks else []
+        return any(row["is_yes_or_no"] for row in rows)
 
     @property
     def followed(self) -> str | None:

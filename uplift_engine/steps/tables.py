@@ -30,6 +30,7 @@ def steps(experiment: Experiment) -> Iterator[Step]:
         "This experiment's rows of `uplift_checks`, and of the views that hold the checks' measurements.",
         parts=named(
             checks=True,
+            outcome_type=True,
             balance=experiment.inputs and not (is_dose and is_observational),
             fingerprint=experiment.is_reusable,
             diagnostics=is_observational and not is_dose,

@@ -13,6 +13,7 @@
 
     {% do uplift.add_part('fingerprint', uplift.fingerprint(plan)) if 'fingerprint' in plan.parts %}
     {% do uplift.add_part('balance', uplift.reused(plan, 'known_balance') or uplift.balance(plan)) if 'balance' in plan.parts %}
+    {% do uplift.add_part('outcome_type', uplift.outcome_type(plan)) %}
     {% do uplift.add_part('diagnostics', uplift.diagnostics(plan)) if 'diagnostics' in plan.parts %}
 
     {% set results = [] %}

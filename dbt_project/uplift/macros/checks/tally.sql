@@ -40,3 +40,16 @@
     ) as tally
     group by period
 {% endmacro %}
+
+
+{# A part of the checks, which spares the report a pass over the units. Between 0 and 1, only the ends equal their squares. #}
+{% macro outcome_type(plan) %}
+    select min(lowest) >= 0 and max(highest) <= 1 and sum(squares) = sum(total) as is_yes_or_no
+    from ({{ uplift.tally(plan) }}) as tally
+    where exclusion is null
+{% endmacro %}
+
+
+{% macro outcome_type_columns() %}
+    {{ return(uplift.typed(boolean='is_yes_or_no')) }}
+{% endmacro %}
