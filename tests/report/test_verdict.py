@@ -3,11 +3,12 @@
 from datetime import datetime
 from types import SimpleNamespace
 
-import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 from statsmodels.stats.power import NormalIndPower
 
+from tests.support.projects import unbuilt
 from uplift_engine.declaration.report import Report
 from uplift_engine.engines.duckdb.connection import DuckDB
 from uplift_engine.engines.translation import translate_text
@@ -100,10 +101,13 @@ def test_no_larger_test_is_proposed_for_a_lead_that_is_ruled_out(lead, is_worth_
     assert (targeting_test(given) is not None) == is_worth_a_test
 
 
-@pytest.mark.parametrize(("outcomes", "is_rate"), [("(0), (1)", True), ("(0), (0.5), (1)", False)])
+@pytest.mark.parametrize(("outcomes", "is_rate"), [([0, 1, None], True), ([0, 0.5, 1], False), ([0, 1, 2], False)])
 def test_only_a_yes_or_no_outcome_is_told_as_a_rate(outcomes, is_rate):
     given = findings([3])
-    given.warehouse = DuckDB(duckdb.connect(), {"e_frame": f"(values {outcomes}) as frame (outcome)"})
+    units = pd.DataFrame({"id": range(6), "arm": ["on", "off"] * 3, "y": outcomes * 2})
+    assignments = {"source": "raw.units", "unit": "id", "arm": "arm", "control": "off"}
+    built = unbuilt({"assignments": assignments, "outcome": {"column": "y"}}, units=units)
+    given.warehouse = DuckDB(built.warehouse().connection, {"e_checks": built["test_checks"]})
     assert outcome_of(given).is_rate == is_rate
 
 
