@@ -98,6 +98,15 @@ def test_a_build_killed_at_random_points(shop):
             assert_the_next_build_gives_the_same(shop)
 
 
+def test_a_build_killed_as_a_python_models_table_is_replaced_leaves_one(shop):
+    steps = succeed("build", shop.folder, "--retrain").steps
+    renaming = next(number for number, step in enumerate(steps) if re.search(r'scores__dbt_tmp"\s+rename', step))
+    for step in (renaming, renaming + 1):
+        kill(Kill(step), "build", shop.folder, "--retrain")
+        assert len(read(shop, "from uplift_scores limit 1")) == 1
+    assert_the_next_build_gives_the_same(shop)
+
+
 def test_a_build_that_stops_between_two_results_says_so(shop):
     shop.run("--select", "+mail_model", "--vars", "uplift_retrain: true")
     assert_nothing_is_mixed_unannounced(shop)

@@ -31,8 +31,12 @@
         {% do process_schema_changes('append_new_columns', draft, old) %}
         {% do run_query('insert into ' ~ new ~ ' by name select * from ' ~ draft ~ '; drop table ' ~ draft) %}
     {% else %}
-        {% do drop_relation_if_exists(old) %}
-        {% do adapter.rename_relation(draft, new) %}
+        {#- In one transaction. dbt's own drop is committed at once, so a kill would leave the shared views without the table. #}
+        {% call statement('replace') %}
+            {{ 'drop ' ~ old.type ~ ' ' ~ old ~ ';' if old }}
+            alter table {{ draft }} rename to {{ uplift.quote(new.identifier) }}
+        {% endcall %}
+        {% do adapter.cache_dropped(old) if old and old.type != 'table' %}
     {% endif %}
     {{ run_hooks(post_hooks) }}
     {% do persist_docs(new, model) %}
