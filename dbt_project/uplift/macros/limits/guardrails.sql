@@ -13,7 +13,7 @@
 
 {# A part of the evaluation, for each guardrail. The misses are signed so that more is worse. #}
 {% macro guardrail_misses(plan) %}
-    {%- set basis = uplift.measured_basis(plan, {'pieces': uplift.step(plan, 'score_pieces'), 'further': uplift.further_bases(plan), 'has_one_arm': false}) %}
+    {%- set basis = dict(uplift.evaluated_basis(plan), has_one_arm=false) %}
     {%- set units = uplift.measured_units(plan) %}
     {%- set options = uplift.keep('select * from (' ~ uplift.priced_options(plan, dict(basis, cluster='evidence.cluster'), units) ~ ') as options where is_eligible and is_scored') %}
     {#- Where few gain, all speak for them. #}
